@@ -22,7 +22,6 @@ dependencies:
   - safetensors>=0.4
   - scikit-learn>=1.6
   - scipy>=1.12
-  - seaborn-base>=0.13
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - pip:

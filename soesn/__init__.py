@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from soesn.sorn import SORN
     from soesn.stability import RecurrenceTuner
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "SORN",

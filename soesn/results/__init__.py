@@ -6,7 +6,8 @@ environment variables say where rows are kept and how they are checked:
 ``SOESN_RESULTS``
     The folder that new rows are written to. Default: ``./soesn-results``.
 ``SOESN_STORED``
-    The folder of the book's own rows, which is read first. Default: ``book/results``.
+    The folder of the book's own rows, which is read first. Default: ``book/results`` in a
+    checkout, or else the copy that was installed with the package.
 ``SOESN_REPLAY``
     How many stored points of each table to compute again and compare. Default: 0.
 ``SOESN_READ_ONLY``

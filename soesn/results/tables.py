@@ -21,7 +21,11 @@ from soesn.results.workers import Experiment, compute
 
 def stored_folder() -> Path:
     """Return the folder of the book's own rows."""
-    return Path(os.environ.get("SOESN_STORED") or Path(soesn.__file__).parents[1] / "book/results")
+    if chosen := os.environ.get("SOESN_STORED"):
+        return Path(chosen)
+    # A wheel holds a copy of the checkout's folder.
+    package = Path(soesn.__file__).parent
+    return package / "stored" if (package / "stored").is_dir() else package.parent / "book/results"
 
 
 def run(
