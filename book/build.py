@@ -10,6 +10,7 @@ EVERYTHING = ("book", "dask", "dev", "peers")
 COMMANDS = {
     "setup": ("install everything that the other commands need", EVERYTHING),
     "book": ("run every notebook and build the site in _build/html", ("book",)),
+    "publish": ("build the site afresh, and fail without the real data", ("book",)),
     "test": ("run the tests; further arguments go to pytest", EVERYTHING),
     "run": ("run one notebook, with other parameters if you like", ("book",)),
     "page": ("build one page, check it in Chromium and photograph it", ("book", "dev")),
@@ -63,18 +64,14 @@ def main(arguments: list[str]) -> int:
             given |= parameters.from_yaml(text)
         given |= dict(options.p)
     match options.command:
-        case "setup":
-            commands.setup()
-        case "book":
-            commands.book()
-        case "check":
-            commands.check()
         case "run":
             commands.run(options.name, given)
         case "page":
             commands.page(options.name, given, options.phone, options.dark)
         case "reproduce":
             commands.reproduce(options.names)
+        case name:
+            getattr(commands, name)()
     return 0
 
 

@@ -17,7 +17,6 @@ from playwright.sync_api import TimeoutError as BrowserTimeout
 
 from builder import BuildError
 
-MAX_PAGE_BYTES = 3_000_000
 WIDE, PHONE = 1400, 390
 _SLICE_HEIGHT = 1500
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
@@ -70,8 +69,6 @@ class Reader:
         self.faults += self.tab.evaluate(_FIND_FAULTS)
         links = self.tab.eval_on_selector_all("a[href]", "links => links.map(a => a.href)")
         self.faults += [f"broken link: {link}" for link in links if self._is_broken(link)]
-        if (size := (self.html / f"{name}.html").stat().st_size) > MAX_PAGE_BYTES:
-            self.faults.append(f"the page has {size / 1e6:.1f} MB")
         return [f"{name}: {fault}" for fault in dict.fromkeys(self.faults)]
 
     def check_search(self, word: str) -> list[str]:

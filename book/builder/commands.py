@@ -1,7 +1,8 @@
 """What each command of ``book/build.py`` does."""
 
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -23,6 +24,7 @@ from builder.contents import Page
 
 # Notebooks never wait for the network: the build has already tried it, once.
 _OFFLINE = {"SOESN_OFFLINE": "1"}
+_READ_ONLY = {"SOESN_READ_ONLY": "1"}
 REPLAYED_POINTS = 2
 
 
@@ -41,6 +43,30 @@ def book() -> None:
     print(f"The book is at {(site.html_folder(ROOT) / 'index.html').as_uri()}")
 
 
+def publish() -> None:
+    """Build the site afresh, from stored rows and real data alone, or fail."""
+    html = site.html_folder(ROOT)
+    # Figures of an earlier build may show simulated data, and Sphinx never deletes one.
+    for folder in (html, site.doctree_folder(ROOT)):
+        shutil.rmtree(folder, ignore_errors=True)
+    present = assets.present_datasets(download=True)
+    if absent := assets.absent_titles(present):
+        raise BuildError(
+            f"No data for {', '.join(absent)}, and a published site shows real data only. "
+            "book/data.md says where the files go."
+        )
+    with _stored_rows_only() as environment:
+        executed = _build_book(present, environment | _READ_ONLY)
+    problems = list(scorecard.problems(executed, has_data=True))
+    problems += [
+        f"{page.short_name}: simulated data stands in for {name}"
+        for page, notebook in executed.items()
+        for name in execution.gather(notebook, "simulated")
+    ]
+    _fail_on(problems)
+    print(f"The site to publish is in {html}")
+
+
 def check() -> None:
     """Build the book from stored rows alone, replay some, browse it, and run the quick profiles."""
     from builder import browser
@@ -48,10 +74,8 @@ def check() -> None:
     present = assets.present_datasets()
     has_data = not assets.absent_titles(present)
     shutil.rmtree(execution.CACHE, ignore_errors=True)
-    with TemporaryDirectory() as scratch:
-        clean = _OFFLINE | {"SOESN_STORED": str(STORED), "SOESN_RESULTS": scratch}
-        strict = {"SOESN_READ_ONLY": "1", "SOESN_REPLAY": str(REPLAYED_POINTS)}
-        executed = _build_book(present, clean | strict)
+    with _stored_rows_only() as clean:
+        executed = _build_book(present, clean | _READ_ONLY | {"SOESN_REPLAY": str(REPLAYED_POINTS)})
         tables = [table for run in executed.values() for table in execution.gather(run, "table")]
         print(
             f"Replayed {sum(t['replayed'] for t in tables)} points of {len(tables)} stored tables"
@@ -133,6 +157,13 @@ def reproduce(names: Sequence[str]) -> None:
         shutil.rmtree(STORED, ignore_errors=True)
         folder.replace(STORED)
     print(f"The tables are in {STORED}")
+
+
+@contextmanager
+def _stored_rows_only() -> Iterator[dict[str, str]]:
+    """Yield environment variables under which no row of the user's own reruns is found."""
+    with TemporaryDirectory() as scratch:
+        yield _OFFLINE | {"SOESN_STORED": str(STORED), "SOESN_RESULTS": scratch}
 
 
 def _experiments() -> list[Page]:

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 import nbformat
@@ -16,6 +16,8 @@ from builder.contents import Page
 from builder.execution import save, without_colour
 from builder.scorecard import Executed
 from soesn import report
+
+MAX_PAGE_BYTES = 3_000_000
 
 # A page asks for a generated part with a line such as `<!-- generated: tally -->`.
 _GENERATED: dict[str, Callable[[Executed], str]] = {
@@ -29,7 +31,7 @@ _GENERATED: dict[str, Callable[[Executed], str]] = {
 
 
 def build(folder: Path, executed: Executed, only: Collection[Page] | None = None) -> list[str]:
-    """Build the site in ``folder/_build/html``, and return Sphinx's warnings.
+    """Build the site in ``folder/_build/html``, and return Sphinx's warnings and our own.
 
     With ``only``, the other pages are mere titles, so that links to them still resolve.
     """
@@ -44,18 +46,33 @@ def build(folder: Path, executed: Executed, only: Collection[Page] | None = None
     warnings = re.findall(r"^.*\b(?:WARNING|ERROR|CRITICAL)\b.*$", log, re.MULTILINE)
     if process.returncode:
         # Sphinx warns only as it reads a page, so the next build must read them all again.
-        shutil.rmtree(folder / "_build" / ".doctrees", ignore_errors=True)
+        shutil.rmtree(doctree_folder(folder), ignore_errors=True)
         if not warnings:
             raise BuildError(f"Jupyter Book failed:\n{process.stdout}{log}")
     for page, notebook in executed.items():
         # A download is the notebook as it ran, not as it was rewritten for the site.
         save(notebook, html_folder(folder) / "_sources" / f"{page.name}.ipynb")
-    return warnings
+    return warnings or list(overweight(html_folder(folder), only or contents.pages()))
+
+
+def overweight(html: Path, pages: Iterable[Page]) -> Iterator[str]:
+    """Name the pages that are too heavy with their images. Scripts and styles are shared."""
+    for page in pages:
+        path = html / f"{page.name}.html"
+        images = set(re.findall(r'src="[./]*(_images/[^"]+)"', path.read_text("utf-8")))
+        size = sum(file.stat().st_size for file in [path, *(html / name for name in images)])
+        if size > MAX_PAGE_BYTES:
+            yield f"{page.name}: {size / 1e6:.2f} MB with its images, over {MAX_PAGE_BYTES / 1e6:g}"
 
 
 def html_folder(folder: Path) -> Path:
     """Return where :func:`build` puts the site."""
     return folder / "_build" / "html"
+
+
+def doctree_folder(folder: Path) -> Path:
+    """Return where Sphinx keeps the pages that it has read."""
+    return folder / "_build" / ".doctrees"
 
 
 def _files(executed: Executed, only: Collection[Page] | None) -> dict[str, bytes]:
