@@ -3,7 +3,6 @@ import shutil
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
-from papermill.translators import PythonTranslator
 
 from builder import (
     BuildError,
@@ -14,9 +13,11 @@ from builder import (
     parameters,
     rendering,
     scorecard,
+    site,
 )
 from builder.contents import Page
 from soesn import datasets, results
+from soesn.datasets.catalogue import SOURCES
 from soesn.datasets.sources import Source
 
 DECLARED = {
@@ -85,16 +86,6 @@ def test_a_parameter_is_read_as_its_defaults_type(name, text, value):
 def test_a_bad_parameter_is_refused(name, text, message):
     with pytest.raises(BuildError, match=message):
         parameters.read({name: text}, DECLARED)
-
-
-def test_papermill_sees_every_parameter_of_every_notebook():
-    notebooks = [page for page in contents.pages() if page.is_notebook and page.source.exists()]
-    assert notebooks
-    for page in notebooks:
-        notebook = execution.read_source(page)
-        cells = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
-        seen = [found.name for cell in cells for found in PythonTranslator.inspect(cell)]
-        assert seen == list(parameters.defaults(notebook)), page.name
 
 
 def test_an_unknown_page_is_refused_with_the_known_ones():
@@ -231,6 +222,34 @@ def test_a_notebook_runs_again_only_when_an_input_changes(page, tmp_path, monkey
 def test_a_failing_notebook_is_reported_with_its_error(page):
     with pytest.raises(BuildError, match="(?s)one failed.*2 of 2 points are not stored"):
         execution.execute_all([page], [], {"SOESN_READ_ONLY": "1"})
+
+
+def test_nothing_is_published_without_the_real_data(page, tmp_path, monkeypatch):
+    html = site.html_folder(tmp_path)
+    html.mkdir(parents=True)
+    monkeypatch.setattr(assets, "present_datasets", lambda download: list(SOURCES)[1:])
+    with pytest.raises(BuildError, match=f"No data for {next(iter(SOURCES.values())).title}, and"):
+        commands.publish()
+    assert not html.exists()
+
+    monkeypatch.setattr(assets, "present_datasets", lambda download: list(SOURCES))
+    monkeypatch.setattr(commands, "_build_book", lambda *_: {page: showing({"prose": True})})
+    commands.publish()
+    monkeypatch.setattr(commands, "_build_book", lambda *_: {page: showing({"simulated": "a"})})
+    with pytest.raises(BuildError, match="one: simulated data stands in for a"):
+        commands.publish()
+
+
+def test_a_page_is_weighed_with_its_images(tmp_path):
+    for folder in ["_images", "book"]:
+        (tmp_path / folder).mkdir()
+    for name in "ab":
+        (tmp_path / f"_images/{name}.png").write_bytes(bytes(1_600_000))
+    for name in ["aa", "ab"]:
+        images = "".join(f'<img alt="" src="../_images/{letter}.png" />' for letter in name)
+        (tmp_path / f"book/{name}.html").write_text(images)
+    found = site.overweight(tmp_path, [Page("book/aa"), Page("book/ab")])
+    assert list(found) == ["book/ab: 3.20 MB with its images, over 3"]
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

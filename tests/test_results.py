@@ -2,6 +2,7 @@ import json
 import math
 import subprocess
 import sys
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -112,13 +113,30 @@ def test_any_rows_survive_the_csv_file(tmp_path_factory, rows):
 
 
 def test_the_csv_file_suits_pandas_and_spreadsheets(tmp_path):
-    labels = ["high wave", "=1+1", "+x", "-x", "@x", "\t=1"]
-    results.run("t", lambda label: {"y": 0.5, "ok": True}, results.grid(label=labels))
+    labels = ["high wave", "=1+1", "+x", "-x", "@x", "\t=1", "<script>", "$x_$", "a,=1"]
+    for _ in ["computed", "read"]:
+        table = results.run("t", lambda label: {"y": 0.5, "ok": True}, results.grid(label=labels))
+        assert table.label.tolist() == labels
     table = pd.read_csv(tmp_path / "written/t.csv")
     assert (table.y.dtype, table.ok.dtype, table.label[0]) == (float, bool, "high wave")
     assert table.label[1:].str.startswith('"').all()
+    assert table.label[1:].map(json.loads).tolist() == labels[1:]
     [facts] = json.loads((tmp_path / "written/t.json").read_text())["runs"].values()
     assert facts["versions"]["numpy"] == np.__version__
+
+
+def test_a_table_that_version_0_1_0_stored_is_still_found(monkeypatch):
+    def labelled(label, size):
+        return {"accuracy": 1 / size, "folds": [0, size], "best": None, "image": np.eye(size)}
+
+    monkeypatch.setenv("SOESN_STORED", str(Path(__file__).parent / "stored_0_1_0"))
+    monkeypatch.setenv("SOESN_READ_ONLY", "1")
+    labels = ["high wave", "=1+1", "<script>"]
+    found = results.run("labels", labelled, results.grid(label=labels, size=2))
+    for table in [found, results.read("labels")]:
+        rows = table[["label", "accuracy", "folds", "best"]].to_numpy().tolist()
+        assert rows == [[label, 0.5, [0, 2], None] for label in labels]
+        np.testing.assert_array_equal(table.image[2], [[1, 0], [0, 1]])
 
 
 def test_a_failing_point_loses_no_other(capsys):
