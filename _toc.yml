@@ -48,5 +48,6 @@ parts:
       - file: book/search
       - file: book/cuckoo
       - file: book/api
+      - file: book/contributing
       - file: book/status
       - file: book/bibliography
