@@ -174,10 +174,11 @@ def test_a_killed_run_resumes_after_a_torn_write(tmp_path):
     assert subprocess.run([sys.executable, script, "3"], capture_output=True).returncode
     journal = tmp_path / "written/t.journal"
     journal.write_bytes(journal.read_bytes()[:-7])
+    journal.with_name("t.csv.1234.partial").touch()
     output = subprocess.run([sys.executable, script], capture_output=True, text=True).stdout
     assert "2 rows read, 3 computed" in output
     assert "[0, 1, 4, 9, 16]" in output
-    assert not journal.exists()
+    assert sorted(path.name for path in journal.parent.glob("t.*")) == ["t.csv", "t.json"]
 
 
 @pytest.mark.parametrize(

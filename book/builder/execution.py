@@ -21,6 +21,7 @@ from nbformat import NotebookNode
 
 from builder import BUILD, ROOT, BuildError
 from builder.contents import Page
+from soesn.atomic import replacing
 from soesn.results.tables import stored_folder
 
 CACHE = BUILD / "executed"
@@ -114,9 +115,8 @@ def last_executed(page: Page) -> NotebookNode | None:
 def save(notebook: NotebookNode, path: Path) -> None:
     """Write a notebook whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{os.getpid()}")
-    nbformat.write(notebook, partial)
-    partial.replace(path)
+    with replacing(path) as file:
+        file.write(nbformat.writes(notebook).encode())
 
 
 def outputs(notebook: NotebookNode) -> Iterator[NotebookNode]:

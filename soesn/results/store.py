@@ -17,15 +17,17 @@ that a spreadsheet would run, and ``"001"``, ``1`` and ``true`` stay apart.
 import json
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from filelock import FileLock
+
+from soesn.atomic import flush, replacing
 
 FORMAT = 1
 BOOKKEEPING = ("_key", "_run", "_seconds")
@@ -133,12 +135,12 @@ class Store:
         with self._lock():
             if arrays:
                 self.arrays.mkdir(exist_ok=True)
-                with _replacing(self.arrays / f"{record.key}.npz") as file:
+                with replacing(self.arrays / f"{record.key}.npz") as file:
                     np.savez_compressed(file, *arrays)
             with self.journal.open("ab") as file:
                 # The leading newline closes a line that a killed process left unfinished.
                 file.write(f"\n{json.dumps(vars(record))}".encode())
-                _flush(file)
+                flush(file)
 
     def compact(self, keys: Collection[str], prune: bool = False) -> None:
         """Move the journal into the CSV file, with ``keys`` first, or alone if ``prune``."""
@@ -151,6 +153,12 @@ class Store:
                 kept |= records
             self._write_csv(kept.values())
             self.journal.unlink(missing_ok=True)
+            # Every writer holds the lock, so these are what a killed one left.
+            for partial in [
+                *self.folder.glob(f"{self.csv.stem}.*.partial"),
+                *self.arrays.glob("*.partial"),
+            ]:
+                partial.unlink()
             if prune:
                 used = {record.run for record in kept.values()}
                 self._write_runs({run: facts for run, facts in self.runs().items() if run in used})
@@ -197,24 +205,9 @@ class Store:
         ]
         columns = dict.fromkeys(name for record in records for row in record.cells for name in row)
         table = pd.DataFrame(lines, columns=[*columns, *BOOKKEEPING])
-        with _replacing(self.csv) as file:
+        with replacing(self.csv) as file:
             table.to_csv(file, index=False, lineterminator="\n")
 
     def _write_runs(self, runs: dict[str, Any]) -> None:
-        with _replacing(self.about) as file:
+        with replacing(self.about) as file:
             file.write(f"{json.dumps({'format': FORMAT, 'runs': runs}, indent=1)}\n".encode())
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Write a file that appears whole or not at all."""
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("wb") as file:
-        yield file
-        _flush(file)
-    partial.replace(path)
-
-
-def _flush(file: IO[bytes]) -> None:
-    file.flush()
-    os.fsync(file.fileno())
