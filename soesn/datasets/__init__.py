@@ -1,4 +1,4 @@
-"""Datasets: the public ones by name, your own from CSV, and simulators."""
+"""Datasets: the public ones by name, your own from CSV or .ts files, and simulators."""
 
 from soesn.datasets.casas_adlnormal import read_casas_adlnormal
 from soesn.datasets.catalogue import (
@@ -25,7 +25,9 @@ from soesn.datasets.msr_action3d import MSR_ACTION_SETS, MSR_NOT_IN_557, read_ms
 from soesn.datasets.sensor_logs import with_window
 from soesn.datasets.simulated import simulate
 from soesn.datasets.simulated_home import simulate_home
+from soesn.datasets.simulated_series import simulate_series
 from soesn.datasets.sources import DataNotFoundError
+from soesn.datasets.uea import read_ts
 from soesn.datasets.ui_prmd import read_ui_prmd
 from soesn.datasets.utkinect import read_utkinect
 from soesn.datasets.wifi_garage import Fingerprints, read_wifi_garage, simulate_garage
@@ -55,11 +57,13 @@ __all__ = [
     "read_florence3d",
     "read_kasteren",
     "read_msr_action3d",
+    "read_ts",
     "read_ui_prmd",
     "read_utkinect",
     "read_wifi_garage",
     "simulate",
     "simulate_garage",
     "simulate_home",
+    "simulate_series",
     "with_window",
 ]

@@ -1,10 +1,11 @@
 """The named datasets, and `load`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from hashlib import sha256
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from soesn.datasets import (
     casas_adlnormal,
@@ -14,12 +15,14 @@ from soesn.datasets import (
     msr_action3d,
     simulated,
     simulated_home,
+    simulated_series,
+    uea,
     ui_prmd,
     utkinect,
     wifi_garage,
 )
 from soesn.datasets.dataset import Dataset, content_hash
-from soesn.datasets.files import Location
+from soesn.datasets.files import Location, holds
 from soesn.datasets.sensor_logs import with_window
 from soesn.datasets.sources import Source
 
@@ -28,6 +31,27 @@ _KINECT_MIRROR = (
     f"{_GITHUB}ahmedhamdy2121/CV_Action_Recognition_2015/"
     "7eb289d2b1a52a2d196880e676759300a2b685df/data/"
 )
+_AEON_MIRROR = (
+    f"{_GITHUB}aeon-toolkit/aeon/a101ddc8b35a65441609b45c9bcce5aeafa0c131/aeon/datasets/data/"
+)
+
+
+def _uea_source(problem: str, mirror: str, **facts: Any) -> Source:
+    file_names = [f"{problem}_{part}.ts" for part in uea.PARTS]
+    return Source(
+        title=problem,
+        n_folds=1,
+        read=partial(uea.read_ts, problem=problem),
+        convert=partial(replace, name=facts["name"]),
+        home_page="https://www.timeseriesclassification.com",
+        wanted=" and ".join(file_names),
+        base_url=f"{mirror}{problem}/",
+        file_names=lambda: file_names,
+        collection="uea",
+        reader=f"read_ts(path, {problem!r})",
+        **facts,
+    )
+
 
 SOURCES = {
     source.name: source
@@ -140,6 +164,30 @@ SOURCES = {
             file_names=wifi_garage.file_names,
             download_hash="c86cde1cf6b7cb4917f8ce3604797bd41df278b979605d68447fb8e9c5e0df2e",
         ),
+        _uea_source(
+            "BasicMotions",
+            _AEON_MIRROR,
+            name="basic_motions",
+            n_recordings=80,
+            fingerprint="fb8363516ce0d3cddbd74cdc7c74fd364a77350cf783c4cb60a796be90c5e753",
+            download_hash="c7843b1c9a202a85f2681b27579981f90e96b4152f9841da46f63d65aa192ee0",
+        ),
+        _uea_source(
+            "JapaneseVowels",
+            _AEON_MIRROR,
+            name="japanese_vowels",
+            n_recordings=640,
+            fingerprint="6f1fb0ed97be6f332d86c4f8dafe7b22d7ba1a99a3206c729f61ee0618318f62",
+            download_hash="57a03ccd5864c1a42596f533d18a0285fcd56c26f40f4e818933a9fb9e6436a6",
+        ),
+        _uea_source(
+            "RacketSports",
+            f"{_GITHUB}yedidh/radonomaly/a5bc5615c1afc1c964101b94d3e033d28dde154b/",
+            name="racket_sports",
+            n_recordings=303,
+            fingerprint="cdfa7b8c62a1f9c351e102387da29cc57b749826daee6d4bb760647cd35d309b",
+            download_hash="7430f3b280fd53d4611741e04b287d7c73edc968e53c632f81648b669b03cec3",
+        ),
     )
 }
 
@@ -147,6 +195,7 @@ SIMULATORS: dict[str, Callable[[], Dataset]] = {
     "simulated": cache(simulated.simulate),
     "simulated_home": cache(simulated_home.simulate_home),
     "simulated_garage": cache(wifi_garage.simulate_garage),
+    "simulated_series": cache(simulated_series.simulate_series),
 }
 """The datasets that are made up on the spot. No verdict may rest on one."""
 
@@ -154,6 +203,9 @@ STAND_INS = dict.fromkeys(SOURCES, "simulated") | {
     "casas_adlnormal": "simulated_home",
     "kasteren": "simulated_home",
     "wifi_garage": "simulated_garage",
+    "basic_motions": "simulated_series",
+    "japanese_vowels": "simulated_series",
+    "racket_sports": "simulated_series",
 }
 """For each public dataset, the simulated one of its kind."""
 
@@ -161,11 +213,12 @@ TITLES = {name: source.title for name, source in SOURCES.items()} | {
     "simulated": simulated.TITLE,
     "simulated_home": simulated_home.TITLE,
     "simulated_garage": wifi_garage.SIMULATED_TITLE,
+    "simulated_series": simulated_series.TITLE,
 }
 """The name to print for each dataset that `load` knows."""
 
 
-def load(name_or_path: Location) -> Dataset:
+def load(name_or_path: Location, **options: Any) -> Dataset:
     """A named dataset, or your own recordings.
 
     A named dataset is looked for in `$SOESN_DATA/<name>/`, then in the cache, and is then
@@ -175,25 +228,24 @@ def load(name_or_path: Location) -> Dataset:
     Parameters
     ----------
     name_or_path
-        A key of `TITLES`, or a file or folder for `read_csv`.
+        A key of `TITLES`, or a file, folder or archive. That goes to `read_ts` if it has .ts files
+        and no CSV files, and else to `read_csv`.
+    **options
+        For `read_csv` or `read_ts`, such as `label="exercise"`.
 
     Examples
     --------
     >>> load("simulated")
     <Dataset Simulated: 108 recordings, 6 actions, 6 subjects>
     """
-    if isinstance(name_or_path, str) and name_or_path in SOURCES:
+    if not (isinstance(name_or_path, str) and name_or_path in TITLES):
+        return _read_own(name_or_path, options)
+    if options:
+        raise ValueError(f"{name_or_path} is a named dataset, which takes no {list(options)}")
+    if name_or_path in SOURCES:
         data = _read_named(name_or_path, _place(name_or_path))
-    elif isinstance(name_or_path, str) and name_or_path in SIMULATORS:
-        data = SIMULATORS[name_or_path]()
     else:
-        if not available(name_or_path):
-            raise FileNotFoundError(
-                f"{name_or_path}: neither a file or folder, nor one of {list(TITLES)}"
-            )
-        files = frame_tables.find_tables(name_or_path)
-        contents = tuple((file.where, sha256(file.content).digest()) for _, file in files)
-        data = _read_own(Path(name_or_path), contents)
+        data = SIMULATORS[name_or_path]()
     return data.subset(range(len(data)))  # A list of its own, which the caller may reorder.
 
 
@@ -295,7 +347,11 @@ def _read_named(name: str, path: Path) -> Dataset:
     return SOURCES[name].read_verified(path)
 
 
-@lru_cache(maxsize=2)
-def _read_own(path: Path, contents: object) -> Dataset:
-    """`contents` is there for the cache, so that an edited file is read again."""
-    return frame_tables.read_csv(path)
+def _read_own(path: Location, options: dict[str, Any]) -> Dataset:
+    if not available(path):
+        raise FileNotFoundError(f"{path}: neither a file or folder, nor one of {list(TITLES)}")
+    if not holds(path, r".*\.ts") or holds(path, frame_tables.TABLE_NAMES):
+        return frame_tables.read_csv(path, **options)
+    if foreign := sorted(options.keys() - {"problem"}):
+        raise ValueError(f"{path}: the options {foreign} are for CSV files, not for .ts files")
+    return uea.read_ts(path, **options)

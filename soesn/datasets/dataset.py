@@ -8,11 +8,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from soesn.checks import MAX_FRAMES
 from soesn.skeleton import Skeleton
 
 Frames = NDArray[np.float64]
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 Splitter = Callable[["Dataset"], list[Split]]
+
+MAX_RECORDINGS = 1_000_000
 
 
 def unseen_subjects(data: "Dataset", max_folds: int = 10) -> list[Split]:
@@ -127,6 +130,14 @@ def content_hash(data: Dataset) -> str:
     return digest.hexdigest()
 
 
+def check_size(where: str, n_recordings: int = 0, n_frames: int = 0) -> None:
+    """Refuse too many recordings, or one with too many frames."""
+    if n_recordings > MAX_RECORDINGS:
+        raise ValueError(f"{where}: takes the data past the limit of {MAX_RECORDINGS:,} recordings")
+    if n_frames > MAX_FRAMES:
+        raise ValueError(f"{where}: takes a recording past the limit of {MAX_FRAMES:,} frames")
+
+
 def mark_lost(frames: Frames) -> Frames:
     """Turn each joint at exactly the origin, which is how a sensor writes "lost", into NaN."""
     return np.where((frames == 0).all(axis=-1, keepdims=True), np.nan, frames)
@@ -142,7 +153,8 @@ def action_names(numbers: Iterable[int], names: tuple[str, ...], where: str) -> 
 
 
 def _read_only(values: ArrayLike, dtype: type | None = None) -> NDArray:
-    # A view, so that the caller's own array stays writable.
-    view: NDArray = np.asarray(values, dtype=dtype).view()
-    view.flags.writeable = False
-    return view
+    array: NDArray = np.asarray(values, dtype)
+    if array.flags.writeable:
+        array = array.view()  # So that the caller's own array stays writable.
+        array.setflags(write=False)
+    return array

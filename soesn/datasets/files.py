@@ -1,8 +1,8 @@
 """Files from a folder or an archive, as text and as tables of numbers."""
 
 import gzip
-import io
 import lzma
+import os
 import re
 import tarfile
 import zipfile
@@ -12,17 +12,19 @@ from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from soesn.datasets.dataset import Frames
 
 Location = str | PathLike[str]
+Opener = Callable[[], Any]
 
 MAX_BYTES = 2**30
 """The most that one call reads, after unpacking. The largest named dataset has 0.07 GB."""
 
+_MOST_INFLATION = 1032  # Deflate packs no more bytes than this into one.
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -51,6 +53,15 @@ class File:
                 f"{self.where}, line {line}: not text in the encoding {error.encoding}; "
                 "save the file as UTF-8"
             ) from None
+
+    def lines(self, encoding: str = "utf-8") -> bytes:
+        """The text in UTF-8 with no byte-order mark, and a line feed at the end of every line."""
+        content = self.content
+        if encoding != "utf-8" or not content.isascii():
+            content = self.text(encoding).removeprefix("\ufeff").encode()
+        if b"\r" in content:
+            content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        return content if content.endswith(b"\n") else content + b"\n"
 
     def numbers(self, n_columns: int) -> Frames:
         """Rows of `n_columns` numbers, which commas or white space separate."""
@@ -106,6 +117,37 @@ def walk(
     Nothing is unpacked to disk. A file named `x.gz` is read as `x`. Hidden files and folders,
     and Excel's lock files, are passed over.
     """
+    total = 0
+    for _, where, size, _ in _entries(path, pattern, skip_folder):  # Before any is in memory.
+        total += size
+        _check_room(total, MAX_BYTES, where)
+    room = MAX_BYTES
+    for place, where, size, open_ in _entries(path, pattern, skip_folder):
+        file = _read(where, size, open_, room)
+        room -= len(file.content)
+        yield place, file
+
+
+def holds(path: Location, pattern: str) -> bool:
+    """Whether `walk` would find a file. None is read."""
+    return any(_entries(path, pattern, None))
+
+
+def is_single_file(path: Location) -> bool:
+    """Whether `path` is a file that is not an archive."""
+    name = os.path.expanduser(path)
+    return os.path.isfile(name) and not name.lower().endswith((".zip", *_TAR_SUFFIXES))
+
+
+def read_file(path: Location) -> File:
+    """One file, which may be gzipped."""
+    where = os.path.expanduser(path)
+    return _read(where, os.path.getsize(where), partial(open, where, "rb"), MAX_BYTES)
+
+
+def _entries(
+    path: Location, pattern: str, skip_folder: str | None
+) -> Iterator[tuple[PurePosixPath, str, int, Opener]]:
     root = Path(path).expanduser()
     if not root.exists():
         raise FileNotFoundError(f"{root}: no such file or folder")
@@ -115,54 +157,56 @@ def walk(
             part == skip_folder or (part.startswith((".", "~$")) and part != "..") for part in parts
         )
 
-    room = MAX_BYTES
     for source in sorted(root.rglob("*")) if root.is_dir() else [root]:
-        outer = source.relative_to(root).parts
-        if source.is_dir() or hidden(outer):
+        outer = source.parts[len(root.parts) :]
+        if hidden(outer):
             continue
-        where = str(source)
         try:
-            for member, open_ in _members(source):
+            for member, size, open_ in _members(source):
                 inner = PurePosixPath(member or source.name)
                 place = PurePosixPath(*outer[:-1], str(inner).removesuffix(".gz"))
                 if member and hidden(inner.parts):
                     continue
                 if re.fullmatch(pattern, place.name, re.IGNORECASE):
-                    where = f"{source}/{member}" if member else str(source)
-                    with open_() as stream:
-                        content = _read_at_most(stream, room, where)
-                    room -= len(content)
-                    yield place, File(where, content)
+                    yield place, f"{source}/{member}" if member else str(source), size, open_
         except _DAMAGE as error:
-            raise ValueError(f"{where}: damaged or unreadable ({error})") from error
+            raise ValueError(f"{source}: damaged or unreadable ({error})") from error
 
 
-def is_single_file(path: Path) -> bool:
-    """Whether `path` is a file that is not an archive."""
-    return path.is_file() and not path.name.lower().endswith((".zip", *_TAR_SUFFIXES))
-
-
-def _members(source: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
-    """The name of each file in an archive and a way to open it. A plain file has no name."""
+def _members(source: Path) -> Iterator[tuple[str, int, Opener]]:
+    """The name, size and opener of each file in an archive. A plain file has no name."""
     if is_single_file(source):
-        yield "", partial(source.open, "rb")
+        yield "", source.stat().st_size, partial(source.open, "rb")
+    elif not source.is_file():
+        return
     elif source.name.lower().endswith(".zip"):
         with zipfile.ZipFile(source) as archive:
             for entry in archive.infolist():
                 if not entry.is_dir():
-                    yield entry.filename, partial(archive.open, entry)
-    elif source.is_file():
+                    yield entry.filename, entry.file_size, partial(archive.open, entry)
+    else:
         with tarfile.open(source) as tar:
             for member in tar:
                 if member.isfile():
-                    yield member.name, partial(tar.extractfile, member)
+                    yield member.name, member.size, partial(tar.extractfile, member)
 
 
-def _read_at_most(stream: IO[bytes], limit: int, where: str) -> bytes:
-    source = gzip.GzipFile(fileobj=stream) if where.endswith(".gz") else stream
-    content = io.BytesIO()
-    while chunk := source.read(2**20):
-        content.write(chunk)
-        if content.tell() > limit:
-            raise ValueError(f"{where}: takes the data past the limit of {MAX_BYTES:,} bytes")
-    return content.getvalue()
+def _read(where: str, size: int, open_: Opener, room: int) -> File:
+    _check_room(size, room, where)
+    try:
+        with open_() as stream:
+            if not where.endswith(".gz"):
+                return File(where, stream.read(size))
+            unpacked = gzip.GzipFile(fileobj=stream)
+            if size * _MOST_INFLATION > room:
+                # Counts without keeping. The size that gzip states wraps round at 4 GiB.
+                _check_room(unpacked.seek(room + 1), room, where)
+                unpacked.rewind()
+            return File(where, unpacked.read())
+    except _DAMAGE as error:
+        raise ValueError(f"{where}: damaged or unreadable ({error})") from error
+
+
+def _check_room(size: int, room: int, where: str) -> None:
+    if size > room:
+        raise ValueError(f"{where}: takes the data past the limit of {MAX_BYTES:,} bytes")

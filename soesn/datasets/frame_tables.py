@@ -15,6 +15,8 @@ from soesn.datasets.layouts import recognise
 from soesn.datasets.spreadsheet import NumberParser, Sheet, is_missing, tidy
 from soesn.skeleton import Skeleton
 
+TABLE_NAMES = r".*\.[ct]sv"
+
 _COORDINATE = re.compile(r"(.+)[_. ]([xyz])", re.IGNORECASE)
 _BOOKKEEPING = re.compile(r"time(stamp)?|(frame|subject)[_ ]?(id|no|number|index)", re.IGNORECASE)
 _WIDEST_BODY_METRES = 5
@@ -105,7 +107,7 @@ def find_tables(path: Location) -> Iterator[tuple[PurePosixPath, File]]:
     """The files that `read_csv` reads."""
     if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"{path}: a workbook; save the sheet as CSV in UTF-8")
-    return walk(path, ".*" if is_single_file(Path(path).expanduser()) else r".*\.[ct]sv")
+    return walk(path, ".*" if is_single_file(Path(path).expanduser()) else TABLE_NAMES)
 
 
 class _Layout:

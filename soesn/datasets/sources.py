@@ -28,6 +28,10 @@ class Source:
         The `content_hash` that every copy must have.
     base_url, file_names, download_hash
         A mirror at a fixed commit, its files, and their `files_hash`.
+    collection
+        A folder that the files may share with other datasets, in place of their own.
+    reader
+        How to call `read` by hand, unless that is `read_<name>(path)`.
     """
 
     name: str
@@ -42,6 +46,8 @@ class Source:
     base_url: str
     file_names: Callable[[], Sequence[str]]
     download_hash: str
+    collection: str | None = None
+    reader: str | None = None
 
     def locate(self) -> Path | None:
         """The copy under `$SOESN_DATA`, or else in the cache, or None."""
@@ -52,6 +58,9 @@ class Source:
             for suffix in (".zip", ".tar", ".tar.gz", ".tgz"):
                 if place.with_suffix(suffix).is_file():
                     return place.with_suffix(suffix)
+            shared = place.with_name(self.collection or self.name)
+            if self.collection and any(shared.rglob(self.file_names()[0])):
+                return shared
         return None
 
     def read_verified(self, path: Path) -> Dataset:
@@ -69,7 +78,7 @@ class Source:
             raise ValueError(
                 f"{path}: the numbers or labels differ from {self.title} as published, so a file "
                 f"is truncated or altered. {self._advice()} To use this copy as it is, call "
-                f"datasets.read_{self.name}(path)."
+                f"datasets.{self.reader or f'read_{self.name}(path)'}."
             )
         return self.convert(data) if self.convert else data
 
