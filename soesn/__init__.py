@@ -1,7 +1,8 @@
 """Self-organizing echo state networks for activity recognition."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from soesn.lazy import importer
 
 if TYPE_CHECKING:
     from soesn import (
@@ -68,14 +69,7 @@ _HOMES = {
     "rqa": "recurrence",
 }
 
-
-def __getattr__(name: str) -> Any:
-    # On first use, so that reading a dataset does not wait for torch.
-    if name in _HOMES:
-        return getattr(import_module(f"soesn.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"soesn.{name}")
-    raise AttributeError(f"module 'soesn' has no attribute {name!r}")
+__getattr__ = importer(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import optuna
@@ -138,6 +140,30 @@ def test_five_trials_and_five_more_equal_ten(optimiser, tmp_path):
     task = Hill()
     assert by_job(trials_of(optimiser, task, folder=tmp_path)) == by_job(trials_of(optimiser))
     assert task.started == 5
+
+
+def test_a_study_of_the_first_release_goes_on(tmp_path):
+    shutil.copytree(Path(__file__).with_name("study_0_1_0"), tmp_path, dirs_exist_ok=True)
+    with closing(sqlite3.connect(tmp_path / "study.db")) as database:
+        database.executescript((tmp_path / "study.sql").read_text("utf-8"))
+    longer, task = search.ASHA(n_configurations=8, reduction_factor=2, n_epochs=4), Hill()
+    stored = count_trials(tmp_path)
+    resumed = trials_of(longer, task, folder=tmp_path)
+    assert by_job(resumed) == by_job(trials_of(longer))
+    assert task.started == len(resumed) - stored < len(resumed)
+
+
+def test_a_sampler_is_imported_without_the_other_optimisers_libraries():
+    code = "import sys; from soesn import CuckooSampler; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "optuna" in loaded
+    assert not {"numba", "pandas", "sklearn", "torch"} & set(loaded)
+
+
+def test_every_public_name_resolves():
+    assert [getattr(search, name).__name__ for name in dir(search)] == sorted(search.__all__)
+    assert search.landscapes.__name__ == "soesn.search.landscapes"
+    assert not hasattr(search, "anneal")
 
 
 def start_worker(method, folder):

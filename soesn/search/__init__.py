@@ -1,11 +1,16 @@
 """Hyperparameter search: BO, ASHA, PBT and their controls, behind `tune`."""
 
-from soesn.search.asha import ASHA
-from soesn.search.bayesian import BayesianOptimisation, Surrogate
-from soesn.search.controls import GridSearch, RandomSearch, SamplerSearch
-from soesn.search.jobs import Job, Optimiser
-from soesn.search.pbt import PBT
-from soesn.search.tuning import SearchResult, distributions, tune
+from typing import TYPE_CHECKING
+
+from soesn.lazy import importer
+
+if TYPE_CHECKING:
+    from soesn.search.asha import ASHA
+    from soesn.search.bayesian import BayesianOptimisation, Surrogate
+    from soesn.search.controls import GridSearch, RandomSearch, SamplerSearch
+    from soesn.search.jobs import Job, Optimiser
+    from soesn.search.pbt import PBT
+    from soesn.search.tuning import SearchResult, distributions, tune
 
 __all__ = [
     "ASHA",
@@ -21,3 +26,24 @@ __all__ = [
     "distributions",
     "tune",
 ]
+
+_HOMES = {
+    "ASHA": "asha",
+    "PBT": "pbt",
+    "BayesianOptimisation": "bayesian",
+    "GridSearch": "controls",
+    "Job": "jobs",
+    "Optimiser": "jobs",
+    "RandomSearch": "controls",
+    "SamplerSearch": "controls",
+    "SearchResult": "tuning",
+    "Surrogate": "bayesian",
+    "distributions": "tuning",
+    "tune": "tuning",
+}
+
+__getattr__ = importer(__name__, _HOMES)
+
+
+def __dir__() -> list[str]:
+    return __all__
