@@ -105,25 +105,19 @@ def rqa(
     n_states = len(pairs.states)
 
     histograms = np.zeros((2, n_states + 1), np.int64)
-    diagonal, vertical = histograms
+    diagonal, vertical = histograms[0], histograms[1]
     if threshold > 0:
-        above, started = np.zeros(len(pairs.blocks), np.int64), np.zeros_like(histograms)
+        above, started = np.zeros(len(pairs.blocks), np.int64), np.zeros(histograms.shape, np.int64)
         min_lag = min(max(theiler, 1), n_states)
         for first, band in pairs.recurrences(threshold):
             kernels.count_lines(band, first, min_lag, above, started, histograms)
         diagonal *= 2
         diagonal[n_states] = theiler == 0
 
-    on_diagonals, on_verticals = histograms * np.arange(n_states + 1)
-    return RecurrenceMeasures(
-        rr=int(on_verticals.sum()) / n_states**2,
-        det=_share_from(l_min, on_diagonals),
-        lam=_share_from(v_min, on_verticals),
-        l_max=int(diagonal.nonzero()[0].max(initial=0)),
-        threshold=threshold,
-        diagonal_lines=diagonal,
-        vertical_lines=vertical,
-    )
+    _, det, l_max = kernels.line_totals(diagonal, min(l_min, n_states + 1))
+    n_points, lam, _ = kernels.line_totals(vertical, min(v_min, n_states + 1))
+    rr = n_points / n_states**2
+    return RecurrenceMeasures(rr, det, lam, l_max, threshold, diagonal, vertical)
 
 
 def recurrence_plot(
@@ -200,14 +194,14 @@ class _Pairs:
             low = sample[centre - margin] if centre >= margin else 0.0
             high = sample[centre + margin] if centre + margin < n_samples else math.inf
             found = [result for _, result in self._bands(kernels.bracket_band, low, high)]
-            totals = np.sum([counts for counts, _ in found], axis=0)
-            below_low, up_to_low, below_high, up_to_high = totals
+            counts, squares = zip(*found, strict=True)
+            below_low, up_to_low, below_high, up_to_high = map(sum, zip(*counts, strict=True))
             if below_low <= rank < up_to_low:
                 return low
             if below_high <= rank < up_to_high:
                 return high
             if up_to_low <= rank < below_high:
-                between = np.concatenate([squares for _, squares in found])
+                between = np.concatenate(squares)
                 between.partition(rank - up_to_low)
                 return between[rank - up_to_low]
             margin *= 4
@@ -251,9 +245,8 @@ def _as_states(states: ArrayLike) -> Array:
             "the square of the length; analyse windows of the series, or every n-th state"
         )
     array = np.array(array.reshape(len(array), -1), dtype=np.float64, order="C")
-    usable = np.abs(array) <= _MAX_MAGNITUDE
-    if not usable.all():
-        row, channel = np.argwhere(~usable)[0]
+    if (unusable := kernels.first_beyond(array, _MAX_MAGNITUDE)) >= 0:
+        row, channel = divmod(unusable, array.shape[1])
         raise ValueError(
             f"state {row}, channel {channel} is {array[row, channel]}; states must be finite and "
             f"within ±{_MAX_MAGNITUDE:g}"
@@ -269,8 +262,3 @@ def _squared_limit(threshold: float) -> float:
     while math.sqrt(limit) < threshold:
         limit = math.nextafter(limit, math.inf)
     return limit
-
-
-def _share_from(shortest: int, points_by_length: Counts) -> float:
-    total = int(points_by_length.sum())
-    return int(points_by_length[shortest:].sum()) / total if total else math.nan

@@ -33,19 +33,31 @@ _CACHE_LINE_BYTES = 64
 _VECTOR = ir.VectorType(ir.DoubleType(), WORD)
 
 
+@njit(cache=True)
+def first_beyond(states: Array, limit: float) -> int:
+    """The flat index of the first value that is NaN or larger in size than `limit`, or -1."""
+    for index, value in enumerate(states.flat):
+        if not abs(value) <= limit:
+            return index
+    return -1
+
+
+@njit(cache=True)
 def column_blocks(states: Array) -> Array:
     """Regroup states as (words, channels, 64), filled up with NaN, which is close to nothing.
 
     There is always at least one filler column: it ends the lines that reach the plot's edge.
     """
     n_states, n_channels = states.shape
-    n_full, n_left = divmod(n_states, WORD)
-    size = (n_full + 1) * n_channels * WORD
+    n_words = n_states // WORD + 1
+    size = n_words * n_channels * WORD
     memory = np.full(size + _CACHE_LINE_BYTES // 8, np.nan)
-    start = -memory.ctypes.data % _CACHE_LINE_BYTES // 8  # a load across two lines costs double
-    blocks = memory[start : start + size].reshape(n_full + 1, n_channels, WORD)
-    blocks[:-1] = states[: n_full * WORD].reshape(n_full, WORD, n_channels).transpose(0, 2, 1)
-    blocks[-1, :, :n_left] = states[n_full * WORD :].T
+    # A load across two cache lines costs double.
+    start = -np.int64(memory.ctypes.data) % _CACHE_LINE_BYTES // 8
+    blocks = memory[start : start + size].reshape(n_words, n_channels, WORD)
+    for state in range(n_states):
+        for channel in range(n_channels):
+            blocks[state // WORD, channel, state % WORD] = states[state, channel]
     return blocks
 
 
@@ -122,13 +134,13 @@ def recurrence_band(states: Array, blocks: Array, first: int, last: int, limit: 
 @njit(cache=True, nogil=True)
 def bracket_band(
     states: Array, blocks: Array, first: int, last: int, low: float, high: float
-) -> tuple[Counts, Array]:
+) -> tuple[tuple[int, int, int, int], Array]:
     """Sort the squared distances above the main diagonal into five groups around two values.
 
     Returns how many are < `low`, ≤ `low`, < `high` and ≤ `high`, and those strictly in between.
     """
-    limits = (low, np.nextafter(low, np.inf), high, np.nextafter(high, np.inf))
-    counts = np.zeros(4, np.int64)
+    past_low, past_high = np.nextafter(low, np.inf), np.nextafter(high, np.inf)
+    below_low = up_to_low = below_high = up_to_high = 0
     between = np.empty((last - first) * WORD)
     n_between = 0
     squares = np.empty(WORD)
@@ -139,14 +151,17 @@ def bracket_band(
         for row in range(first, min(last, (word + 1) * WORD)):
             _measure(states[row], block, squares)
             upper = _columns_from(row + 1, word)
-            for group in range(4):
-                counts[group] += _count_bits(_below(squares, limits[group]) & upper)
-            inside = _below(squares, limits[2]) & ~_below(squares, limits[1]) & upper
+            lower, inside = _below(squares, past_low) & upper, _below(squares, high) & upper
+            below_low += _count_bits(_below(squares, low) & upper)
+            up_to_low += _count_bits(lower)
+            below_high += _count_bits(inside)
+            up_to_high += _count_bits(_below(squares, past_high) & upper)
+            inside &= ~lower
             while inside:
                 between[n_between] = squares[_lowest_bit(inside)]
                 n_between += 1
                 inside &= inside - 1
-    return counts, between[:n_between].copy()
+    return (below_low, up_to_low, below_high, up_to_high), between[:n_between].copy()
 
 
 @njit(cache=True, nogil=True)
@@ -213,6 +228,17 @@ def count_lines(
                 vertical[np.uint64(offset + bit - run_start)] += ~now >> bit & 1
                 run_start = offset + bit
                 edges &= edges - 1
+
+
+@njit(cache=True)
+def line_totals(histogram: Counts, shortest: int) -> tuple[int, float, int]:
+    """The points on all lines, their share on those of `shortest` or more, and the longest line."""
+    points = on_long_lines = longest = 0
+    for length, n_lines in enumerate(histogram):
+        points += length * n_lines
+        on_long_lines += length * n_lines if length >= shortest else 0
+        longest = length if n_lines else longest
+    return points, on_long_lines / points if points else np.nan, longest
 
 
 @njit(cache=True, nogil=True)
