@@ -66,9 +66,14 @@ def dead_parameters(notebook):
 
 
 @pytest.mark.parametrize("page", NOTEBOOKS, ids=lambda page: page.short_name)
-def test_no_parameter_is_dead_or_hidden_from_papermill(page):
+def test_no_parameter_is_dead(page):
+    assert dead_parameters(execution.read_source(page)) == []
+
+
+@pytest.mark.parametrize("page", NOTEBOOKS, ids=lambda page: page.short_name)
+def test_plain_papermill_finds_a_kernel_and_every_parameter(page):
     notebook = execution.read_source(page)
-    assert dead_parameters(notebook) == []
+    assert "kernelspec" in notebook.metadata, "copy the first lines of another notebook"
     cells = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
     seen = [found.name for cell in cells for found in PythonTranslator.inspect(cell)]
     assert seen == list(parameters.defaults(notebook))
