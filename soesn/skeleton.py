@@ -3,8 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from numbers import Integral
+
+from soesn.joint_names import JOINT_NAMES, find_parts
 
 PARTS = ("left_arm", "right_arm", "left_leg", "right_leg", "trunk")
 
@@ -13,16 +16,18 @@ PARTS = ("left_arm", "right_arm", "left_leg", "right_leg", "trunk")
 class Skeleton:
     """The five body parts of Lee & Loo §3.1, as 0-based joint indices.
 
+    `Skeleton.layout` has those of the common trackers, and `Skeleton.from_names` works one out.
+
     Parameters
     ----------
     left_arm, right_arm, left_leg, right_leg
         Each limb from the body outwards, such as shoulder, elbow, wrist, hand.
     trunk
-        From the hips upwards, without the head.
+        From the hips upwards, without the head. Empty if the tracker has no joint on the spine.
     hips
         The joints whose mean is the origin of every frame (§4.2).
     head
-        From the neck upwards. It is drawn but never shown to a model.
+        From the neck upwards. The default model reads it; the paper's does not.
     n_joints
         Joints in a frame. If given, a recording with any other number is refused.
 
@@ -46,7 +51,7 @@ class Skeleton:
     def __post_init__(self) -> None:
         for name in (*PARTS, "hips", "head"):
             joints = tuple(getattr(self, name))
-            if not joints and name != "head":
+            if not joints and name not in ("trunk", "head"):
                 raise ValueError(f"{name} needs at least one joint")
             if not all(isinstance(joint, Integral) and int(joint) >= 0 for joint in joints):
                 raise ValueError(f"{name} must hold 0-based joint indices, found {joints}")
@@ -57,22 +62,67 @@ class Skeleton:
         if self.n_joints is not None:
             self.check_joint_count(self.n_joints, f"n_joints={self.n_joints}")
 
+    @classmethod
+    @cache
+    def layout(cls, name: str) -> "Skeleton":
+        """A ready layout: `"kinect_v1"`, `"kinect_v2"`, `"mediapipe"` or `"coco"`.
+
+        They have 20, 25, 33 and 17 joints, numbered as by their makers. The last two have no
+        trunk, and the nose stands for the head.
+
+        Examples
+        --------
+        >>> Skeleton.layout("coco").left_arm
+        (5, 7, 9)
+        """
+        if name not in JOINT_NAMES:
+            raise ValueError(f"there is no layout {name!r}; choose from {list(JOINT_NAMES)}")
+        return cls.from_names(JOINT_NAMES[name])
+
+    @classmethod
+    def from_names(cls, joint_names: Sequence[str]) -> "Skeleton":
+        """The layout of joints named like `left_elbow`, `ElbowLeft` or `l_elbow`.
+
+        It needs both shoulders, elbows, hips and knees, the same joints on both sides, and no
+        joint under two names. Joints with other names belong to no body part.
+
+        Examples
+        --------
+        >>> limbs = ["shoulder", "elbow", "hip", "knee"]
+        >>> names = ["spine"] + [f"{side}_{joint}" for side in "lr" for joint in limbs]
+        >>> body = Skeleton.from_names(names)
+        >>> body.right_arm, body.hips
+        ((5, 6), (3, 7))
+        """
+        return cls(**find_parts(joint_names), n_joints=len(joint_names))
+
     @property
     def parts(self) -> dict[str, tuple[int, ...]]:
-        """The joints of each body part, by name."""
-        return {name: getattr(self, name) for name in PARTS}
+        """The joints of each body part, by name. An empty trunk is left out."""
+        return {name: getattr(self, name) for name in PARTS if getattr(self, name)}
 
     @property
     def bones(self) -> list[tuple[int, int]]:
-        """Pairs of joints to join in a drawing."""
-        base, neck = self.trunk[0], self.trunk[-1]
-        chains = [
-            [*self.trunk, *self.head],
-            [neck, *self.left_arm],
-            [neck, *self.right_arm],
-            [base, *self.left_leg],
-            [base, *self.right_leg],
-        ]
+        """Pairs of joints to join in a drawing. With no trunk, shoulders and hips make a frame."""
+        if self.trunk:
+            base, neck = self.trunk[0], self.trunk[-1]
+            chains = [
+                [*self.trunk, *self.head],
+                [neck, *self.left_arm],
+                [neck, *self.right_arm],
+                [base, *self.left_leg],
+                [base, *self.right_leg],
+            ]
+        else:
+            chains = [
+                [self.left_arm[0], *self.head],
+                [self.right_arm[0], *self.head[:1]],
+                [self.left_leg[0], *self.left_arm],
+                [self.right_leg[0], *self.right_arm],
+                [self.left_arm[0], self.right_arm[0]],
+                [self.right_leg[0], *self.left_leg],
+                [*self.right_leg],
+            ]
         return [bone for chain in chains for bone in pairwise(chain)]
 
     def check_joint_count(self, found: int, where: str) -> None:

@@ -1,5 +1,7 @@
 """A user's own recordings: the right numbers, or a message with the cause."""
 
+import csv
+import io
 import re
 
 import numpy as np
@@ -7,8 +9,10 @@ import pandas as pd
 import pytest
 
 from soesn import Skeleton, datasets
-from soesn.datasets.layouts import KINECT_V1, recognise
+from soesn.datasets import spreadsheet
+from soesn.joint_names import JOINT_NAMES
 
+KINECT_V1 = Skeleton.layout("kinect_v1")
 PLAIN = """sequence,label,subject,frame,grip,force
 take2,sit down,7,1,0.5,1200.25
 take2,sit down,7,2,-0.125,3
@@ -165,14 +169,6 @@ def test_shuffled_rows_and_columns_give_the_same_body_parts(read, bodies, seed):
         assert_same_frames([x[:, found] for x in data.X], [x[:, expected] for x in bodies.X])
 
 
-def test_joint_names_are_recognised_only_when_they_leave_no_doubt():
-    camel = [re.sub("(left|right)_(.*)", r"\2_\1", name).title() for name in KINECT]
-    assert recognise([name.replace("_", "") for name in camel]) == KINECT_V1
-    assert recognise([*KINECT, "l_elbow"]) is None
-    assert recognise([name for name in KINECT if name != "left_foot"]) is None
-    assert recognise(KINECT[3:]) is None  # no trunk
-
-
 def test_unknown_joints_need_a_skeleton_of_their_size(read, bodies):
     table = as_table(bodies, [f"j{number}" for number in range(20)])
     text = table.to_csv(index=False)
@@ -229,3 +225,120 @@ def test_load_and_fingerprint_follow_the_content(tmp_path):
         hashes.append(datasets.fingerprint(path))
     assert hashes[0] == hashes[1] != hashes[2]
     assert (datasets.load(str(path)).X[0][0, 0], datasets.n_folds(path)) == (0.6, 2)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_dialect_reads_as_the_csv_module_wrote_it(read, seed, monkeypatch):
+    monkeypatch.setattr(spreadsheet, "_BLOCK_VALUES", 20)
+    rng = np.random.default_rng(seed)
+    delimiter, mark = rng.choice(list(",;\t|")), rng.choice(list(".,"))
+    labels = ['say "a"', "a,b;c|d", "two\nlines", "é", "1.5", "plain"]
+    X = [np.round(rng.normal(0, 50, (rng.integers(1, 9), 3)), rng.integers(4, 18)) for _ in labels]
+    X[seed % 6][0, 1] = np.nan
+    gap = rng.choice(["", "NA", "null", "nan", "?"])
+    rows = [
+        [*(gap if np.isnan(v) else repr(v).replace(".", mark) for v in row), label, number, frame]
+        for number, (x, label) in enumerate(zip(X, labels, strict=True))
+        for frame, row in enumerate(x.tolist())
+    ]
+    text = io.StringIO()
+    quoting = [csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC][seed % 3]
+    writer = csv.writer(text, delimiter=delimiter, quoting=quoting)
+    writer.writerow(["a", "b", "c", "label", "sequence", "frame"])
+    writer.writerows(rows[i] for i in rng.permutation(len(rows)))
+    data = read(text.getvalue())
+    assert_same_frames(data.X, X)
+    assert data.y.tolist() == [" ".join(label.split()) for label in labels]
+
+
+def test_a_repeated_header_of_numbers_is_no_row(read):
+    data = read("sequence,label,0,1\na,x,5,6\nsequence,label,0,1\nb,y,7,8\n")
+    assert_same_frames(data.X, [[[5, 6]], [[7, 8]]])
+
+
+def poses(layout, fields, name="{joint}_{field}"):
+    """A tracker's export of three frames, and its values as (frames, joints, fields)."""
+    joints = JOINT_NAMES[layout]
+    values = np.random.default_rng(0).uniform(0.1, 0.9, (3, len(joints), len(fields)))
+    names = [
+        name.format(joint=joint, field=field, number=number, place=number * len(fields) + k)
+        for number, joint in enumerate(joints)
+        for k, field in enumerate(fields)
+    ]
+
+    def table():
+        return pd.DataFrame(values.reshape(3, -1), columns=names).assign(sequence=1, label="a")
+
+    return table, values
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("layout", "fields", "name", "needs_layout"),
+    [
+        ("coco", ["x", "y"], "{joint}_{field}", False),
+        ("coco", ["x", "y", "score"], "{joint}_{field}", False),
+        ("coco", ["y", "x", "conf"], "{field}_{joint}", False),
+        ("coco", ["x", "y", "v"], "{field}{number}", True),
+        ("coco", ["x", "y", "c"], "kp{number}_{field}", True),
+        ("mediapipe", ["x", "y", "z", "visibility", "presence"], "{joint}.{field}", False),
+        ("mediapipe", ["x", "y", "z", "v"], "{field}{number}", True),
+        ("mediapipe", ["x", "y", "visibility"], "landmark_{number}_{field}", True),
+        ("kinect_v2", ["X", "Y", "Z", "TrackingState"], "{joint}{field}", False),
+    ],
+)
+def test_trackers_exports_give_their_coordinates_alone(read, layout, fields, name, needs_layout):
+    table, values = poses(layout, fields, name)
+    lower = [field.lower() for field in fields]
+    expected = values[..., [lower.index(axis) for axis in "xyz" if axis in lower]]
+    in_file_order = read(table().to_csv(), skeleton=layout if needs_layout else None)
+    in_other_order = read(table().sort_index(axis=1).to_csv(), skeleton=layout)
+    for data in (in_file_order, in_other_order):
+        assert data.skeleton == Skeleton.layout(layout)
+        assert_same_frames(data.X, [expected])
+
+
+def test_numbered_joints_with_scores_ask_for_a_layout(read):
+    text = poses("mediapipe", "xyzv", "{field}{number}")[0]().to_csv()
+    with pytest.warns(UserWarning, match="scores of 33 points.*skeleton='mediapipe'"):
+        assert read(text).X[0].shape == (3, 132)
+
+
+def test_unnamed_scores_are_not_taken_for_depth(read):
+    table, values = poses("coco", "xy", "c{place}")
+    assert_same_frames(read(table().to_csv(), skeleton="coco").X, [values])
+    with pytest.raises(ValueError, match=r"every third column \('c2', ...\) looks like a conf"):
+        read(poses("coco", "xyv", "c{place}")[0]().to_csv(), skeleton="coco")
+    with pytest.raises(ValueError, match="132 columns are not x, y, z of each joint"):
+        read(poses("mediapipe", "xyzv", "c{place}")[0]().to_csv(), skeleton="mediapipe")
+
+
+def test_a_ready_layout_refuses_the_joints_of_another(read, bodies):
+    with pytest.raises(ValueError, match="has 25 joints, but the skeleton has 20"):
+        read(poses("kinect_v2", "xyz")[0]().to_csv(), skeleton="kinect_v1")
+    renamed = ["pelvis", *KINECT[1:]][::-1]
+    with pytest.raises(ValueError, match="the joints are not those of kinect_v1"):
+        read(as_table(bodies, renamed).to_csv(), skeleton="kinect_v1")
+
+
+def test_undetected_joints_are_lost(read):
+    table, values = poses("coco", ["x", "y", "score"])
+    values[..., 2] = 0.9
+    values[0, 9, :2], values[1, 10, 2], values[2, 7, 2], values[2, 8, 0] = 0, 0, 0.3, 0
+
+    def lost(**options):
+        return np.argwhere(np.isnan(read(table().to_csv(), **options).X[0]).all(axis=2)).tolist()
+
+    assert lost() == [[0, 9], [1, 10]]
+    assert lost(min_confidence=0.5, scale=100) == [[0, 9], [1, 10], [2, 7]]
+    values[..., 2] = 0
+    assert lost() == [[0, 9]]
+    with pytest.raises(ValueError, match="min_confidence needs a column like"):
+        read(PLAIN, min_confidence=0.5)
+
+
+def test_the_origin_is_a_reading_for_a_centred_body_and_for_a_sensor(read):
+    table, values = poses("kinect_v1", "xyz")
+    values -= values[:, :1]
+    assert_same_frames(read(table().to_csv()).X, [values])
+    assert read("sequence,label,acc_x,acc_y\n1,a,0,0\n").X[0].tolist() == [[[0, 0]]]

@@ -2,24 +2,29 @@
 
 import re
 import warnings
-from array import array
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
 import numpy as np
+from numpy.typing import NDArray
 
-from soesn.datasets.dataset import Dataset, Frames, stratified, unseen_subjects
-from soesn.datasets.files import File, Location, is_single_file, walk
-from soesn.datasets.layouts import recognise
-from soesn.datasets.spreadsheet import NumberParser, Sheet, is_missing, tidy
+from soesn.checks import check_number
+from soesn.datasets.columns import Columns, is_joint_column
+from soesn.datasets.dataset import Dataset, Frames, check_size, stratified, unseen_subjects
+from soesn.datasets.files import File, Location, is_single_file, read_file, walk
+from soesn.datasets.spreadsheet import Block, Sheet, is_missing, tidy
 from soesn.skeleton import Skeleton
 
 TABLE_NAMES = r".*\.[ct]sv"
 
-_COORDINATE = re.compile(r"(.+)[_. ]([xyz])", re.IGNORECASE)
-_BOOKKEEPING = re.compile(r"time(stamp)?|(frame|subject)[_ ]?(id|no|number|index)", re.IGNORECASE)
-_WIDEST_BODY_METRES = 5
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0")  # Spreadsheets may write 3 as 3.0.
+_BOOKKEEPING = re.compile(
+    r"index|time([_ ]?(stamp|m?s))?|(frame|subject)[_ ]?(id|idx|no|num|number|index)"
+    r"|(person|participant|patient|user|actor)([_ ]?id)?",
+    re.IGNORECASE,
+)
 
 
 def read_csv(
@@ -30,16 +35,18 @@ def read_csv(
     subject: str = "subject",
     frame: str = "frame",
     channels: Sequence[str] | None = None,
-    skeleton: Skeleton | None = None,
+    skeleton: Skeleton | str | None = None,
+    min_confidence: float | None = None,
     scale: float = 1.0,
     decimal: str | None = None,
     encoding: str = "utf-8",
 ) -> Dataset:
     """Read recordings from a table with one row for each frame, or from a folder of tables.
 
-    Columns named `<joint>_x`, `_y` and `_z` become joints, in the order of the file, and their
-    names give the skeleton where they can. Any other table gives `(frames, channels)`. An empty
-    cell is NaN. Recordings are sorted by name.
+    Columns named `<joint>_x`, `_y` and optionally `_z` become joints, and their names give the
+    skeleton where they can. Any other table gives `(frames, channels)`. An empty cell is NaN, and
+    so is a joint that a tracker did not detect: one with a confidence of 0, or a body's joint at
+    exactly the origin. Recordings are sorted by name.
 
     Parameters
     ----------
@@ -53,7 +60,10 @@ def read_csv(
     channels
         The columns of measurements, in the order wanted. By default, all the others.
     skeleton
-        The body parts, where the names of the joints do not tell.
+        The body parts, where the names of the joints do not tell: a `Skeleton`, or a name for
+        `Skeleton.layout`, such as `"coco"`.
+    min_confidence
+        A joint is lost where its `<joint>_visibility`, `_score` or the like is below this.
     scale
         Multiplies every value: 0.001 turns millimetres into the metres that the paper assumes.
     decimal
@@ -75,24 +85,33 @@ def read_csv(
         raise ValueError(f"decimal must be '.' or ',', found {decimal!r}")
     if not 0 < scale < np.inf:
         raise ValueError(f"scale must be a positive number, found {scale!r}")
+    if min_confidence is not None:
+        check_number("min_confidence", min_confidence, zero=True)
     if isinstance(channels, str):
         raise ValueError(f"channels must be a list of column names, found {channels!r}")
     roles = {"sequence": sequence, "label": label, "subject": subject, "frame": frame}
     roles = {role: tidy(name).casefold() for role, name in roles.items()}
     expected = {*roles.values(), *(tidy(name).casefold() for name in channels or ())}
-    single = is_single_file(Path(path).expanduser())
 
-    layout = None
+    layout: Columns | None = None
+    sheet: Sheet | None = None
     recordings: list[_Recording] = []
-    for place, file in find_tables(path):
-        sheet = Sheet(file, encoding, lambda n: n in expected or bool(_COORDINATE.fullmatch(n)))
+    tables: list[Frames] = []
+    for place, file in _find_tables(path):
+        previous = sheet
+        sheet = Sheet(file, encoding, lambda n: n in expected or is_joint_column(n), previous)
         columns = {name.casefold(): index for index, name in enumerate(sheet.header) if name}
-        keys = _role_columns(sheet, columns, roles, None if single else place)
-        others = [sheet.header[index] for index in columns.values() if index not in keys.values()]
-        offered = others if channels is None else [tidy(name) for name in channels]
-        layout = layout or _Layout(offered, skeleton, sheet.where)
-        measured = layout.positions(sheet, columns, offered, others)
-        recordings += _read_sheet(sheet, keys, measured, decimal, None if single else place)
+        keys = _role_columns(sheet, columns, roles, place)
+        if not (layout and previous and previous.header == sheet.header):
+            others = [sheet.header[i] for i in columns.values() if i not in keys.values()]
+            offered = others if channels is None else [tidy(name) for name in channels]
+            layout = layout or Columns(offered, skeleton, sheet.where)
+            _check_columns(layout, sheet.where, offered, others)
+            measured = [columns[name.casefold()] for name in layout.channels + layout.scores]
+        found, table = _SheetReader(sheet, keys, place).read(measured, decimal)
+        recordings += found
+        tables.append(table)
+        check_size(sheet.where, n_recordings=len(recordings))
     if layout is None:
         raise FileNotFoundError(f"{path}: holds no .csv or .tsv file")
     if channels is None and (suspects := list(filter(_BOOKKEEPING.fullmatch, layout.channels))):
@@ -100,72 +119,41 @@ def read_csv(
             f"{path}: took {suspects} for measurements; see frame=, subject= and channels=",
             stacklevel=2,
         )
-    return _assemble(path, recordings, layout, scale)
+    table = np.concatenate(tables) if len(tables) > 1 else tables[0]
+    if scale != 1:
+        table[:, : len(layout.channels)] *= scale
+    return _assemble(path, recordings, layout.frames(table, min_confidence), layout)
 
 
-def find_tables(path: Location) -> Iterator[tuple[PurePosixPath, File]]:
-    """The files that `read_csv` reads."""
+def _find_tables(path: Location) -> Iterator[tuple[PurePosixPath | None, File]]:
+    """Each file, with its place in the folder or archive if there is one."""
     if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"{path}: a workbook; save the sheet as CSV in UTF-8")
-    return walk(path, ".*" if is_single_file(Path(path).expanduser()) else TABLE_NAMES)
+    return iter([(None, read_file(path))]) if is_single_file(path) else walk(path, TABLE_NAMES)
 
 
-class _Layout:
-    """Which columns are measurements, and the shape that they give a frame."""
-
-    def __init__(self, offered: list[str], skeleton: Skeleton | None, where: str) -> None:
-        if not offered:
-            raise ValueError(f"{where}: has no column of measurements")
-        self.where, self.offered = where, {name.casefold() for name in offered}
-        joints: dict[str, dict[str, str]] = {}
-        for name in offered:
-            if match := _COORDINATE.fullmatch(name):
-                joints.setdefault(match[1].casefold(), {})[match[2].lower()] = name
-        axes = "xyz" if any("z" in joint for joint in joints.values()) else "xy"
-        lacking = [f"{j}_{axis}" for j, has in joints.items() for axis in axes if axis not in has]
-        coordinates = [has[axis] for has in joints.values() for axis in axes if axis in has]
-        unused = sorted(set(offered) - set(coordinates))
-
-        self.skeleton = skeleton or recognise(list(joints))
-        self.channels, self.names = offered, tuple(offered)
-        self.shape: tuple[int, ...] = (len(offered),)
-        if self.skeleton and lacking:
-            raise ValueError(f"{where}: has no column {lacking[0]!r}")
-        if joints and (self.skeleton or not (lacking or unused)):
-            self.channels, self.names = coordinates, tuple(joints)
-            self.shape = (len(joints), len(axes))
-            if unused:
-                warnings.warn(
-                    f"{where}: left out the columns {unused}, which are not a joint's x, y or z",
-                    stacklevel=2,
-                )
-        elif skeleton:
-            if len(offered) % 3:
-                raise ValueError(f"{where}: {len(offered)} columns are not x, y, z of each joint")
-            self.names, self.shape = tuple(offered[::3]), (len(offered) // 3, 3)
-        if self.skeleton:
-            self.skeleton.check_joint_count(self.shape[0], where)
-
-    def positions(
-        self, sheet: Sheet, columns: dict[str, int], offered: list[str], others: list[str]
-    ) -> list[int]:
-        """Where one file has the measurements. Files may order their columns differently."""
-        if differing := sorted({name.casefold() for name in offered} ^ self.offered):
-            raise ValueError(f"{sheet.where} and {self.where}: only one has {differing[0]!r}")
-        if missing := sorted(self.offered - {name.casefold() for name in others}):
-            raise ValueError(f"{sheet.where}: has no column of measurements named {missing[0]!r}")
-        return [columns[name.casefold()] for name in self.channels]
+def _check_columns(layout: Columns, where: str, offered: list[str], others: list[str]) -> None:
+    """Files must have the same measurements, though in any order."""
+    if differing := sorted({name.casefold() for name in offered} ^ layout.offered):
+        raise ValueError(f"{where} and {layout.where}: only one has {differing[0]!r}")
+    if missing := sorted(layout.offered - {name.casefold() for name in others}):
+        raise ValueError(f"{where}: has no column of measurements named {missing[0]!r}")
+    if len(layout.offered) < len(offered):
+        raise ValueError(f"channels names a column twice: {offered[:20]}")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Recording:
-    where: str
+    file: str
+    line: int
     name: str
     label: str
     subject: str | None
-    lines: list[int] = field(default_factory=list)
-    values: array = field(default_factory=lambda: array("d"))
-    frames: Frames = field(init=False)
+    n_frames: int = 0
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}, line {self.line}"
 
 
 def _role_columns(
@@ -182,95 +170,128 @@ def _role_columns(
     return {role: columns[name] for role, name in roles.items() if name in columns}
 
 
-def _read_sheet(
-    sheet: Sheet,
-    keys: dict[str, int],
-    measured: list[int],
-    decimal: str | None,
-    place: PurePosixPath | None,
-) -> list[_Recording]:
-    ordered = "frame" in keys
-    parser = NumberParser(sheet, [*measured, keys["frame"]] if ordered else measured, decimal)
-    named = [column for role, column in keys.items() if role != "frame"]
-    stem, folder = (str(place.with_suffix("")), place.parent.name) if place else ("", "")
-    recordings: dict[str, _Recording] = {}
-    previous = None
-    for line, row in sheet.rows():
-        if (cells := [row[column] for column in named]) != previous:
-            previous = cells
-            key = {r: _key(sheet, line, row, column) for r, column in keys.items() if r != "frame"}
-            name, says = key.get("sequence", stem), (key.get("label", folder), key.get("subject"))
-            where = f"{sheet.where}, line {line}"
-            known = recordings.get(name)
-            if known and (known.label, known.subject) != says:
+class _SheetReader:
+    """Sorts the rows of one file into recordings."""
+
+    def __init__(self, sheet: Sheet, keys: dict[str, int], place: PurePosixPath | None) -> None:
+        self._sheet, self._place, self._frame_column = sheet, place, keys.get("frame")
+        self._keys = {role: column for role, column in keys.items() if role != "frame"}
+        self._stem = str(place).rpartition(".")[0]
+        self._recordings: list[_Recording] = []
+        self._by_name: dict[str, int] = {}
+        self._by_cells: dict[tuple[bytes, ...], int] = {}
+        self._texts: dict[bytes, str] = {}
+
+    def read(self, measured: list[int], decimal: str | None) -> tuple[list[_Recording], Frames]:
+        """The recordings, and their rows of measurements one after the other."""
+        numbers = measured if self._frame_column is None else [*measured, self._frame_column]
+        pieces = [
+            (block.values, block.lines, self._owners(block))
+            for block in self._sheet.blocks(numbers, list(self._keys.values()), decimal)
+        ]
+        if not pieces:
+            raise ValueError(f"{self._sheet.where}: has a header but no rows")
+        values, lines, owners = zip(*pieces, strict=True)
+        table = np.concatenate([piece[:, : len(measured)] for piece in values])
+        if self._frame_column is not None:
+            times = np.concatenate([piece[:, -1] for piece in values])
+            table = table[self._order(times, np.concatenate(lines), np.concatenate(owners))]
+        if self._place and "sequence" in self._keys:
+            several = len(self._recordings) > 1
+            for recording in self._recordings:
+                recording.name = f"{self._stem}/{recording.name}" if several else self._stem
+        return self._recordings, table
+
+    def _owners(self, block: Block) -> NDArray[np.intp]:
+        """The number of each row's recording."""
+        ends = [*block.first_rows[1:], len(block.lines)]
+        owners, lengths = [], []
+        for cells, start, end in zip(block.keys, block.first_rows, ends, strict=True):
+            if (owner := self._by_cells.get(cells)) is None:
+                owner = self._by_cells[cells] = self._identify(cells, int(block.lines[start]))
+            recording = self._recordings[owner]
+            if self._frame_column is None and recording is not self._recordings[-1]:
                 raise ValueError(
-                    f"{where}: sequence {name!r} has label and subject {says}, but "
-                    f"{(known.label, known.subject)} on line {known.lines[0]}; "
-                    "each recording needs a name of its own"
+                    f"{self._sheet.where}, line {block.lines[start]}: sequence {recording.name!r} "
+                    "goes on after another one; add a frame column to give its rows an order"
                 )
-            if known and not ordered and known is not next(reversed(recordings.values())):
-                raise ValueError(
-                    f"{where}: sequence {name!r} goes on after another one; "
-                    "add a frame column to give its rows an order"
-                )
-            current = recordings.setdefault(name, _Recording(where, name, *says))
-        current.lines.append(line)
-        current.values.extend(parser.parse(line, row))
-    parser.check_unambiguous()
-    if not recordings:
-        raise ValueError(f"{sheet.where}: has a header but no rows")
-    for recording in recordings.values():
-        table = np.frombuffer(recording.values).reshape(len(recording.lines), -1)
-        recording.frames = _in_order(table, recording, sheet.where) if ordered else table
-        if place and "sequence" in keys:
-            recording.name = f"{stem}/{recording.name}" if len(recordings) > 1 else stem
-    return list(recordings.values())
+            recording.n_frames += end - start
+            owners.append(owner)
+            lengths.append(end - start)
+        longest = max(self._recordings[owner].n_frames for owner in set(owners))
+        check_size(self._sheet.where, len(self._recordings), longest)
+        return np.repeat(owners, lengths)
 
+    def _identify(self, cells: tuple[bytes, ...], line: int) -> int:
+        key = {
+            role: self._texts.get(cell) or self._text(cell, line, column)
+            for (role, column), cell in zip(self._keys.items(), cells, strict=True)
+        }
+        name = key.get("sequence", self._stem)
+        folder = self._place.parent.name if self._place else ""
+        says = (key.get("label", folder), key.get("subject"))
+        owner = self._by_name.setdefault(name, len(self._recordings))
+        if owner == len(self._recordings):
+            self._recordings.append(_Recording(self._sheet.where, line, name, *says))
+        known = self._recordings[owner]
+        if (known.label, known.subject) != says:
+            raise ValueError(
+                f"{self._sheet.where}, line {line}: sequence {name!r} has label and subject "
+                f"{says}, but {(known.label, known.subject)} on line {known.line}; "
+                "each recording needs a name of its own"
+            )
+        return owner
 
-def _key(sheet: Sheet, line: int, row: list[str], column: int) -> str:
-    cell = tidy(row[column])
-    # "none" and "null" are ordinary names for a resting class.
-    if (is_missing(cell) and cell.casefold() not in ("none", "null")) or "\0" in cell:
-        raise ValueError(
-            f"{sheet.where}, line {line}, column {sheet.header[column]!r}: "
-            f"every row needs a value here, found {cell!r}"
-        )
-    return re.sub(r"^(\d+)[.,]0$", r"\1", cell)  # Spreadsheets may write 3 as 3.0.
+    def _text(self, written: bytes, line: int, column: int) -> str:
+        cell = tidy(written.decode())
+        # "none" and "null" are ordinary names for a resting class, and "?" for an unknown one.
+        if (is_missing(cell) and cell.casefold() not in ("none", "null", "?")) or "\0" in cell:
+            raise ValueError(
+                f"{self._sheet.where}, line {line}, column {self._sheet.header[column]!r}: "
+                f"every row needs a value here, found {cell!r}"
+            )
+        whole = _WHOLE_NUMBER.fullmatch(cell)
+        return self._texts.setdefault(written, whole[1] if whole else cell)
 
-
-def _in_order(table: Frames, recording: _Recording, where: str) -> Frames:
-    """Sort by the last column, and drop it."""
-    order = np.argsort(table[:, -1], kind="stable")
-    times, lines = table[order, -1], np.array(recording.lines)[order]
-    if np.isnan(times[-1]):
-        raise ValueError(f"{where}, line {lines[-1]}: the frame number is missing")
-    for i in np.flatnonzero(np.diff(times) == 0):
-        raise ValueError(
-            f"{where}, lines {lines[i]} and {lines[i + 1]}: "
-            f"sequence {recording.name!r} has frame {times[i]:.15g} twice"
-        )
-    return table[order, :-1]
+    def _order(self, times: Frames, lines: NDArray, owners: NDArray) -> NDArray[np.intp] | slice:
+        """The rows by recording, and within it by time."""
+        where = self._sheet.where
+        if np.isnan(times).any():
+            raise ValueError(
+                f"{where}, line {lines[np.isnan(times)][0]}: the frame number is missing"
+            )
+        same = owners[1:] == owners[:-1]
+        if np.where(same, times[1:] > times[:-1], owners[1:] > owners[:-1]).all():
+            return slice(None)
+        order = np.lexsort((times, owners))
+        for i in np.flatnonzero((np.diff(times[order]) == 0) & (np.diff(owners[order]) == 0)):
+            first, second = order[i : i + 2]
+            raise ValueError(
+                f"{where}, lines {lines[first]} and {lines[second]}: sequence "
+                f"{self._recordings[owners[first]].name!r} has frame {times[first]:.15g} twice"
+            )
+        return order
 
 
 def _assemble(
-    path: Location, recordings: list[_Recording], layout: _Layout, scale: float
+    path: Location, recordings: list[_Recording], frames: Frames, layout: Columns
 ) -> Dataset:
-    recordings.sort(key=lambda recording: _natural_order(recording.name))
+    frames.flags.writeable = False
+    ends = accumulate(recording.n_frames for recording in recordings)
+    pairs = [(r, frames[end - r.n_frames : end]) for r, end in zip(recordings, ends, strict=True)]
+    pairs.sort(key=lambda pair: _natural_order(pair[0].name))
+    recordings = [recording for recording, _ in pairs]
     for role in ("name", "label", "subject"):
         _check_spelling(recordings, role)
     ids = np.array([recording.name for recording in recordings])
     people = [recording.subject for recording in recordings if recording.subject]
     if people and (unnamed := [r.where for r in recordings if not r.subject]):
         raise ValueError(f"{unnamed[0]}: has no subject column, but other files do")
-    numbered = all(re.fullmatch("[0-9]{1,18}", person) for person in people)
-
-    X = [scale * recording.frames.reshape(-1, *layout.shape) for recording in recordings]
-    if layout.skeleton:
-        _check_metres(X, path)
+    numbered = all(re.fullmatch("[0-9]{1,18}", person) for person in set(people))
     return Dataset(
         name=str(path),
         title=Path(path).expanduser().resolve().stem,
-        X=X,
+        X=[x for _, x in pairs],
         y=np.array([recording.label for recording in recordings]),
         subjects=np.array(people, dtype=np.int64 if numbered else str) if people else ids,
         ids=ids,
@@ -298,14 +319,3 @@ def _check_spelling(recordings: list[_Recording], role: str) -> None:
             )
         if role == "name" and other is not recording:
             raise ValueError(f"{recording.where} and {other.where}: both are named {value!r}")
-
-
-def _check_metres(X: list[Frames], path: Location) -> None:
-    spans = np.concatenate([np.fmax.reduce(x, axis=1) - np.fmin.reduce(x, axis=1) for x in X])
-    sizes = np.fmax.reduce(spans, axis=1)
-    if (sizes := sizes[sizes > 0]).size and np.median(sizes) > _WIDEST_BODY_METRES:
-        warnings.warn(
-            f"{path}: a body measures about {np.median(sizes):.0f}, so the unit is not the metre "
-            "that the paper's settings assume; convert with scale=, such as 0.001 for millimetres",
-            stacklevel=2,
-        )

@@ -15,9 +15,11 @@ Bytes = NDArray[np.uint8]
 
 # What a cell holds. A number like 1,200 or 1.200 is GROUPED: its mark may separate thousands.
 WHOLE, POINT, COMMA, GROUPED_POINT, GROUPED_COMMA, MISSING, EMPTY, TEXT = range(8)
+# What a column is for, unless it has a place among the numbers or the keys.
+IGNORED, UNNAMED, ROW_NUMBER, KEY = range(-1, -5, -1)
 
 _LINE_FEED, _SPACE, _TAB, _PLUS, _MINUS, _POINT, _COMMA, _COLON, _ZERO, _NINE = b"\n \t+-.,:09"
-_QUESTION, _HASH, _PERCENT, _E, _N, _A = b"?#%ena"
+_QUOTE, _QUESTION, _HASH, _PERCENT, _E, _N, _A = b'"?#%ena'
 _LOWER_CASE = 0x20
 
 _MAX_DIGITS = 19  # They fit into 64 bits.
@@ -108,7 +110,7 @@ def _number(text: Bytes, i: int, delimiter: int) -> tuple[int, float, int]:
         after_sign = i + 1 + (_at(text, i + 1) == _MINUS or _at(text, i + 1) == _PLUS)
         end, exponent = _add_digits(text, after_sign, np.uint64(0))
         if end > after_sign:
-            size = np.int64(exponent) if end - after_sign < 10 else 2**40
+            size: Any = np.int64(exponent) if end - after_sign < 10 else 2**40
             i, power = end, power + (-size if _at(text, i + 1) == _MINUS else size)
     elif n_decimals == 3 and 1 <= n_whole <= 3 and _at(text, first) != _ZERO:
         kind += GROUPED_POINT - POINT
@@ -138,7 +140,7 @@ def count_marks(text: Bytes) -> tuple[int, int]:
         for i in range(block, min(block + 255, len(text))):
             lines = np.uint8(lines + (_at(text, i) == _LINE_FEED))
             values = np.uint8(values + ((_at(text, i) == _COMMA) | (_at(text, i) == _COLON)))
-        n_lines, n_values = n_lines + np.int64(lines), n_values + np.int64(values)
+        n_lines, n_values = n_lines + int(lines), n_values + int(values)
     return n_lines, n_values
 
 
@@ -176,3 +178,81 @@ def scan_cases(text: Bytes, values: NDArray[np.float64], cases: NDArray[np.int64
         cases[3, n_cases], cases[4, n_cases] = i if labelled else end, end
         i, n_cases = end + 1, n_cases + 1
     return n_cases, 0, 0
+
+
+@_step
+def _cell(text: Bytes, i: int, delimiter: int) -> tuple[int, float, int, int, int]:
+    """A CSV cell's kind, value, start and end, and the place of the mark that closes it."""
+    while _at(text, i) == _SPACE:
+        i += 1
+    quoted = _at(text, i) == _QUOTE
+    start, closer = i + quoted, _QUOTE if quoted else delimiter
+    kind, value, end = _number(text, start, closer)
+    if _at(text, end) != closer:
+        after_blanks = _past_blanks(text, end, closer)
+        end = _find(text, after_blanks, closer, closer)
+        kind = kind if end == after_blanks else TEXT
+    if not quoted:
+        return kind, value, start, end, end
+    closed = _at(text, end) == _QUOTE and _at(text, end + 1) in (delimiter, _LINE_FEED)
+    return kind, value, start, end, end + 1 if closed else -1
+
+
+@_step
+def _same(text: Bytes, start: int, end: int, other_start: int, other_end: int) -> bool:
+    if end - start != other_end - other_start:
+        return False
+    while start < end and _at(text, start) == _at(text, other_start):
+        start, other_start = start + 1, other_start + 1
+    return start == end
+
+
+@njit(cache=True, _nrt=False)
+def scan_rows(
+    text: Bytes,
+    i: int,
+    line: int,
+    header: tuple[int, int],
+    delimiter: int,
+    uses: NDArray[np.int64],
+    accepted: int,
+    values: NDArray[np.float64],
+    lines: NDArray[np.int64],
+    runs: NDArray[np.int64],
+) -> tuple[int, int, int, int]:
+    """Read CSV rows from `i` on, until `values` is full or a row needs a closer look.
+
+    `uses` has each column's place in a row of `values`, or `KEY - k` for key number k, or one of
+    the other uses. `accepted` has a bit for each kind of number that needs no closer look. A row
+    of `runs` takes the row at which the keys change, and the start and end of each key.
+
+    Returns where it stopped, the last line read, and the numbers of rows and of runs.
+    """
+    n_rows = n_runs = 0
+    while i < len(text) and n_rows < len(values):
+        mark, column, blank, plain, changed = i - 1, 0, True, True, n_runs == 0
+        while column == 0 or _at(text, mark) != _LINE_FEED:
+            kind, value, start, end, mark = _cell(text, mark + 1, delimiter)
+            if mark < 0:
+                return i, line, n_rows, n_runs
+            use = uses[column] if column < len(uses) else UNNAMED
+            blank, column = blank and kind == EMPTY, column + 1
+            if use >= 0:
+                values[n_rows, use] = value
+                plain = plain and accepted >> kind & 1 == 1
+            elif use <= KEY:
+                k = 1 + 2 * (KEY - use)
+                runs[n_runs, k], runs[n_runs, k + 1] = start, end
+                before = n_runs - 1
+                changed = changed or not _same(
+                    text, start, end, runs[before, k], runs[before, k + 1]
+                )
+            elif use != IGNORED:
+                plain = plain and (kind == EMPTY or (use == ROW_NUMBER and kind == WHOLE))
+        if not blank:
+            if not plain or column < len(uses) or _same(text, i, mark, *header):
+                break
+            lines[n_rows], runs[n_runs, 0] = line + 1, n_rows
+            n_rows, n_runs = n_rows + 1, n_runs + changed
+        i, line = mark + 1, line + 1
+    return i, line, n_rows, n_runs

@@ -8,7 +8,7 @@ import numpy as np
 
 from soesn.datasets.dataset import Dataset, Frames, unseen_subjects
 from soesn.datasets.kinematics import forward_kinematics
-from soesn.datasets.layouts import KINECT_V1
+from soesn.skeleton import Skeleton
 
 TITLE = "Simulated"
 
@@ -67,7 +67,7 @@ def simulate(n_subjects: int = 6, n_repetitions: int = 3, random_state: int = 0)
         y=np.array([action for action, _, _ in plan]),
         subjects=np.array([who + 1 for _, who, _ in plan]),
         ids=np.array([f"{action}_s{who + 1:02}_e{take + 1:02}" for action, who, take in plan]),
-        skeleton=KINECT_V1,
+        skeleton=Skeleton.layout("kinect_v1"),
         protocols={"unseen_subjects": partial(unseen_subjects, max_folds=3)},
     )
 

@@ -1,21 +1,32 @@
 """A table as spreadsheets save it: where its header is, and how it spells numbers."""
 
 import csv
-import io
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from soesn.datasets import scanning
+from soesn.datasets.dataset import Frames
 from soesn.datasets.files import File
 
 MAX_COLUMNS = 10_000
+HEADER_WITHIN = 50  # lines
 
-_HEADER_WITHIN = 50  # lines
+_BLOCK_VALUES = 2**18
 _DELIMITERS = ",;\t|"
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+_MARKS_TO_SPACES = bytes.maketrans(_DELIMITERS.encode(), b"    ")
+_MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
+_KINDS = {
+    ".": (scanning.POINT, scanning.GROUPED_POINT),
+    ",": (scanning.COMMA, scanning.GROUPED_COMMA),
+}
 
 
 def tidy(cell: str) -> str:
@@ -28,6 +39,15 @@ def is_missing(cell: str) -> bool:
     return cell.strip().casefold() in _MISSING
 
 
+class Block(NamedTuple):
+    """Some rows: their numbers and lines, and each row at which the keys change, with the keys."""
+
+    values: Frames
+    lines: NDArray[np.int64]
+    first_rows: list[int]
+    keys: list[tuple[bytes, ...]]
+
+
 class Sheet:
     """The header and rows of one file.
 
@@ -36,6 +56,8 @@ class Sheet:
     is_known
         Says whether a lower-case column name is one that the caller expects. The header is the
         line with most of those, or failing that with most cells; lines above it are titles.
+    like
+        An earlier sheet. If this one begins with the same lines, they need not be searched again.
 
     Attributes
     ----------
@@ -43,69 +65,129 @@ class Sheet:
         The column names as written, with "" for a column that has none.
     """
 
-    def __init__(self, file: File, encoding: str, is_known: Callable[[str], bool]) -> None:
-        self.where = file.where
-        self._lines = io.StringIO(file.text(encoding).removeprefix("\ufeff"), newline="")
-        top = list(islice(self._lines, _HEADER_WITHIN))
-        if any("\0" in line for line in top):
-            raise ValueError(f"{self.where}: holds NUL bytes; save the file as CSV in UTF-8")
-        if not any(line.strip() for line in top):
-            raise ValueError(f"{self.where}: the file is empty")
+    header: list[str]
+    delimiter: str
+    _top: list[bytes]  # The lines down to the header.
 
-        def promise(candidate: tuple[int, str]) -> tuple[int, int]:
-            names = [name.casefold() for name in self._names(top, *candidate) if name]
-            known = sum(map(is_known, names))
-            return known, sum(not _is_number(name) for name in names)
+    def __init__(
+        self, file: File, encoding: str, is_known: Callable[[str], bool], like: "Sheet | None"
+    ) -> None:
+        self.where, self._content = file.where, file.lines(encoding)
+        self._position = self._line = 0
+        if like and self._content.startswith(b"".join(like._top)):
+            self._top, self.delimiter, self.header = like._top, like.delimiter, like.header
+        else:
+            self._find_header(is_known)
+            self._check_header()
+        self._position, self._line = sum(map(len, self._top)), len(self._top)
+        self._header_span = (self._position - len(self._top[-1]), self._position - 1)
+        self._n_named = max(index for index, name in enumerate(self.header) if name) + 1
 
-        candidates = [(index, mark) for index in range(len(top)) for mark in _DELIMITERS]
-        self._header_index, self.delimiter = max(candidates, key=promise)
-        self.header = self._names(top, self._header_index, self.delimiter)
-        self._check_header()
-        self._lines.seek(sum(map(len, top[: self._header_index + 1])))
+    def blocks(
+        self, numbers: Sequence[int], keys: Sequence[int], decimal: str | None
+    ) -> Iterator[Block]:
+        """The given columns of all rows. Blank rows and repeats of the header are passed over.
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row with its line number. Blank rows and repeats of the header are passed over."""
-        reader = csv.reader(
-            self._lines, delimiter=self.delimiter, skipinitialspace=True, strict=True
+        A compiled loop reads the usual rows, and leaves each of the others to `_next_row`.
+        """
+        parser = NumberParser(self, decimal)
+        uses = np.where([*map(bool, self.header)], scanning.IGNORED, scanning.UNNAMED)
+        uses[0] = scanning.IGNORED if self.header[0] else scanning.ROW_NUMBER
+        uses[list(numbers)] = range(len(numbers))
+        uses[list(keys)] = scanning.KEY - np.arange(len(keys))
+        while left := len(self._content) - self._position:
+            room = 1 + min(_BLOCK_VALUES // len(numbers), left // self._n_named)
+            block = Block(np.empty((room, len(numbers))), np.empty(room, np.int64), [], [])
+            runs = np.empty((room, 1 + 2 * len(keys)), np.int64)
+            n_rows = 0
+            while n_rows < room and self._position < len(self._content):
+                n_rows = self._scan(block, n_rows, uses[: self._n_named], parser.accepted, runs)
+                if n_rows < room and (cells := self._next_row()):
+                    block.values[n_rows] = [parser.parse(self._line, c, cells[c]) for c in numbers]
+                    block.lines[n_rows] = self._line
+                    block.first_rows.append(n_rows)
+                    block.keys.append(tuple(cells[column].encode() for column in keys))
+                    n_rows += 1
+            if n_rows:
+                yield block._replace(values=block.values[:n_rows], lines=block.lines[:n_rows])
+        parser.check_unambiguous()
+
+    def _scan(self, block: Block, row: int, uses: NDArray, accepted: int, runs: NDArray) -> int:
+        content = self._content
+        self._position, self._line, n_rows, n_runs = scanning.scan_rows(
+            np.frombuffer(content, np.uint8),
+            *(self._position, self._line, self._header_span, ord(self.delimiter), uses, accepted),
+            *(block.values[row:], block.lines[row:], runs),
         )
-        named = max(index for index, name in enumerate(self.header) if name) + 1
-        unnamed = [index for index in range(named) if not self.header[index]]
-        line = self._header_index + 1
-        try:
-            for cells in reader:
-                line = self._header_index + 1 + reader.line_num
-                if not any(map(str.strip, cells)):
-                    continue
-                if len(cells) < named or any(map(str.strip, cells[named:])):
-                    raise ValueError(
-                        f"{self.where}, line {line}: expected {named} values, found {len(cells)}"
-                    )
-                if tidy(cells[0]) != self.header[0] or self.header[:named] != [
-                    tidy(cell) for cell in cells[:named]
-                ]:
-                    self._check_unnamed(line, cells, unnamed)
-                    yield line, cells
-        except csv.Error as error:
-            raise ValueError(f"{self.where}, line {line + 1}: bad quoting ({error})") from None
+        first_rows, *edges = runs[:n_runs].T.tolist()
+        cells = [
+            [content[start:end] for start, end in zip(starts, ends, strict=True)]
+            for starts, ends in zip(edges[::2], edges[1::2], strict=True)
+        ]
+        block.first_rows.extend(row + first for first in first_rows)
+        block.keys.extend(zip(*cells, strict=True) if cells else [()] * n_runs)
+        return row + n_rows
 
-    def _check_unnamed(self, line: int, cells: list[str], unnamed: list[int]) -> None:
-        for index in unnamed:
+    def _lines(self) -> Iterator[bytes]:
+        while self._position < len(self._content):
+            start, end = self._position, self._content.index(b"\n", self._position) + 1
+            self._position, self._line = end, self._line + 1
+            if end - start > MAX_COLUMNS and any(
+                self._content.count(ord(mark), start, end) >= MAX_COLUMNS for mark in _DELIMITERS
+            ):
+                raise ValueError(
+                    f"{self.where}, line {self._line}: has more than {MAX_COLUMNS:,} columns"
+                )
+            yield self._content[start:end]
+
+    def _next_row(self) -> list[str] | None:
+        """The cells of the next row, or None if it holds no data."""
+        first_line, named = self._line + 1, self._n_named
+        reader = csv.reader(
+            map(bytes.decode, self._lines()),
+            delimiter=self.delimiter,
+            skipinitialspace=True,
+            strict=True,
+        )
+        try:
+            cells = next(reader, [])
+        except csv.Error as error:
+            raise ValueError(f"{self.where}, line {first_line}: bad quoting ({error})") from None
+        if not any(map(str.strip, cells)):
+            return None
+        place = f"{self.where}, line {self._line}"
+        if len(cells) < named or any(map(str.strip, cells[named:])):
+            raise ValueError(f"{place}: expected {named} values, found {len(cells)}")
+        if all(tidy(cells[index]) == self.header[index] for index in range(named)):
+            return None
+        for index in (index for index in range(named) if not self.header[index]):
             # pandas and R number the rows in a first column with no name.
             if (cell := cells[index].strip()) and not (index == 0 and cell.isdigit()):
                 raise ValueError(
-                    f"{self.where}, line {line}: column {index + 1} holds {cell[:40]!r}, "
+                    f"{place}: column {index + 1} holds {cell[:40]!r}, "
                     "but has no name in the header"
                 )
+        return cells
 
-    def _names(self, top: list[str], index: int, delimiter: str) -> list[str]:
-        if top[index].count(delimiter) > MAX_COLUMNS:
-            raise ValueError(f"{self.where}: has more than {MAX_COLUMNS:,} columns")
-        try:
-            cells = next(csv.reader([top[index]], delimiter=delimiter, skipinitialspace=True), [])
-        except csv.Error:  # One cell of enormous length: this is not the delimiter.
-            return []
-        # "Unnamed: 0" is what pandas makes of its own index column.
-        return [re.sub(r"^Unnamed: \d+$", "", tidy(cell)) for cell in cells]
+    def _find_header(self, is_known: Callable[[str], bool]) -> None:
+        top = list(islice(self._lines(), HEADER_WITHIN))
+        if any(b"\0" in line for line in top):
+            raise ValueError(f"{self.where}: holds NUL bytes; save the file as CSV in UTF-8")
+        if not any(line.strip() for line in top):
+            raise ValueError(f"{self.where}: the file is empty")
+        best = (-1, -1)
+        for index, line in enumerate(top):
+            n_words = len(line.translate(_MARKS_TO_SPACES, b"0123456789.+-").split())
+            if n_words < best[0]:  # Too few to name more known columns, as most rows of data are.
+                continue
+            text = line.decode()
+            for mark in [mark for mark in _DELIMITERS if mark in text] or _DELIMITERS[:1]:
+                header = _names(text, mark)
+                names = [name.casefold() for name in header if name]
+                promise = (sum(map(is_known, names)), sum(not _is_number(name) for name in names))
+                if promise > best:
+                    best, self._top = promise, top[: index + 1]
+                    self.header, self.delimiter = header, mark
 
     def _check_header(self) -> None:
         names = [name.casefold() for name in self.header if name]
@@ -113,9 +195,18 @@ class Sheet:
             raise ValueError(f"{self.where}: no header; the first row must name the columns")
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise ValueError(
-                f"{self.where}, line {self._header_index + 1}: "
+                f"{self.where}, line {len(self._top)}: "
                 f"the header has more than one column named {repeated[0]!r}"
             )
+
+
+def _names(line: str, delimiter: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:  # One cell of enormous length: this is not the delimiter.
+        return []
+    # "Unnamed: 0" is what pandas makes of its own index column.
+    return [re.sub(r"^Unnamed: \d+$", "", tidy(cell)) for cell in cells]
 
 
 def _is_number(cell: str) -> bool:
@@ -129,26 +220,20 @@ class NumberParser:
     given, the other one may separate thousands.
     """
 
-    def __init__(self, sheet: Sheet, columns: Sequence[int], decimal: str | None) -> None:
-        self._sheet, self._columns, self._decimal = sheet, columns, decimal
+    def __init__(self, sheet: Sheet, decimal: str | None) -> None:
+        self._sheet, self._decimal = sheet, decimal
         self._first_use: dict[str, str] = {}
         # Only where the comma is the decimal mark do files have semicolons and 1.234 for 1234.
         self._proven = set() if sheet.delimiter == ";" else {"."}
 
-    def parse(self, line: int, row: list[str]) -> list[float]:
-        """The values of the parser's columns. An empty cell is NaN."""
-        cells = [row[column] for column in self._columns]
-        joined = "\0".join(cells)
-        if self._decimal is None and "_" not in joined:
-            marks = [mark for mark in ".," if mark in joined]
-            if all(mark in self._first_use and mark in self._proven for mark in marks):
-                try:  # The usual row, at once.
-                    values = list(map(float, joined.replace(",", ".").split("\0")))
-                    if len(values) == len(cells) and sum(values) * 0 == 0:
-                        return values
-                except ValueError:
-                    pass
-        return [self._parse_cell(line, column, row[column]) for column in self._columns]
+    @property
+    def accepted(self) -> int:
+        """A bit for each kind of cell that can tell this parser nothing new."""
+        kinds = [scanning.WHOLE, scanning.MISSING, scanning.EMPTY]
+        for mark in self._decimal or self._first_use:
+            plain, grouped = _KINDS[mark]
+            kinds += [plain, grouped] if self._decimal or mark in self._proven else [grouped]
+        return sum(1 << kind for kind in kinds)
 
     def check_unambiguous(self) -> None:
         """Call after the last row."""
@@ -159,7 +244,8 @@ class NumberParser:
                     "say which with decimal=',' or decimal='.'"
                 )
 
-    def _parse_cell(self, line: int, column: int, cell: str) -> float:
+    def parse(self, line: int, column: int, cell: str) -> float:
+        """The value of one cell. An empty one is NaN."""
         if is_missing(cell):
             return float("nan")
         text = cell.strip().replace("\N{MINUS SIGN}", "-")

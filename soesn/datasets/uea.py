@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from soesn.checks import MAX_FRAMES
+from soesn.datasets import scanning
 from soesn.datasets.dataset import Dataset, Frames, Split, check_size, stratified
 from soesn.datasets.files import File, Location, collect, is_single_file, read_file
 
@@ -84,8 +84,6 @@ def official(data: Dataset) -> list[Split]:
 
 
 def _read_file(file: File, name: str, id_prefix: str) -> Dataset:
-    from soesn.datasets import scanning  # numba is slow to import.
-
     content = file.lines()
     tags, start = _header(content, file.where)
     text = np.frombuffer(content, np.uint8, offset=start)
@@ -115,6 +113,7 @@ def _read_file(file: File, name: str, id_prefix: str) -> Dataset:
             classes[label] = _class_name(label.decode().strip(), tags)
         except ValueError as error:
             raise ValueError(f"{place(label_ends[written.index(label)])}: {error}") from None
+    check_size(file.where, n_frames=max(lengths))
     if fault := _shape_fault(channels, least, lengths, tags):
         raise ValueError(f"{place(label_ends[fault[0]])}: {fault[1]}")
 
@@ -172,8 +171,6 @@ def _shape_fault(
     if least != lengths:
         i = next(i for i, length in enumerate(lengths) if least[i] != length)
         return i, f"one channel has {least[i]} values and another {lengths[i]}; fill up with ?"
-    if (longest := max(lengths)) > MAX_FRAMES:
-        return lengths.index(longest), f"has {longest:,} frames; the limit is {MAX_FRAMES:,}"
     rules = [(channels, "channels", "dimensions")]
     if tags.get("equallength", "").lower() == "true":
         rules.append((lengths, "frames", "serieslength"))

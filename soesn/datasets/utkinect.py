@@ -15,7 +15,7 @@ from soesn.datasets.dataset import (
     unseen_subjects,
 )
 from soesn.datasets.files import File, Location, collect
-from soesn.datasets.layouts import KINECT_V1
+from soesn.skeleton import Skeleton
 
 TITLE = "UTKinect-Action3D"
 
@@ -73,7 +73,7 @@ def read_utkinect(path: Location) -> Dataset:
         y=np.array(y),
         subjects=np.array(subjects),
         ids=np.array(ids),
-        skeleton=KINECT_V1,
+        skeleton=Skeleton.layout("kinect_v1"),
         protocols={
             "unseen_subjects": unseen_subjects,
             "odd_subjects_train": odd_subjects_train,

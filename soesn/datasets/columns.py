@@ -1,0 +1,197 @@
+"""What a table's measurements are: a body's joints, other points, or plain channels."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from soesn.datasets.dataset import Frames, mark_lost
+from soesn.joint_names import JOINT_NAMES, plain
+from soesn.skeleton import Skeleton
+
+_SCORE = "visibility|vis|presence|score|confidence|conf|likelihood|probability|prob|[vc]"
+_FIELD = rf"(?P<field>[xyz]|{_SCORE}|tracking_?state)"
+_USUAL_FORM = re.compile(rf"(?P<joint>.+)[_. ]{_FIELD}", re.IGNORECASE)  # left_elbow_x
+_OTHER_FORMS = (
+    re.compile(rf"{_FIELD}(?:[_. ]|(?=\d))(?P<joint>.+)", re.IGNORECASE),  # x_left_elbow, x7
+    re.compile(rf"(?P<joint>.+?){_FIELD}", re.IGNORECASE),  # ElbowLeftX
+)
+_AXES = ("x", "y", "z")
+_WIDEST_BODY_METRES = 5
+
+Fields = dict[str, dict[str, str]]  # For each joint, the column of each axis and score.
+
+
+def is_joint_column(name: str) -> bool:
+    """Whether a column is named like `left_elbow_x`."""
+    return bool((match := _USUAL_FORM.fullmatch(name)) and match["field"].lower() in _AXES)
+
+
+class Columns:
+    """The measurements among the offered columns, and the shape that they give a frame.
+
+    Attributes
+    ----------
+    channels, scores
+        The columns that make a frame, in its order, and then each joint's confidence, if any.
+    names
+        The joints, or else the channels.
+    """
+
+    def __init__(self, offered: list[str], skeleton: Skeleton | str | None, where: str) -> None:
+        if not offered:
+            raise ValueError(f"{where}: has no column of measurements")
+        self.where, self.offered = where, {name.casefold() for name in offered}
+        self.skeleton = Skeleton.layout(skeleton) if isinstance(skeleton, str) else skeleton
+        self.channels, self.names = offered, tuple(offered)
+        self.scores: list[str] = []
+        self.shape: tuple[int, ...] = (len(offered),)
+        self._by_position = False
+
+        joints = _group(offered, _USUAL_FORM)
+        if not self._is_body(joints):  # The others are too loose, unless a whole body comes of one.
+            others = (_group(offered, form) for form in _OTHER_FORMS)
+            joints = next(filter(self._is_body, others), joints)
+        self.skeleton = self.skeleton or _recognise(joints)
+        if joints:
+            self._take_joints(self._in_layout_order(joints), offered)
+        elif self.skeleton:
+            self._take_by_position(offered, self.skeleton.n_joints)
+        if self.skeleton:
+            self.skeleton.check_joint_count(self.shape[0], where)
+        else:
+            self._point_out_scores(offered)
+
+    def frames(self, table: Frames, min_confidence: float | None) -> Frames:
+        """Rows of `channels` and `scores` as frames, in which an undetected joint is NaN."""
+        frames = np.ascontiguousarray(table[:, : len(self.channels)]).reshape(-1, *self.shape)
+        scores = table[:, len(self.channels) : len(self.channels) + len(self.scores)]
+        if min_confidence is not None:
+            if not self.scores:
+                raise ValueError(
+                    f"{self.where}: min_confidence needs a column like <joint>_score or "
+                    "<joint>_visibility for every joint"
+                )
+            frames[scores < min_confidence] = np.nan
+        elif (scores > 0).any():  # Some trackers fill the column with zeros.
+            frames[scores == 0] = np.nan
+        if self.skeleton is None:
+            return frames
+        if self._by_position and self.shape[1] == 3:
+            self._check_depth(frames[..., 2], trunk=bool(self.skeleton.trunk))
+        if self.shape[1] == 3:
+            self._check_metres(frames)
+        _mark_origin(frames, (*self.skeleton.hips, *self.skeleton.trunk))
+        return frames
+
+    def _is_body(self, joints: Fields) -> bool:
+        counted = self.skeleton is not None and len(joints) == self.skeleton.n_joints
+        return counted or _recognise(joints) is not None
+
+    def _in_layout_order(self, joints: Fields) -> Fields:
+        """A ready layout numbers its joints, so their names count for more than their places."""
+        for layout, names in JOINT_NAMES.items():
+            if self.skeleton != Skeleton.layout(layout) or len(joints) != len(names):
+                continue
+            by_name = {plain(joint): joint for joint in joints}
+            if by_name.keys() == set(map(plain, names)):
+                return {by_name[plain(name)]: joints[by_name[plain(name)]] for name in names}
+            if _recognise(joints) not in (None, self.skeleton):
+                raise ValueError(
+                    f"{self.where}: by their names, the joints are not those of {layout}; "
+                    "leave out skeleton=, and the names give the body parts"
+                )
+            numbered = [re.fullmatch(r"(\D*)(\d+)", joint) for joint in joints]
+            if len({match[1] for match in numbered if match}) == 1 and all(numbered):
+                order = sorted(filter(None, numbered), key=lambda match: int(match[2]))
+                return {match[0]: joints[match[0]] for match in order}
+        return joints
+
+    def _take_joints(self, joints: Fields, offered: list[str]) -> None:
+        axes = "xyz" if any("z" in has for has in joints.values()) else "xy"
+        lacking = [f"{j}_{axis}" for j, has in joints.items() for axis in axes if axis not in has]
+        unused = sorted(set(offered) - {name for has in joints.values() for name in has.values()})
+        scores = [[has[field] for field in has if field not in _AXES] for has in joints.values()]
+        if not self.skeleton and (lacking or unused or any(scores)):
+            return
+        if lacking:
+            raise ValueError(f"{self.where}: has no column {lacking[0]!r}")
+        self.channels = [has[axis] for has in joints.values() for axis in axes]
+        self.names, self.shape = tuple(joints), (len(joints), len(axes))
+        self.scores = [names[0] for names in scores] if all(scores) else []
+        if unused:
+            warnings.warn(
+                f"{self.where}: left out the columns {unused}, which are not a joint's x, y or z",
+                stacklevel=2,
+            )
+
+    def _point_out_scores(self, offered: list[str]) -> None:
+        for form in (_USUAL_FORM, *_OTHER_FORMS):
+            joints = _group(offered, form)
+            fitting = [name for name, names in JOINT_NAMES.items() if len(names) == len(joints)]
+            if fitting and all(has.keys() - _AXES for has in joints.values()):
+                warnings.warn(
+                    f"{self.where}: took the coordinates and scores of {len(joints)} points for "
+                    f"plain channels; if they are a body's joints, pass skeleton={fitting[0]!r}",
+                    stacklevel=2,
+                )
+                return
+
+    def _take_by_position(self, offered: list[str], n_joints: int | None) -> None:
+        n_axes = 2 if len(offered) == 2 * (n_joints or 0) else 3
+        if len(offered) % n_axes or len(offered) == 4 * (n_joints or 0):
+            raise ValueError(
+                f"{self.where}: {len(offered)} columns are not x, y, z of each joint; name them "
+                "like <joint>_x and <joint>_score, or pick the coordinates with channels=[...]"
+            )
+        self.names, self.shape = tuple(offered[::n_axes]), (len(offered) // n_axes, n_axes)
+        self._by_position = True
+
+    def _check_depth(self, third: Frames, trunk: bool) -> None:
+        third = third[~np.isnan(third)]
+        if ((third >= 0) & (third <= 1) | (third == 2)).all():
+            doubt = (
+                f"{self.where}: every third column ({self.channels[2]!r}, ...) looks like a "
+                "confidence, not a depth; name the columns like <joint>_x, _y and _z or _score"
+            )
+            if not trunk:  # Such layouts come from pictures, which have scores and no depth.
+                raise ValueError(doubt)
+            warnings.warn(doubt, stacklevel=2)
+
+    def _check_metres(self, frames: Frames) -> None:
+        sample = frames[:: len(frames) // 100 + 1]
+        sizes = np.fmax.reduce(np.fmax.reduce(sample, 1) - np.fmin.reduce(sample, 1), 1)
+        if (sizes := sizes[sizes > 0]).size and (size := np.median(sizes)) > _WIDEST_BODY_METRES:
+            warnings.warn(
+                f"{self.where}: a body measures about {size:.0f}, so the unit is not the metre "
+                "that the paper's settings assume; convert with scale=, such as 0.001 for "
+                "millimetres",
+                stacklevel=2,
+            )
+
+
+def _mark_origin(frames: Frames, centres: Sequence[int]) -> None:
+    """Make a joint at exactly the origin NaN, unless it is the one that the table is centred on."""
+    rows = np.unique(np.nonzero(frames[..., 0] == 0)[0])
+    marked = mark_lost(frames[rows])
+    seen = ~np.isnan(marked).all(axis=(1, 2))
+    for joint in centres:
+        if rows.size and not np.nan_to_num(frames[:, joint]).any():
+            marked[seen, joint] = frames[rows[seen], joint]
+    frames[rows] = marked
+
+
+def _group(offered: Sequence[str], form: re.Pattern[str]) -> Fields:
+    joints: Fields = {}
+    for name in offered:
+        if match := form.fullmatch(name):
+            joints.setdefault(match["joint"].casefold(), {})[match["field"].lower()] = name
+    return {joint: has for joint, has in joints.items() if not has.keys().isdisjoint(_AXES)}
+
+
+def _recognise(joints: Fields) -> Skeleton | None:
+    with suppress(ValueError):
+        return Skeleton.from_names(list(joints))
+    return None

@@ -1,0 +1,94 @@
+"""What trackers call their joints, and which body part each name belongs to."""
+
+import re
+from collections.abc import Sequence
+
+
+def _side_by_side(joints: str) -> list[str]:
+    return [f"{side}_{joint}" for joint in joints.split() for side in ("left", "right")]
+
+
+def _left_then_right(joints: str) -> list[str]:
+    return [f"{side}_{joint}" for side in ("left", "right") for joint in joints.split()]
+
+
+_KINECT_LIMBS = (
+    *_left_then_right("shoulder elbow wrist hand"),
+    *_left_then_right("hip knee ankle foot"),
+)
+
+JOINT_NAMES: dict[str, tuple[str, ...]] = {
+    "kinect_v1": ("hip_center", "spine", "shoulder_center", "head", *_KINECT_LIMBS),
+    "kinect_v2": (
+        *("spine_base", "spine_mid", "neck", "head"),
+        *_KINECT_LIMBS,
+        "spine_shoulder",
+        *_left_then_right("hand_tip thumb"),
+    ),
+    "mediapipe": (
+        "nose",
+        *_left_then_right("eye_inner eye eye_outer"),
+        *_side_by_side("ear mouth shoulder elbow wrist pinky index thumb"),
+        *_side_by_side("hip knee ankle heel foot_index"),
+    ),
+    "coco": ("nose", *_side_by_side("eye ear shoulder elbow wrist hip knee ankle")),
+}
+"""The joints of each ready layout, in the order in which its makers number them."""
+
+# Each chain runs from the body outwards. A step lists the names that one joint goes by, and after
+# a bar those of a joint that stands in where there is none.
+_ARM = ("collar clavicle", "shoulder", "elbow", "wrist", "hand | index")
+_LEG = ("hip", "knee", "ankle", "foot toe toes | footindex")
+_PELVIS = "hipcenter hipcentre spinebase pelvis waist midhip hips"
+_TRUNK = (
+    _PELVIS,
+    "spine spinemid spinenavel torso",
+    "chest spinechest",
+    "shouldercenter shouldercentre spineshoulder",
+    "neck",
+)
+_HEAD = ("head | nose", "headtip headtop")
+_ESSENTIAL = ("shoulder", "elbow", "hip", "knee")
+
+
+def plain(name: str) -> str:
+    """One spelling for `left_elbow`, `ElbowLeft` and `LEFT ELBOW`."""
+    letters = "".join(filter(str.isalnum, name.casefold()))
+    side = "left" if "left" in letters else "right" if "right" in letters else ""
+    return side + letters.replace(side, "", 1)
+
+
+def find_parts(joint_names: Sequence[str]) -> dict[str, list[int]]:
+    """The joints of each body part, of the hips and of the head."""
+    names = [plain(name) for name in joint_names]
+
+    def find(step: str, side: str = "") -> list[int]:
+        for words in step.split("|"):
+            spellings = {
+                spelling
+                for word in words.split()
+                for spelling in (side + word, side[:1] + word, word + side[:1])
+            }
+            found = [index for index, name in enumerate(names) if name in spellings]
+            if len(found) > 1:
+                raise ValueError(f"{[joint_names[i] for i in found]} name the same joint")
+            if found:
+                return found
+        return []
+
+    def chain(steps: Sequence[str], side: str = "") -> list[int]:
+        return [index for step in steps for index in find(step, side)]
+
+    for step in _ARM + _LEG:
+        lacking = [side for side in ("left", "right") if not find(step, side)]
+        if len(lacking) == 1 or (lacking and step in _ESSENTIAL):
+            raise ValueError(f"no joint is named like {lacking[0]}_{step.split()[0]}")
+    return {
+        "left_arm": chain(_ARM, "left"),
+        "right_arm": chain(_ARM, "right"),
+        "left_leg": chain(_LEG, "left"),
+        "right_leg": chain(_LEG, "right"),
+        "trunk": chain(_TRUNK),
+        "hips": find(_PELVIS) + find("hip", "left") + find("hip", "right"),
+        "head": chain(_HEAD),
+    }
