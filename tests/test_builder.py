@@ -199,6 +199,12 @@ def test_a_book_is_reproduced_then_read_then_rerun(page, tmp_path, capsys):
     assert len(results.read("squares")) == 2
 
 
+def test_a_second_full_run_is_refused_while_one_is_under_way(page, monkeypatch):
+    monkeypatch.setattr(execution, "execute", lambda *_, **__: commands.reproduce([]))
+    with pytest.raises(BuildError, match="already running"):
+        commands.reproduce([])
+
+
 def test_a_notebook_runs_again_only_when_an_input_changes(page, tmp_path, monkeypatch):
     runs = []
 

@@ -2,11 +2,12 @@
 
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import joblib
+from filelock import FileLock, Timeout
 
 from builder import (
     BUILD,
@@ -151,12 +152,24 @@ def reproduce(names: Sequence[str]) -> None:
         return failed
 
     pages = [contents.find(name) for name in names] or _experiments()
-    # The second pass is for a page that reads a table which a later page makes.
-    _fail_on(list(failures(failures(pages)).values()))
-    if not names:
-        shutil.rmtree(STORED, ignore_errors=True)
-        folder.replace(STORED)
+    with nullcontext() if names else _only_full_run():
+        # The second pass is for a page that reads a table which a later page makes.
+        _fail_on(list(failures(failures(pages)).values()))
+        if not names:
+            shutil.rmtree(STORED, ignore_errors=True)
+            folder.replace(STORED)
     print(f"The tables are in {STORED}")
+
+
+def _only_full_run() -> AbstractContextManager[Any]:
+    """Of two runs, the first to end would move the folder, and the other store half a book."""
+    BUILD.mkdir(exist_ok=True)
+    try:
+        return FileLock(BUILD / "reproduce.lock").acquire(blocking=False)
+    except Timeout:
+        raise BuildError(
+            "`build.py reproduce` is already running. It goes on if only `make` was killed."
+        ) from None
 
 
 @contextmanager
