@@ -1,6 +1,5 @@
 """What trackers call their joints, and which body part each name belongs to."""
 
-import re
 from collections.abc import Sequence
 
 

@@ -65,6 +65,7 @@ FORMS = {
     "plain": PLAIN,
     "semicolons and decimal commas": EUROPEAN,
     "quoted decimal commas": re.sub(r"[^;\n]+", r'"\g<0>"', EUROPEAN).replace(";", ","),
+    "no-break spaces between thousands": EUROPEAN.replace("1200", "1\N{NO-BREAK SPACE}200"),
     "tabs": PLAIN.replace(",", "\t"),
     "byte-order mark and CRLF": "\ufeff" + PLAIN.replace("\n", "\r\n"),
     "old Mac line ends": PLAIN.replace("\n", "\r"),
@@ -284,6 +285,7 @@ def poses(layout, fields, name="{joint}_{field}"):
         ("mediapipe", ["x", "y", "z", "visibility", "presence"], "{joint}.{field}", False),
         ("mediapipe", ["x", "y", "z", "v"], "{field}{number}", True),
         ("mediapipe", ["x", "y", "visibility"], "landmark_{number}_{field}", True),
+        ("kinect_v1", ["x", "y", "z"], "{joint}-{field} (m)", False),
         ("kinect_v2", ["X", "Y", "Z", "TrackingState"], "{joint}{field}", False),
     ],
 )

@@ -16,7 +16,7 @@ _FIELD = rf"(?P<field>[xyz]|{_SCORE}|tracking_?state)"
 _USUAL_FORM = re.compile(rf"(?P<joint>.+)[_. ]{_FIELD}", re.IGNORECASE)  # left_elbow_x
 _OTHER_FORMS = (
     re.compile(rf"{_FIELD}(?:[_. ]|(?=\d))(?P<joint>.+)", re.IGNORECASE),  # x_left_elbow, x7
-    re.compile(rf"(?P<joint>.+?){_FIELD}", re.IGNORECASE),  # ElbowLeftX
+    re.compile(rf"(?P<joint>.+?){_FIELD}( ?[(\[]\w+[)\]])?", re.IGNORECASE),  # ElbowLeftX (m)
 )
 _AXES = ("x", "y", "z")
 _WIDEST_BODY_METRES = 5

@@ -23,6 +23,7 @@ _DELIMITERS = ",;\t|"
 _MARKS_TO_SPACES = bytes.maketrans(_DELIMITERS.encode(), b"    ")
 _MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
+_SPACED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([\xa0\u202f]\d{3})+([.,]\d+)?")
 _KINDS = {
     ".": (scanning.POINT, scanning.GROUPED_POINT),
     ",": (scanning.COMMA, scanning.GROUPED_COMMA),
@@ -249,6 +250,8 @@ class NumberParser:
         if is_missing(cell):
             return float("nan")
         text = cell.strip().replace("\N{MINUS SIGN}", "-")
+        if _SPACED_THOUSANDS.fullmatch(text):
+            return self.parse(line, column, "".join(text.split()))
         if self._decimal is None:
             for mark in ".,":
                 if mark in text and re.fullmatch(r"[-+\d.,eE]+", text):
