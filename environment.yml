@@ -4,6 +4,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - cloudpickle>=3
   - filelock>=3.12
   - ipykernel>=6.29
   - joblib>=1.4
