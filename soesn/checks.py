@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
+State = dict[str, NDArray[Any]]
 Sequences = Iterable[ArrayLike]
 
 MAX_NEURONS = 5_000
