@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from numbers import Integral, Real
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,9 @@ def draw_seed(random_state: Any) -> int:
 
 def check_sequence(sequence: ArrayLike, where: str = "sequence") -> Array:
     """Return `(frames, joints, axes)` or `(frames, channels)` as float64. NaN may stay."""
+    # First, since the conversion would copy it.
+    if (n_frames := length_hint(sequence)) > MAX_FRAMES:
+        raise ValueError(f"{where}: has {n_frames:,} frames; the limit is {MAX_FRAMES:,}")
     try:
         array = np.asarray(sequence).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError) as error:
@@ -63,8 +67,6 @@ def check_sequence(sequence: ArrayLike, where: str = "sequence") -> Array:
             f"{where}: expected shape (frames, joints, 3) or (frames, channels), "
             f"found {array.shape}"
         )
-    if len(array) > MAX_FRAMES:
-        raise ValueError(f"{where}: has {len(array):,} frames; the limit is {MAX_FRAMES:,}")
     if np.isinf(array).any():
         raise ValueError(f"{where}: frame {np.argwhere(np.isinf(array))[0, 0]} holds infinity")
     return array

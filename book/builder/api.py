@@ -9,14 +9,21 @@ import soesn
 from builder.scorecard import markdown_table
 
 _OTHER_MODULES = ("network", "recurrence", "stability")
-_LIMITS = {
+LIMITS = {
+    "Bytes that a reader takes in one call, after unpacking": "datasets.files.MAX_BYTES",
+    "Recordings in CSV files, or lines below a .ts header": "datasets.dataset.MAX_RECORDINGS",
+    "Columns in a CSV file": "datasets.spreadsheet.MAX_COLUMNS",
+    "Values (steps times channels) in a sensor log": "datasets.sensor_logs.MAX_VALUES",
+    "Minutes in a log of Kasteren's format": "datasets.kasteren.MAX_SLICES",
     "Frames in a sequence": "checks.MAX_FRAMES",
-    "Neurons in a reservoir": "checks.MAX_NEURONS",
+    "Neurons in a reservoir, nodes in SORN, units in an LSTM": "checks.MAX_NEURONS",
     "Filters for each kernel size": "checks.MAX_FILTERS",
     "Weights in a network": "checks.MAX_WEIGHTS",
     "States in a recurrence analysis": "recurrence.MAX_STATES",
+    "Pixels along a recurrence plot": "recurrence.MAX_PLOT_SIZE",
     "Samples in an LS-SVM": "lssvm_system.MAX_SAMPLES",
     "Frames times units in an LSTM": "lstm.MAX_STATES",
+    "Nests, particles or wolves in a search": "search.population.MAX_POPULATION",
 }
 
 
@@ -37,11 +44,14 @@ def sections() -> str:
 
 def limits() -> str:
     """Return a table of the package's size limits."""
-    rows = []
-    for what, constant in _LIMITS.items():
-        module, _, name = constant.rpartition(".")
-        rows.append([what, f"{getattr(import_module(f'soesn.{module}'), name):,}"])
+    rows = [[what, f"{limit(constant):,}"] for what, constant in LIMITS.items()]
     return markdown_table(["What", "At most"], rows)
+
+
+def limit(constant: str) -> int:
+    """Return the value of one of ``LIMITS``."""
+    module, _, name = constant.rpartition(".")
+    return getattr(import_module(f"soesn.{module}"), name)
 
 
 def _public(module: ModuleType) -> dict[str, Any]:

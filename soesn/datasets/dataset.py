@@ -15,7 +15,7 @@ Frames = NDArray[np.float64]
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 Splitter = Callable[["Dataset"], list[Split]]
 
-MAX_RECORDINGS = 1_000_000
+MAX_RECORDINGS = 200_000
 
 
 def unseen_subjects(data: "Dataset", max_folds: int = 10) -> list[Split]:

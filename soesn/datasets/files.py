@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,6 @@ Opener = Callable[[], Any]
 MAX_BYTES = 2**30
 """The most that one call reads, after unpacking. The largest named dataset has 0.07 GB."""
 
-_MOST_INFLATION = 1032  # Deflate packs no more bytes than this into one.
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -117,15 +116,11 @@ def walk(
     Nothing is unpacked to disk. A file named `x.gz` is read as `x`. Hidden files and folders,
     and Excel's lock files, are passed over.
     """
-    total = 0
-    for _, where, size, _ in _entries(path, pattern, skip_folder):  # Before any is in memory.
-        total += size
-        _check_room(total, MAX_BYTES, where)
     room = MAX_BYTES
-    for place, where, size, open_ in _entries(path, pattern, skip_folder):
-        file = _read(where, size, open_, room)
-        room -= len(file.content)
-        yield place, file
+    for _, entry in _entries(path, pattern, skip_folder):  # Before any of them is in memory.
+        room -= entry.measure(room)
+    for place, entry in _entries(path, pattern, skip_folder):
+        yield place, entry.read()
 
 
 def holds(path: Location, pattern: str) -> bool:
@@ -142,12 +137,45 @@ def is_single_file(path: Location) -> bool:
 def read_file(path: Location) -> File:
     """One file, which may be gzipped."""
     where = os.path.expanduser(path)
-    return _read(where, os.path.getsize(where), partial(open, where, "rb"), MAX_BYTES)
+    entry = _Entry(where, os.path.getsize(where), partial(open, where, "rb"))
+    entry.measure(MAX_BYTES)
+    return entry.read()
+
+
+class _Entry(NamedTuple):
+    """A file on disk or in an archive, not yet read. A gzipped one counts as its content."""
+
+    where: str
+    stored_size: int
+    open: Opener
+
+    def measure(self, room: int) -> int:
+        """Its size, which must fit into `room`."""
+        size = self.stored_size
+        if self.where.endswith(".gz") and size <= room:
+            # Counts without keeping. The size that gzip states wraps round at 4 GiB.
+            size = self._use(lambda stream: stream.seek(room + 1))
+        _check_room(size, room, self.where)
+        return size
+
+    def read(self) -> File:
+        # A zip member that holds more than it states is cut off, and so fails its checksum.
+        size = -1 if self.where.endswith(".gz") else self.stored_size
+        return File(self.where, self._use(lambda stream: stream.read(size)))
+
+    def _use(self, action: Callable[[Any], Any]) -> Any:
+        try:
+            with self.open() as stream:
+                return action(
+                    gzip.GzipFile(fileobj=stream) if self.where.endswith(".gz") else stream
+                )
+        except _DAMAGE as error:
+            raise ValueError(f"{self.where}: damaged or unreadable ({error})") from error
 
 
 def _entries(
     path: Location, pattern: str, skip_folder: str | None
-) -> Iterator[tuple[PurePosixPath, str, int, Opener]]:
+) -> Iterator[tuple[PurePosixPath, _Entry]]:
     root = Path(path).expanduser()
     if not root.exists():
         raise FileNotFoundError(f"{root}: no such file or folder")
@@ -168,7 +196,8 @@ def _entries(
                 if member and hidden(inner.parts):
                     continue
                 if re.fullmatch(pattern, place.name, re.IGNORECASE):
-                    yield place, f"{source}/{member}" if member else str(source), size, open_
+                    where = f"{source}/{member}" if member else str(source)
+                    yield place, _Entry(where, size, open_)
         except _DAMAGE as error:
             raise ValueError(f"{source}: damaged or unreadable ({error})") from error
 
@@ -187,24 +216,10 @@ def _members(source: Path) -> Iterator[tuple[str, int, Opener]]:
     else:
         with tarfile.open(source) as tar:
             for member in tar:
+                if source.suffix.lower() != ".tar":  # What we pass over is unpacked too.
+                    _check_room(member.offset_data + member.size, MAX_BYTES, str(source))
                 if member.isfile():
                     yield member.name, member.size, partial(tar.extractfile, member)
-
-
-def _read(where: str, size: int, open_: Opener, room: int) -> File:
-    _check_room(size, room, where)
-    try:
-        with open_() as stream:
-            if not where.endswith(".gz"):
-                return File(where, stream.read(size))
-            unpacked = gzip.GzipFile(fileobj=stream)
-            if size * _MOST_INFLATION > room:
-                # Counts without keeping. The size that gzip states wraps round at 4 GiB.
-                _check_room(unpacked.seek(room + 1), room, where)
-                unpacked.rewind()
-            return File(where, unpacked.read())
-    except _DAMAGE as error:
-        raise ValueError(f"{where}: damaged or unreadable ({error})") from error
 
 
 def _check_room(size: int, room: int, where: str) -> None:
