@@ -10,6 +10,8 @@ from cycler import cycler
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from numpy.typing import ArrayLike, NDArray
 
 from soesn.skeleton import PARTS, Skeleton
@@ -61,7 +63,8 @@ def skeleton(
     Parameters
     ----------
     pose
-        `(joints, 3)` or `(joints, 2)`, with y up.
+        `(joints, 3)` or `(joints, 2)`, with y up. If y points down, as in an image, follow with
+        `ax.invert_yaxis()`.
     view
         `"front"` (x, y), `"side"` (z, y) or `"top"` (x, z).
     colour
@@ -82,7 +85,7 @@ def animate(
     view: str = "front",
     frame_rate: float = 15,
 ) -> FuncAnimation:
-    """Play a recording, `(frames, joints, 3)`, as a stick figure.
+    """Play a recording, `(frames, joints, 3)` or `(frames, joints, 2)`, as a stick figure.
 
     `animation.save("body.gif", writer="pillow")` writes a file that plays with no network.
     """
@@ -145,7 +148,7 @@ def confusion(
         text = f"{value:.0f}" if value >= 1 else "<1"
         ink = "white" if value > 0.55 * top else "black"
         ax.text(column, row, text, ha="center", va="center", color=ink, size=size)
-    names = [_literal(label) for label in classes]
+    names = [literal(label) for label in classes]
     ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(range(len(names)), names)
     ax.tick_params(length=0, labelsize=size)
@@ -195,10 +198,10 @@ def intervals(
         height = line[group == k] + step * (k - (len(group_names) - 1) / 2)
         marker = _MARKERS[k % len(_MARKERS)]
         ax.hlines(height, rows["low"], rows["high"], color=colour)
-        ax.plot(rows[value], height, marker, color=colour, markersize=5, label=_literal(name))
+        ax.plot(rows[value], height, marker, color=colour, markersize=5, label=literal(name))
     if reference is not None:
-        ax.axvline(reference, color="#333333", ls="--", lw=1, label=_literal(reference_label))
-    ax.set_yticks(range(len(line_names)), [_literal(name) for name in line_names])
+        ax.axvline(reference, color="#333333", ls="--", lw=1, label=literal(reference_label))
+    ax.set_yticks(range(len(line_names)), [literal(name) for name in line_names])
     ax.set(ylim=(len(line_names) - 0.5, -0.5), xlabel=xlabel)
     ax.grid(axis="x")
     if hue or reference is not None:
@@ -206,9 +209,28 @@ def intervals(
     return ax
 
 
-def _literal(label: object) -> str:
-    """A label that matplotlib will not read as a formula."""
-    return str(label).replace("$", r"\$")
+def legend_below(fig: Figure, ncols: int = 4) -> Legend:
+    """Replace the legends of a figure's panels by one below them, with each label once."""
+    handles: dict[str, Any] = {}
+    for ax in fig.axes:
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
+            handles.setdefault(label, handle)
+        if legend := ax.get_legend():
+            legend.remove()
+    return fig.legend(
+        list(handles.values()), list(handles), loc="outside lower center", ncols=ncols
+    )
+
+
+def literal(label: object) -> str:
+    r"""Return text that matplotlib shows exactly as it is, in a title, on a tick or in a legend.
+
+    >>> print(literal("$x_$"))
+    \$x_\$
+    """
+    text = str(label).replace("$", r"\$")
+    # A legend leaves out a label that starts with an underscore.
+    return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
 
 
 def _project(values: ArrayLike, skeleton: Skeleton, view: str, n_axes: int) -> NDArray:
@@ -218,7 +240,8 @@ def _project(values: ArrayLike, skeleton: Skeleton, view: str, n_axes: int) -> N
     if view not in _VIEWS:
         raise ValueError(f"view must be one of {list(_VIEWS)}, found {view!r}")
     if points.ndim != n_axes or not max(_VIEWS[view]) < points.shape[-1] <= 3:
-        wanted = "(joints, 3)" if n_axes == 2 else "(frames, joints, 3)"
+        coordinates = "2 or 3" if view == "front" else "3"
+        wanted = f"({'frames, ' * (n_axes - 2)}joints, {coordinates})"
         raise ValueError(f"a {view} view needs shape {wanted}, found {points.shape}")
     skeleton.check_joint_count(points.shape[-2], "the pose")
     return points[..., _VIEWS[view]]
@@ -229,9 +252,12 @@ def _draw_body(
 ) -> tuple[LineCollection, Any]:
     by_joint = {j: PART_COLOURS[part] for part, joints in skeleton.parts.items() for j in joints}
     colours = [colour or by_joint.get(joint, _GREY) for joint in range(len(points))]
+    # With no joint on the spine, the bones between the shoulders and the hips stand for the trunk.
+    corners = {joints[0] for joints in skeleton.parts.values()} - set(skeleton.trunk)
+    trunk = colour or PART_COLOURS["trunk"]
     bones = LineCollection(
         list(points[skeleton.bones,]),
-        colors=[colours[outer] for _, outer in skeleton.bones],
+        colors=[trunk if set(bone) <= corners else colours[bone[1]] for bone in skeleton.bones],
         linewidths=2,
         alpha=alpha,
         capstyle="round",

@@ -5,11 +5,12 @@ HTML is shown as text. Pass a label from someone's data through :func:`literal` 
 """
 
 import base64
+import html
 import inspect
 import io
 import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,8 @@ TOLERANCE = 2.0
 
 _CSS_PIXELS_PER_INCH = 100
 _MAX_DECIMALS = 6
+# Such as "80.1 (75.0 to 85.2)", whose interval the site sets in smaller type.
+_ESTIMATE_CELL = re.compile(r"<td>([^<\s]+) (\([^<\s]+ to [^<\s]+\))</td>")
 
 # The datasets for which live_dataset last handed out simulated data.
 _substituted: set[str] = set()
@@ -52,7 +55,7 @@ def live_dataset(name: str) -> "Dataset":
         data = soesn.datasets.load(soesn.datasets.STAND_INS[name])
     if data.name in soesn.datasets.SIMULATORS:
         _substituted.add(name)
-        cause = "" if name == data.name else f"{soesn.datasets.TITLES[name]} was not found. "
+        cause = "" if name == data.name else f"{title(name)} was not found. "
         _markdown(
             f"> **Simulated data.** {cause}The live cells of this page use made-up recordings, "
             "and no verdict rests on them.",
@@ -70,6 +73,25 @@ def literal(text: object) -> str:
     return re.sub(r"[^\w ,]|_", lambda match: f"&#{ord(match[0])};", str(text))
 
 
+def title(dataset: str) -> str:
+    """Return the title of a named dataset. A path stays as it is.
+
+    >>> title("florence3d"), title("walks.csv")
+    ('Florence3D', 'walks.csv')
+    """
+    return soesn.datasets.TITLES.get(dataset, dataset)
+
+
+def on_each(dataset_names: Iterable[str], finding: Callable[[str], object]) -> str:
+    """Return Markdown that gives ``finding(name)`` for each dataset, as one phrase.
+
+    >>> on_each(["florence3d", "kasteren"], lambda name: f"{len(name)} letters")
+    '10 letters on Florence3D and 8 letters on Kasteren'
+    """
+    *first, last = [f"{finding(name)} on {literal(title(name))}" for name in dataset_names]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def say(markdown: str) -> None:
     """Show a passage of prose, usually an f-string with computed numbers."""
     _markdown(_prose(markdown), prose=True)
@@ -83,7 +105,7 @@ def figure(fig: "Figure", label: str | None, caption: str, alt: str | None = Non
     label : str or None
         The paper's number, such as ``"Fig. 7"``; None for a figure of our own.
     alt : str, optional
-        What the image shows, for a reader who cannot see it. Default: the caption.
+        What the image shows, for a reader who cannot see it, as plain text. Default: the caption.
     """
     import matplotlib.pyplot as plt
 
@@ -92,7 +114,7 @@ def figure(fig: "Figure", label: str | None, caption: str, alt: str | None = Non
     fig.savefig(png, format="png", dpi=150, bbox_inches="tight", facecolor="white")
     plt.close(fig)
     image = {
-        "alt": " ".join((alt or caption).split()),
+        "alt": " ".join((alt or _plain(caption)).split()),
         "width": round(_CSS_PIXELS_PER_INCH * fig.get_figwidth()),
     }
     encoded = base64.b64encode(png.getvalue()).decode()
@@ -104,7 +126,7 @@ def table(frame: pd.DataFrame | pd.Series, label: str | None, caption: str) -> N
     """Show a table below its caption. Its cells are plain text.
 
     A rounded column keeps its decimals, and any other gets three significant digits. An unnamed
-    index of integers is left out.
+    index of integers is left out. Of several index levels, the first names each group only once.
 
     Parameters
     ----------
@@ -112,17 +134,22 @@ def table(frame: pd.DataFrame | pd.Series, label: str | None, caption: str) -> N
         The paper's number, such as ``"Table 4"``; None for a table of our own.
     """
     frame = pd.DataFrame(frame)
+    grouped = frame.index.nlevels > 1
     if frame.index.names != [None] or not pd.api.types.is_integer_dtype(frame.index):
         names = ["" if name is None else name for name in frame.index.names]
         frame = frame.reset_index(names=names, allow_duplicates=True, col_level=-1)
     cells = pd.DataFrame([_cells(column) for _, column in frame.items()], index=frame.columns).T
     cells.columns.names = [None] * cells.columns.nlevels
+    if grouped:
+        groups = cells.iloc[:, 0]
+        cells.iloc[:, 0] = groups.mask(groups == groups.shift(), "")
     with pd.option_context("display.max_colwidth", None):
-        html = cells.to_html(index=False, border=0, justify="left", classes="soesn-table")
+        markup = cells.to_html(index=False, border=0, justify="left", classes="soesn-table")
+    markup = _ESTIMATE_CELL.sub(r'<td>\1 <span class="interval">\2</span></td>', markup)
     _caption("table", label, caption)
     # The classes keep MathJax from reading dollar signs in the cells as formulas.
     wrapper = '<div class="mathjax_ignore tex2jax_ignore" style="overflow-x: auto" tabindex="0">'
-    show(cells.to_string(index=False), {"text/html": f"{wrapper}{html}</div>"}, cells=True)
+    show(cells.to_string(index=False), {"text/html": f"{wrapper}{markup}</div>"}, cells=True)
 
 
 def verdict(
@@ -236,11 +263,19 @@ def _origin(source: Any) -> Mapping[str, Any]:
 
 
 def _prose(markdown: str) -> str:
-    return re.sub(r"<(?=[A-Za-z/!?])", "&lt;", inspect.cleandoc(markdown))
+    text = re.sub(r"<(?=[A-Za-z/!?])", "&lt;", inspect.cleandoc(markdown))
+    # Jupyter's MathJax reads the rendered text, where a literal $ or \ would open a formula.
+    return re.sub(r"&#(?:36|92);", r"<span>\g<0></span>", text)
+
+
+def _plain(markdown: str) -> str:
+    """A caption without its links' addresses and its marks of code, emphasis and formulas."""
+    return html.unescape(re.sub(r"\]\([^)]*\)|\\mathrm|[][`*$\\{}]", "", markdown))
 
 
 def _markdown(text: str, **facts: Any) -> None:
-    show(text, {"text/markdown": text}, **facts)
+    printed = html.unescape(re.sub("</?span>", "", text))
+    show(printed, {"text/markdown": text}, **facts)
 
 
 def _caption(kind: str, label: str | None, caption: str) -> None:
@@ -260,7 +295,9 @@ def _cell(value: Any, decimals: int | None) -> str:
         return str(value)
     decimals = _decimals(np.array([value])) if decimals is None else decimals
     # Never show a number that is not zero as zero.
-    return f"{value:.{decimals}f}" if value == 0 or round(value, decimals) else f"{value:.1g}"
+    size = abs(value)
+    digits = f"{size:.{decimals}f}" if size == 0 or round(size, decimals) else f"{size:.1g}"
+    return f"−{digits}" if value < 0 else digits
 
 
 def _decimals(values: np.ndarray) -> int:

@@ -1,12 +1,19 @@
 """What the shared figures draw."""
 
+import io
+from xml.etree import ElementTree
+
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import rc_context
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix
 
-from soesn import datasets, plots
+from soesn import Skeleton, datasets, plots
+
+AWKWARD = ["<script>", "=1+1", "$x_$", "$x$", r"\$a\$", r"$\bad{", "_first", "a & b"]
 
 
 @pytest.fixture
@@ -62,3 +69,53 @@ def test_intervals_put_each_row_on_its_line(ax):
     assert drawn == {("b", "x", 1), ("a", "x", 2), ("b", "y", 3)}
     with pytest.raises(ValueError, match="hide each other"):
         plots.intervals(table, "model", ax=ax)
+
+
+@pytest.mark.parametrize("n_coordinates", [2, 3])
+@pytest.mark.parametrize("layout", ["kinect_v1", "kinect_v2", "mediapipe", "coco"])
+def test_every_layout_is_drawn_flat_or_in_depth(ax, layout, n_coordinates):
+    body = Skeleton.layout(layout)
+    frames = np.random.default_rng(0).normal(size=(2, body.n_joints, n_coordinates))
+    plots.skeleton(frames[0], body, ax)
+    bones = ax.collections[0]
+    forearm = frames[0, body.right_arm[1:3], :2]
+    (drawn,) = (i for i, bone in enumerate(bones.get_segments()) if np.array_equal(bone, forearm))
+    colours = [to_hex(colour).upper() for colour in bones.get_colors()]
+    assert colours[drawn] == plots.PART_COLOURS["right_arm"]
+    # With no spine, two sides, the shoulders and the hips make the trunk.
+    assert colours.count(plots.PART_COLOURS["trunk"]) == (len(body.trunk) - 1 if body.trunk else 4)
+    assert plots.animate(frames, body, ax).to_jshtml().count("data:image/png") == 2
+
+
+def test_flat_joints_have_no_side_view(ax):
+    with pytest.raises(ValueError, match=r"side view needs shape \(joints, 3\), found \(17, 2\)"):
+        plots.skeleton(np.zeros((17, 2)), Skeleton.layout("coco"), ax, view="side")
+
+
+def written(figure):
+    """The pieces of text in the finished image. A formula would come out in fragments."""
+    svg = io.StringIO()
+    with rc_context({"svg.fonttype": "none"}):
+        figure.savefig(svg, format="svg")
+    texts = ElementTree.fromstring(svg.getvalue()).iterfind(".//{*}text")
+    return [(text.text or "").lstrip("\N{ZERO WIDTH SPACE}") for text in texts]
+
+
+@pytest.mark.parametrize("label", AWKWARD)
+def test_labels_stay_text(label):
+    figure = Figure(layout="constrained")
+    left, right = figure.subplots(1, 2)
+    plots.confusion([label], [label], left).set_title(plots.literal(label))
+    table = pd.DataFrame({"y": [label], "hue": [label], "accuracy": 1, "low": 0, "high": 2})
+    plots.intervals(table, "y", "hue", right)
+    assert written(figure).count(label) == 5  # three ticks, the title and the legend
+
+
+def test_one_legend_replaces_those_of_the_panels():
+    figure = Figure(layout="constrained")
+    for ax, labels in zip(figure.subplots(1, 2), ["ab", "bc"], strict=True):
+        for label in labels:
+            ax.plot(0, label=label)
+        ax.legend()
+    plots.legend_below(figure)
+    assert [text for text in written(figure) if text.isalpha()] == ["a", "b", "c"]

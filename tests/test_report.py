@@ -1,4 +1,5 @@
 import base64
+from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,7 +15,7 @@ def shown(monkeypatch):
     outputs = []
 
     def show(text, rich=None, metadata=None, **facts):
-        outputs.append({**(rich or {}), "metadata": metadata, **facts})
+        outputs.append({"text/plain": text, **(rich or {}), "metadata": metadata, **facts})
 
     monkeypatch.setattr(report, "show", show)
     monkeypatch.setattr(report, "_substituted", set())
@@ -112,15 +113,57 @@ def test_a_mistyped_dataset_is_not_replaced_by_simulated_data(shown):
     assert not isinstance(error.value, datasets.DataNotFoundError)
 
 
-def test_labels_stay_text(shown):
-    label = "<script>*a* $x_$ [b](c)"
-    report.table(pd.DataFrame({label: [label]}, index=[label]), None, label)
-    report.say(f"Class {report.literal(label)}.")
-    caption, table, prose = shown
-    assert "<script" not in caption["text/markdown"] + table["text/html"]
-    assert table["text/html"].count("&lt;script&gt;*a* $x_$") == 3
-    rendered = MarkdownIt().render(prose["text/markdown"])
-    assert rendered == "<p>Class &lt;script&gt;*a* $x_$ [b](c).</p>\n"
+AWKWARD = [
+    "<script>alert(1)</script>",
+    "=1+1",
+    "$x_$",
+    r"\(x\) \begin{a}",
+    "*a* _b_ `c` [d](e) ![f](g)",
+    "# 1. &amp; {{ a }} {ref}`b` |",
+    "1 (<b> to 2)",
+]
+
+
+@pytest.mark.parametrize("label", AWKWARD)
+def test_a_label_stays_text_in_a_table(shown, label):
+    report.table(pd.DataFrame({label: [label]}, index=[label]), None, "Caption.")
+    cells = ElementTree.fromstring(shown[1]["text/html"]).iterfind(".//tr/*")
+    assert ["".join(cell.itertext()) for cell in cells] == ["", label, label, label]
+    assert "<script" not in shown[1]["text/html"] and "<b>" not in shown[1]["text/html"]
+
+
+@pytest.mark.parametrize("label", AWKWARD)
+def test_a_label_stays_text_in_prose_captions_and_verdicts(shown, label):
+    report.say(report.literal(label))
+    report.say(report.on_each([label], len))
+    report.verdict("claim", "partly", report.literal(label))
+    report.figure(plt.figure(figsize=(1, 1)), None, report.literal(label))
+    assert shown.pop(3)["metadata"]["image/png"]["alt"] == label
+    for output in shown:
+        page = ElementTree.fromstring(MarkdownIt().render(output["text/markdown"]))
+        assert "".join(page.itertext()).strip().endswith(label)
+        assert output["text/plain"].endswith(label)
+        assert {element.tag for element in page.iter()} <= {"blockquote", "p", "strong", "span"}
+        # MathJax looks for a formula within one run of text.
+        assert all(run in "$\\" or not {*run} & {*"$\\"} for run in page.itertext())
+
+
+def test_html_in_prose_is_shown_even_without_literal(shown):
+    report.say("<script>alert(1)</script>")
+    assert "<script" not in MarkdownIt().render(shown[0]["text/markdown"])
+
+
+def test_a_table_names_a_group_once_and_marks_its_intervals(shown):
+    index = pd.MultiIndex.from_tuples([("p", "a"), ("p", "a"), ("q", "a")])
+    columns = {"x": [-0.5, -0.0, 2], "y": ["+1.0 (−2.0 to +4.0)", "a (b)", "c"]}
+    report.table(pd.DataFrame(columns, index), None, "Caption.")
+    rows = ElementTree.fromstring(shown[1]["text/html"]).findall(".//tbody/tr")
+    assert [[cell.text for cell in row] for row in rows] == [
+        ["p", "a", "−0.5", "+1.0 "],
+        [None, "a", "0.0", "a (b)"],
+        ["q", "a", "2.0", "c"],
+    ]
+    assert rows[0].find(".//span").text == "(−2.0 to +4.0)"
 
 
 def test_table_cells_keep_the_digits_that_matter(shown):
@@ -138,9 +181,9 @@ def test_a_pivoted_table_keeps_its_headings(shown):
 
 def test_a_figure_is_shown_once_with_its_description(shown):
     fig = plt.figure()
-    report.figure(fig, "Fig. 7", "Nothing changes.")
+    report.figure(fig, "Fig. 7", r"Nothing [changes](a.md) $L_\mathrm{max}$.")
     image, caption = shown
     assert base64.b64decode(image["image/png"]).startswith(b"\x89PNG")
-    assert image["metadata"]["image/png"]["alt"] == "Nothing changes."
-    assert caption["text/markdown"] == "**Fig. 7.** Nothing changes."
+    assert image["metadata"]["image/png"]["alt"] == "Nothing changes L_max."
+    assert caption["text/markdown"].startswith("**Fig. 7.** Nothing [changes](a.md)")
     assert not plt.fignum_exists(fig.number)
