@@ -6,6 +6,7 @@ parts:
       - file: book/scorecard
       - file: book/protocols
       - file: book/gaps
+      - file: book/glossary
   - caption: "Lee & Loo: SO-ConvESN"
     chapters:
       - file: book/background
@@ -38,6 +39,7 @@ parts:
       - file: notebooks/cuckoo/4_2_4_strategies
       - file: notebooks/cuckoo/5_soconvesn
       - file: notebooks/cuckoo/5_swarms
+      - file: notebooks/cuckoo/5_conclusions
   - caption: Beyond the papers
     chapters:
       - file: notebooks/beyond/speed

@@ -1,119 +1,158 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # Two papers on activity recognition, rerun
 #
-# This book rebuilds two papers from their text, runs their experiments on public data, and sets our
-# results beside theirs.
+# Can a small recurrent network that is never trained tell a wave from a tennis serve? Does a search
+# modelled on cuckoos tune a model better than the usual tools? Two papers say yes.
 #
-# - {cite:t}`lee2022` recognise actions from skeletons with **SO-ConvESN**: an echo state network
-#   whose reservoirs are grown from the data, tuned by recurrence analysis, and read by a small
-#   convolutional network.
-# - {cite:t}`tong2022` tune models of a smart home with **cuckoo search**, extended to integer and
-#   mixed hyperparameters.
+# This book rebuilds both from their text, runs their experiments on public data, and sets our
+# results beside theirs. You need not have read either. Each page is a notebook that you can rerun,
+# over a small Python package, `soesn`.
+
+# %% tags=["remove-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from soesn import EchoStateEncoder, evaluation, plots, preprocessing, report, results
+
+plots.use_style()
+data = report.live_dataset("msr_action3d")
+index = np.argmax(data.y == "two hand wave")
+poses = preprocessing.preprocess(data.X[index], data.skeleton)
+encoder = EchoStateEncoder(data.skeleton, pruning=None).fit(data.X)
+(states,) = encoder.transform([data.X[index]])
+moving = states[4:] - states[4:].mean(axis=0)
+
+fig, (bodies, heat) = plt.subplots(2, figsize=(7.8, 3.4), height_ratios=[1.5, 1])
+for place, frame in enumerate(np.linspace(4, len(poses) - 1, 15).astype(int)[1::2]):
+    plots.skeleton(poses[frame] + [1.6 * place, 0, 0], data.skeleton, bodies)
+bodies.set(adjustable="box", xlim=(-0.8, 10.4))
+bodies.set_axis_off()
+peak = np.quantile(np.abs(moving), 0.995)
+extent = (4, len(states), states.shape[1], 0)
+heat.imshow(moving.T, cmap="RdBu_r", vmin=-peak, vmax=peak, aspect="auto", extent=extent)
+ends = np.cumsum([reservoir.n_neurons for reservoir in encoder.reservoirs_.values()])
+parts = [part.replace("_", " ") for part in encoder.reservoirs_]
+heat.set_yticks(ends - np.diff(ends, prepend=0) / 2, parts, size=8)
+heat.set_xlabel("frame")
+report.figure(
+    fig,
+    None,
+    f"""A “{report.literal(data.y[index])}”, and its echo in five untrained networks, or
+    *reservoirs*, one for each body part. Each row is a neuron, red above its mean and blue below.
+    A classifier learns to name the action from such echoes.""",
+    alt="A row of stick figures in motion, above a heatmap of the neurons' activity over time.",
+)
+
+# %% [markdown]
+# ## Naming actions from skeletons
 #
-# Each page is a notebook that you can rerun. The algorithms are in a small Python package, `soesn`.
+# {cite:t}`lee2022` grow the reservoirs from the data, tune them by their recurrences, and read them
+# with a small convolutional network. They call it **SO-ConvESN**.
 #
+# As we read the paper, its test subjects also chose the model. When they choose nothing, which is
+# what to expect on a new person, our rebuild falls far short of the published accuracy, and of a
+# general classifier that needs no tuning.
+
+# %% tags=["remove-input"]
+asha = results.read("optimisers").query("method == 'ASHA'")
+peers = results.read("peers")
+methods = {
+    "Our rebuild, if the test subjects choose": asha.query("protocol == 'paper'"),
+    "Our rebuild": asha.query("protocol == 'strict'"),
+    "MiniRocket": peers.query("method == 'MiniRocket'"),
+    "MultiRocket": peers.query("method == 'MultiRocket'"),
+}
+headlines = {
+    report.title(name): {"SO-ConvESN, as published": f"{published['ASHA']:.1f}"}
+    | {
+        method: f"{evaluation.accuracy(rows[rows.dataset == name])}"
+        for method, rows in methods.items()
+    }
+    for name, published in report.published["lee_loo"]["table4"].items()
+}
+report.table(
+    pd.DataFrame(headlines),
+    None,
+    """Accuracy in % on two benchmarks, with [95% intervals over people](protocols.md). The
+    [comparison](../notebooks/soconvesn/4_7_comparison.ipynb) has more methods.""",
+)
+
+# %% [markdown]
+# ## Tuning by cuckoo search
+#
+# {cite:t}`tong2022` extend **cuckoo search** to settings that are whole numbers, and use it to tune
+# two models of a smart home.
+
+# %% tags=["remove-input"]
+lstm = results.read("lstm_searches").query("strategy in ['initial', 'MHO']")
+score = 100 * lstm.query("dataset == 'casas_adlnormal'").groupby("optimiser").accuracy.mean()
+report.say(
+    f"""Tuning does help. On one home's sensor log it takes our network from {score["none"]:.1f}%
+    to {score["cuckoo"]:.1f}%. But random search reaches {score["random"]:.1f}%, and Optuna, which
+    the paper says it beats, {score["TPE"]:.1f}%. Our own form of the search
+    [pulls ahead](../notebooks/cuckoo/2_sampler_benchmark.ipynb) on test functions, once it has
+    hundreds of trials."""
+)
+
+# %% [markdown]
 # ## What held
 #
 # <!-- generated: tally -->
 #
-# The [scorecard](scorecard.md) gives each claim with its evidence.
+# The [scorecard](scorecard.md) gives each claim with its evidence. A claim that we could not
+# reproduce is not thereby false: both papers [leave details open](gaps.md).
 #
-# ## How accurate is SO-ConvESN?
+# ## Where to start
 #
-# Under the *paper protocol*, the test subjects also choose the epoch and the hyperparameters, which
-# is how we read Lee & Loo. Under the *strict protocol* they are scored once, so that column is what
-# to expect on new people. [How we measure](protocols.md) explains both.
-
-# %% tags=["remove-input"]
-import pandas as pd
-
-from soesn import datasets, evaluation, report, results, smart_homes
-
-optimisers, ablations = results.read("optimisers"), results.read("ablations")
-peers = results.read("peers")
-methods = {
-    "SO-ConvESN, tuned by hand": results.read("baseline"),
-    "SO-ConvESN, tuned by ASHA": optimisers[optimisers.method == "ASHA"],
-    "With soesn's default reservoirs": ablations[ablations.variant == "our defaults"],
-    "Its CNN with no reservoir": ablations[ablations.variant == "no reservoir"],
-    # These choose nothing by validation, so they meet the strict protocol as they are.
-    "MiniRocket": peers[peers.method == "MiniRocket"].assign(protocol="strict"),
-    "MultiRocket": peers[peers.method == "MultiRocket"].assign(protocol="strict"),
-    "Logistic regression": results.read("simple_baseline").assign(protocol="strict"),
-}
-
-
-def score(rows, dataset, protocol):
-    if set(rows.protocol) == {"strict"} and protocol == "paper":
-        return "–"
-    return f"{evaluation.accuracy(rows[(rows.dataset == dataset) & (rows.protocol == protocol)])}"
-
-
-for dataset, published in report.published["lee_loo"]["table4"].items():
-    theirs = {
-        "SO-ConvESN, tuned by hand": published["baseline"],
-        "SO-ConvESN, tuned by ASHA": published["ASHA"],
-    }
-    table = pd.DataFrame(
-        {
-            "Method": method,
-            "Published": theirs.get(method),
-            "Ours, paper protocol": score(rows, dataset, "paper"),
-            "Ours, strict protocol": score(rows, dataset, "strict"),
-        }
-        for method, rows in methods.items()
-    )
-    caption = "Accuracy in %, with 95% intervals over test subjects."
-    report.table(table, datasets.TITLES[dataset], caption)
-
-# %% [markdown]
-# These rows come from the pages on [the baseline](../notebooks/soconvesn/4_7_baseline.ipynb),
-# [the optimisers](../notebooks/soconvesn/4_7_optimisers.ipynb) and
-# [other methods](../notebooks/soconvesn/4_7_comparison.ipynb), which give the settings and budgets.
+# ::::{grid} 1 2 2 2
+# :gutter: 2
+# :padding: 0
 #
-# ## Does cuckoo search help the LSTM?
-
-# %% tags=["remove-input"]
-searches = results.read("lstm_searches").query("strategy in ['initial', 'MHO']")
-ours = smart_homes.summarise(searches, ["dataset", "optimiser"]).set_index(["dataset", "optimiser"])
-simple = smart_homes.summarise(results.read("home_baselines"), ["dataset", "model"])
-simple = simple.set_index(["dataset", "model"])
-columns = {
-    datasets.TITLES[name]: {
-        "Published, untuned": published["initial"],
-        "Published, cuckoo search": published["MHO"],
-        "Ours, untuned": ours.accuracy[name, "none"],
-        "Ours, cuckoo search": ours.accuracy[name, "cuckoo"],
-        "Ours, Optuna's TPE": ours.accuracy[name, "TPE"],
-        "Ours, random search": ours.accuracy[name, "random"],
-        "Logistic regression": simple.accuracy[name, "logistic"],
-    }
-    for name, published in report.published["tong_yu"]["accuracy"].items()
-}
-report.table(
-    pd.DataFrame(columns).round(1),
-    None,
-    """Test accuracy in %, with all four hyperparameters tuned.
-    [Their page](../notebooks/cuckoo/4_2_searches.ipynb) gives the intervals and macro-F1.""",
-)
-
-# %% [markdown]
-# ## Read, rerun, copy
+# :::{grid-item-card} How SO-ConvESN works
+# :link: /notebooks/soconvesn/3_1_framework
+# :link-type: doc
+# The whole method on one page, run once from joints to predictions.
+# :::
 #
-# **Read.** Start with [the background](background.md), or go straight to
-# [the conclusions](../notebooks/soconvesn/5_conclusions.ipynb). Pages carry the section numbers of
-# their paper, and figures its figure numbers. Where a paper leaves something open,
-# [the gaps page](gaps.md) says what we took it to mean.
+# :::{grid-item-card} How cuckoo search works
+# :link: /notebooks/cuckoo/2_cuckoo_search
+# :link-type: doc
+# The algorithm in fifteen lines, and its nests on the move.
+# :::
 #
-# **Rerun.** The long experiments are stored, so a page takes seconds. Change a parameter, and the
-# rows that depend on it are computed afresh. [Rerunning](rerunning.md) has the details.
+# :::{grid-item-card} What held of SO-ConvESN
+# :link: /notebooks/soconvesn/5_conclusions
+# :link-type: doc
+# What moves its accuracy, and what could make us wrong.
+# :::
+#
+# :::{grid-item-card} What held of cuckoo search
+# :link: /notebooks/cuckoo/5_conclusions
+# :link-type: doc
+# When it is worth choosing, and when random search will do.
+# :::
+# ::::
+#
+# Pages carry the section numbers of their paper, and figures its figure numbers.
+# [The glossary](glossary.md) explains the terms.
+#
+# ## Rerun and copy
+#
+# The long experiments are stored, so a page takes seconds. Change a parameter, and the rows that
+# depend on it are computed afresh. [Rerunning](rerunning.md) has the details.
 #
 # ```bash
 # make run NB=soconvesn/4_3_sorn_effects ARGS="-p profile quick"
 # ```
 #
-# **Copy.** Each cell has a copy button, and the download button at the top of a page gives it as a
-# notebook. After `pip install .` in the checkout, this runs anywhere, on a public dataset or on
+# Each cell has a copy button, and the download button at the top of a page gives it as a notebook.
+# After `pip install .` in the checkout, this runs anywhere, on a public dataset or on
 # [your own recordings](data.md#your-own-recordings):
 #
 # ```python

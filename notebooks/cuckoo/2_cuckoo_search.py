@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 1–2 Cuckoo search
 #
@@ -5,8 +10,11 @@
 # rate or a number of units. {cite:t}`tong2022` choose them by cuckoo search, which was made for
 # real numbers. Their §2 claims that rounding extends it to whole numbers, and to a mixture of both.
 #
-# We write the search out, watch it move, and test that claim. Later pages use it to tune
-# [an LS-SVM](4_1_positioning.ipynb) and [an LSTM](4_2_searches.ipynb).
+# We write the search out, watch it move, and test that claim. Later pages use it to tune a model
+# that [finds a phone by WiFi](4_1_positioning.ipynb), and one that
+# [names what a person is doing at home](4_2_searches.ipynb).
+#
+# **In short:** rounding works. What decides the result is the length of the search's steps.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -16,7 +24,7 @@ n_trials = 1000
 seeds = 10
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna
@@ -81,7 +89,7 @@ report.figure(
 # we take the usual ones, with $\alpha = 0.01$ and $\beta = 1.5$:
 #
 # $$
-# x' = x + \alpha\, L\, (x - x_\mathrm{best}), \qquad L = \frac{s\, u}{\lvert v \rvert^{1/\beta}}.
+# x' = x + \alpha\, \frac{s\, u}{\lvert v \rvert^{1/\beta}}\, (x - x_\mathrm{best}).
 # $$ (levy-flight)
 #
 # Here $u$ and $v$ are standard normal, drawn anew for each parameter, and $s \approx 0.70$ follows
@@ -94,18 +102,19 @@ walks = {"normal steps": rng.normal(size=(500, 2)), "Lévy steps": levy_steps(rn
 # %% tags=["hide-input"]
 fig, (path, tail) = plt.subplots(1, 2, figsize=(7.5, 3.2))
 for name, moves in walks.items():
-    path.plot(*moves.cumsum(axis=0).T, lw=0.8, label=name)
+    path.plot(*moves.cumsum(axis=0).T, lw=0.8)
     lengths = np.sort(np.linalg.norm(moves, axis=1))
     tail.loglog(lengths, np.arange(len(lengths), 0, -1) / len(lengths), label=name)
 path.set(xlabel="first parameter", ylabel="second parameter")
 path.set_aspect("equal", adjustable="datalim")
 tail.set(xlabel="length of a step", ylabel="share of steps at least as long")
-tail.legend()
+plots.legend_below(fig)
 report.figure(
     fig,
     None,
     """Two walks of 500 steps. Most Lévy steps are as short as normal ones, but a few are many
     times longer. So the walk searches one place closely and then leaves it.""",
+    alt="Two random walks in a plane, beside the distribution of their step lengths on log scales.",
 )
 
 # %% [markdown]
@@ -146,7 +155,8 @@ for name, mask in {"traditional": [0, 0], "Algorithm 1": [1, 1], "Algorithm 2": 
 #
 # ## The same search in Optuna
 #
-# `CuckooSampler` runs this search inside an Optuna study, one egg to a trial. It reads from each
+# Optuna is a library for tuning. A search in it is a *study*, each setting tried is a *trial*, and
+# a *sampler* proposes the settings. `CuckooSampler` lays one egg a trial, and reads from each
 # `suggest_` call what to round. Here is a mixed search, with a starting point, a log scale and a
 # choice besides. [Its reference page](../../book/cuckoo.md) covers resuming and parallel workers.
 
@@ -224,7 +234,7 @@ for variant in ["tong_yu", "yang_deb", "adaptive"]:
         snapshots[variant, so_far] = pd.DataFrame(sampler.population(study)), study.trials
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(3, 3, figsize=(7.5, 7.2), sharex=True, sharey=True)
+fig, axes = plt.subplots(3, 3, figsize=(7, 7.6), sharex=True, sharey=True)
 ticks = np.linspace(0, 200, 400)
 height = funnel.height(np.stack(np.meshgrid(ticks, ticks), axis=-1))
 for ax, ((variant, so_far), (nests, trials)) in zip(axes.flat, snapshots.items(), strict=True):
@@ -234,10 +244,10 @@ for ax, ((variant, so_far), (nests, trials)) in zip(axes.flat, snapshots.items()
     ax.plot(nests.x0, nests.x1, "o", color=plots.COLOURS[1], mec="white", ms=6.5, label="nests")
     ax.plot(*funnel.minimum, "+", color="black", ms=11, label="minimum")
     error = min(trial.value for trial in trials)
-    ax.set_title(f"{variant}, {so_far} trials: error {error:.3g}", size=8.5)
-fig.supxlabel("first parameter", size=9.5)
-fig.supylabel("second parameter", size=9.5)
-fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    ax.set_title(f"{variant}, {so_far} trials\nerror {error:.3g}", size=8.5)
+axes[-1, 1].set_xlabel("first parameter")
+axes[1, 0].set_ylabel("second parameter")
+plots.legend_below(fig)
 report.figure(
     fig,
     None,
@@ -245,6 +255,8 @@ report.figure(
     creep, since a flight is about a hundredth of the distance to the best nest. Yang and Deb's
     step 4 (middle) makes long moves. Ours (bottom) gathers the nests soonest; its cross of points
     is step 4, redrawing one parameter at a time.""",
+    alt="""Nine maps of one landscape, with the nests and the points tried by three variants at
+    three moments.""",
 )
 
 # %% [markdown]
@@ -324,10 +336,11 @@ if outcome == report.NOT_REPRODUCED and any(gain.low > 0 for gain in longer.valu
 report.verdict(
     "cuckoo-integers",
     outcome,
-    f"""With the usual step, Algorithm 1 gains {paper["integer"]:.2f} on random search and
-    Algorithm 2 gains {paper["mixed"]:.2f}; a negative gain is a loss. Algorithm 1 spends
-    {medians.repeats["the paper's steps", "integer"]:.0f}% of its trials on points already tried.
-    With $\\alpha = 1$ the gains are {longer["integer"]:.2f} and {longer["mixed"]:.2f}.""",
+    f"""With the usual step, random search's error minus the cuckoo's is {paper["integer"]:+.2f} on
+    whole numbers and {paper["mixed"]:+.2f} on a mixture; the claim needs it to be positive. With a
+    step 100 times as long it is {longer["integer"]:+.2f} and {longer["mixed"]:+.2f}. At the usual
+    step, {medians.repeats["the paper's steps", "integer"]:.0f}% of the trials on whole numbers
+    repeat an earlier point.""",
     based_on=[rounding],
 )
 
@@ -345,6 +358,3 @@ report.verdict(
 # ```bash
 # make run NB=cuckoo/2_cuckoo_search ARGS="-p function Rastrigin -p n_params 10"
 # ```
-
-# %% tags=["remove-input"]
-report.say(f"The table took {rounding.seconds.sum():.0f} seconds on one core.")

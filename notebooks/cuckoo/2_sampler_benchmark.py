@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 2 How good is the cuckoo sampler?
 #
@@ -6,6 +11,9 @@
 # known. These cost nothing to evaluate, so we can afford many seeds.
 #
 # This experiment is ours, not the paper's, so the page passes no verdict.
+#
+# **In short:** in a search of hundreds of trials, our sampler beats Optuna's default. In one of
+# tens, it does not.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -14,14 +22,10 @@ sizes = [4, 10]  # numbers of parameters
 n_trials = 500
 early = 50  # we also read each search after this many trials
 seeds = 10
-longest = 10000  # trials in the timing
 n_jobs = 1
 
-# %%
-import time
+# %% tags=["hide-input", "imports"]
 import warnings
-from functools import partial
-from timeit import timeit
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -35,7 +39,7 @@ from soesn.search.landscapes import Landscape
 
 plots.use_style()
 if profile == "quick":
-    sizes, n_trials, seeds, longest = sizes[:1], min(n_trials, 80), min(seeds, 2), min(longest, 800)
+    sizes, n_trials, seeds = sizes[:1], min(n_trials, 80), min(seeds, 2)
 early = min(early, n_trials)
 
 # %% [markdown]
@@ -60,14 +64,21 @@ for ax in axes.flat[len(functions) :]:
     ax.set_axis_off()
 fig.supxlabel("first parameter", size=9.5)
 fig.supylabel("second parameter", size=9.5)
-report.figure(fig, None, "The functions with two parameters. Pale is low; a cross is the minimum.")
+report.figure(
+    fig,
+    None,
+    "The functions with two parameters. Pale is low; a cross is the minimum.",
+    alt="""Six contour maps: a bowl, a curved valley, a straight valley, a grid of dips, a narrow
+    funnel and a rippled bowl.""",
+)
 
 # %% [markdown]
 # ## The samplers
 #
-# TPE is Optuna's default, and models which values have done well so far. CMA-ES learns the shape of
-# the valley that it is in. Both keep Optuna's settings, except that we turn on CMA-ES's option for
-# integers. The textbook cuckoo is Yang and Deb's, with 25 nests.
+# The tree-structured Parzen estimator, TPE, is Optuna's default, and models which values have done
+# well so far. The evolution strategy CMA-ES learns the shape of the valley that it is in. Both keep
+# Optuna's settings, except that we turn on CMA-ES's option for integers. The textbook cuckoo is
+# Yang and Deb's, with 25 nests.
 #
 # We chose our sampler's defaults on other functions, with 2, 4 and 8 parameters, before we ran
 # these. One search gives the error at every length.
@@ -122,14 +133,17 @@ for ax, ((name, size), curves) in zip(axes.flat, problem_rows, strict=True):
         ax.plot(checkpoints, curves[sampler].replace(0, np.nan), label=sampler, **style)
     ax.set(yscale="log", title=f"{name}, {size} parameters")
     ax.yaxis.set_minor_formatter(LogFormatter())
-fig.supxlabel("trials", size=9.5)
+    ax.yaxis.set_major_formatter("{x:g}")
+for ax in axes[-1]:
+    ax.set_xlabel("trials")
 fig.supylabel("lowest value so far", size=9.5)
-fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=5, reverse=True)
+plots.legend_below(fig, ncols=5)
 report.figure(
     fig,
     None,
-    f"""The median error of {seeds} seeds as each search goes on. Lower is better. A line ends
-    early where the median reaches the exact minimum.""",
+    f"""The cuckoo and CMA-ES keep improving after TPE has slowed. Lines are the median error of
+    {seeds} seeds, and end early where that reaches the exact minimum.""",
+    alt="Error against trials on a log scale, for five samplers on each function and size.",
 )
 
 
@@ -169,73 +183,15 @@ for length in sorted({early, n_trials}):
 #
 # ## What a trial costs
 #
-# A sampler's own time matters when the objective is quick, as the LS-SVM's is. We time whole
-# trials, so the figures include Optuna's bookkeeping and the function. The samplers take turns in
-# one process, under `timeit`, which pauses Python's garbage collector. We stop the two slower ones
-# at a fifth of the length.
-
-
-# %%
-def trial_cost(n_params, limits, block):
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    landscape, rows = Landscape("Rosenbrock", n_params, seed=0), []
-    studies = {name: optuna.create_study(sampler=make_sampler(name, seed=0)) for name in limits}
-    for done in range(block, max(limits.values()) + 1, block):
-        for name in [name for name in limits if done <= limits[name]]:
-            run = partial(studies[name].optimize, landscape, n_trials=block)
-            ms = 1000 * timeit(run, timer=time.process_time, number=1) / block
-            rows.append({"sampler": name, "trials": done, "ms": ms})
-    return rows
-
-
-limits = {"cuckoo": longest, "random": longest, "CMA-ES": longest // 5, "TPE": longest // 5}
-points = results.grid(n_params=sizes, limits=[limits], block=[max(1, longest // 40)])
-costs = results.run("sampler_cost", trial_cost, points, replay=False)
-
-# %% tags=["hide-input"]
-fig, axes = plt.subplots(1, len(sizes), figsize=(7.5, 3), sharey=True, squeeze=False)
-for ax, (size, timed) in zip(axes.flat, costs.groupby("n_params"), strict=True):
-    for sampler, curve in timed.groupby("sampler", sort=False):
-        style = {"color": colours[sampler], "marker": markers[sampler], "ms": 3}
-        ax.semilogy(curve.trials, curve.ms, label=sampler, **style)
-    ax.set(title=f"{size} parameters", xlabel="trials so far")
-axes[0, 0].set_ylabel("processor time per trial (ms)")
-fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)
-report.figure(
-    fig,
-    None,
-    """TPE and CMA-ES read all earlier trials, and slow down as the study grows. The cuckoo reads
-    each trial once.""",
-)
-
-# %% tags=["remove-input"]
-ms = costs.pivot(index=["n_params", "trials"], columns="sampler", values="ms")
-window = 2 * costs.trials.min()
-first = ms.groupby("n_params").head(2).groupby("n_params").mean()
-last = ms.groupby("n_params").tail(2).groupby("n_params").mean()
-summary = {
-    f"cuckoo, first {window} (ms)": first.cuckoo.round(2),
-    f"cuckoo, last {window} (ms)": last.cuckoo.round(2),
-    f"TPE, first {window} (ms)": first.TPE.round(2),
-    "TPE ÷ cuckoo": (first.TPE / first.cuckoo).round(1),
-    "CMA-ES ÷ cuckoo": (first["CMA-ES"] / first.cuckoo).round(1),
-}
-report.table(
-    pd.DataFrame(summary).rename_axis("parameters"),
-    None,
-    f"Time per trial in a study of {longest:,}. The ratios are over the first {window} trials.",
-)
-
-# %% [markdown]
-# These times are for one worker and a study held in memory. With several workers the sampler must
-# ask the storage for the others' trials, and Optuna then lists them all.
+# A sampler's own time matters when the objective is quick, as the LS-SVM's is. TPE and CMA-ES read
+# all earlier trials, and slow down as a study grows. The cuckoo reads each trial once.
+# [The speed page](../beyond/speed.ipynb) has the times.
+#
+# That holds for one worker. With several, the sampler must ask the storage for the others' trials,
+# and Optuna then lists them all.
 #
 # ## Rerun this page
 #
 # ```bash
 # make run NB=cuckoo/2_sampler_benchmark ARGS="-p n_trials 200 -p seeds 5"
 # ```
-
-# %% tags=["remove-input"]
-minutes = sum(table.seconds.sum() for table in (ours, peers, costs)) / 60
-report.say(f"The three tables took {minutes:.1f} minutes on one core, most of them in TPE.")

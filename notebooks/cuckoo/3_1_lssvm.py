@@ -1,38 +1,36 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 3.1 The least squares SVM
 #
-# The first model that {cite:t}`tong2022` tune is the least squares support vector machine
-# {cite:p}`suykens1999`. An ordinary SVM needs an iterative solver. The LS-SVM squares its errors,
-# and so training is one linear system.
+# The first model that {cite:t}`tong2022` tune is the least squares support vector machine, or
+# LS-SVM {cite:p}`suykens1999`. An ordinary SVM needs an iterative solver. The LS-SVM squares its
+# errors, and so training is one linear system.
 #
 # The paper says that two hyperparameters, γ and σ, directly affect how well it does. We solve the
 # system by hand, see what those two do, and make searching for them fast.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_name = "wifi_garage"  # or "simulated_garage"
-fold_counts = [5, 10]  # of the timed cross-validations
-n_trials = 12  # of each timed search
+n_examples = 30  # of the wave
+n_points = 150  # in the three classes
 seed = 0
 
-# %%
-import time
-
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
-import optuna
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
-from sklearn.preprocessing import scale
 
-from soesn import CuckooSampler, LSSVMClassifier, LSSVMRegressor, datasets, plots, report, results
+from soesn import LSSVMClassifier, LSSVMRegressor, plots, report
 
 plots.use_style()
 if profile == "quick":
-    fold_counts, n_trials = fold_counts[:1], min(n_trials, 2)
-    dataset_name = report.live_dataset(dataset_name).name
+    n_points = min(n_points, 60)
 
 # %% [markdown]
 # ## The model
@@ -41,20 +39,28 @@ if profile == "quick":
 # trades the plane's steepness against its errors $e_i$, and γ is the weight of the errors:
 #
 # $$
-# \min_{w, b, e}\ \tfrac12 \lVert w \rVert^2 + \tfrac{\gamma}{2} \sum_i e_i^2
-# \quad \text{subject to} \quad y_i = w^\top \varphi(x_i) + b + e_i.
+# \begin{gathered}
+# \min_{w, b, e}\ \tfrac12 \lVert w \rVert^2 + \tfrac{\gamma}{2} \sum_i e_i^2 \\
+# \text{subject to} \quad y_i = w^\top \varphi(x_i) + b + e_i.
+# \end{gathered}
 # $$ (lssvm-problem)
 #
 # The features enter only through a *kernel*, $K(x, x') = \varphi(x)^\top \varphi(x')$. The solution
 # is
 #
 # $$
-# f(x) = \sum_i \alpha_i K(x, x_i) + b, \qquad
+# f(x) = \sum_i \alpha_i K(x, x_i) + b,
+# $$ (lssvm-decision)
+#
+# where $\alpha$ and $b$ solve
+#
+# $$
 # \begin{bmatrix} 0 & \mathbf{1}^\top \\ \mathbf{1} & K + I/\gamma \end{bmatrix}
 # \begin{bmatrix} b \\ \alpha \end{bmatrix} = \begin{bmatrix} 0 \\ y \end{bmatrix}.
 # $$ (lssvm-system)
 #
-# The paper names three kernels and uses the RBF one. Our copy lacks the formulas, so we state ours.
+# The paper names three kernels and uses the radial basis function (RBF), whose width is σ. Our copy
+# lacks the formulas, so we state ours.
 #
 # | `kernel` | $K(x, x')$ |
 # |---|---|
@@ -77,7 +83,7 @@ def by_hand(X, y, X_new, gamma, sigma):
 
 
 rng = np.random.default_rng(seed)
-X, X_new = rng.uniform(0, 10, (30, 1)), np.linspace(0, 10, 600)[:, None]
+X, X_new = rng.uniform(0, 10, (n_examples, 1)), np.linspace(0, 10, 600)[:, None]
 y = np.sin(X[:, 0]) + rng.normal(0, 0.2, len(X))
 
 model = LSSVMRegressor(gamma=10, sigma=1).fit(X, y)
@@ -96,12 +102,13 @@ for row, gamma in zip(axes, [0.01, 100], strict=True):
         ax.plot(X_new, curve, label="LS-SVM")
         ax.set(title=f"γ = {gamma}, σ = {sigma}", xlabel="x", ylabel="y", ylim=(-1.7, 1.7))
         ax.label_outer()
-fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+plots.legend_below(fig)
 report.figure(
     fig,
     None,
     """A small γ predicts the mean, whatever σ is. With a large γ, a narrow kernel passes through
     the examples and falls back to the mean between them, and a wide one is nearly straight.""",
+    alt="Six fits to a noisy wave, for two values of gamma and three of sigma.",
 )
 
 # %% [markdown]
@@ -115,7 +122,7 @@ report.figure(
 
 # %%
 points, labels = make_blobs(
-    150, centers=[(0, 0), (3, 0), (6, 0)], cluster_std=0.9, random_state=seed
+    n_points, centers=[(0, 0), (3, 0), (6, 0)], cluster_std=0.9, random_state=seed
 )
 kernels = ["linear", "poly", "rbf"]
 classifiers = [LSSVMClassifier(10, 2, kernel=kernel).fit(points, labels) for kernel in kernels]
@@ -136,6 +143,7 @@ report.figure(
     None,
     """Three classes in a row. No plane is high in the middle and low on both sides, so the linear
     kernel loses most of the middle class. The other two can bend.""",
+    alt="The regions that a linear, a polynomial and an RBF kernel give to three classes.",
 )
 
 # %% [markdown]
@@ -158,71 +166,13 @@ refitted = cross_val_predict(model, X, y, groups=groups, cv=LeaveOneGroupOut())
 assert np.allclose(model.cross_predict(X, y, groups), refitted)
 
 # %% [markdown]
-# ## How fast is a search?
-#
-# The nearest model in scikit-learn is `KernelRidge`. It solves the same system without the bias
-# $b$, so we centre the targets for it. We search γ and σ on every training scan of the WiFi data,
-# with folds that keep each position together. At each trial we time three ways to get the score.
-
-
-# %%
-def timed_search(dataset, n_folds, n_trials, seed):
-    data = datasets.load(dataset)
-    signals, places = data.subset(data.splits()[0][0]).scans()
-    X, y = scale(signals), places - places.mean(axis=0)
-    groups = np.unique(places, axis=0, return_inverse=True)[1].ravel() % n_folds
-
-    def refit(model):
-        return cross_val_predict(model, X, y, groups=groups, cv=LeaveOneGroupOut())
-
-    ways = {
-        "KernelRidge": lambda g, s: refit(KernelRidge(1 / g, kernel="rbf", gamma=0.5 / s**2)),
-        "LSSVMRegressor, refitted": lambda g, s: refit(LSSVMRegressor(g, s)),
-        "LSSVMRegressor.cross_predict": lambda g, s: LSSVMRegressor(g, s).cross_predict(
-            X, y, groups
-        ),
-    }
-    rows = [{"way": way, "n_scans": len(X), "seconds": 0.0, "error": np.inf} for way in ways]
-
-    def objective(trial):
-        setting = [trial.suggest_float(name, 0.001, 1000, log=True) for name in ["gamma", "sigma"]]
-        for row, predict in zip(rows, ways.values(), strict=True):
-            start = time.process_time()
-            error = np.linalg.norm(predict(*setting) - y, axis=1).mean()
-            row["seconds"] += time.process_time() - start
-            row["error"] = min(row["error"], error)
-        return error
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    optuna.create_study(sampler=CuckooSampler(seed=seed)).optimize(objective, n_trials)
-    return rows
-
-
-grid = results.grid(dataset=[dataset_name], n_folds=fold_counts, n_trials=[n_trials], seed=[seed])
-timings = results.run("lssvm_speed", timed_search, grid, replay=False)
-
-# %% tags=["hide-input"]
-peer = timings[timings.way == "KernelRidge"].set_index("n_folds").seconds
-speed = timings.assign(ratio=timings.n_folds.map(peer) / timings.seconds)
-names = {"seconds": "time (s)", "ratio": "times as fast", "error": "best error (m)"}
-report.table(
-    speed.set_index(["n_folds", "way"])[list(names)]
-    .round({"seconds": 2, "ratio": 1, "error": 2})
-    .rename(columns=names)
-    .rename_axis(["folds", "scored by"]),
-    None,
-    f"""Processor time for a search of {n_trials} trials on {timings.n_scans[0]:,} scans, on one
-    thread. The more folds there are, the more `cross_predict` saves.""",
-)
-
-# %% [markdown]
-# Refitting gains less, because most of a fit is the Cholesky factorisation, which both models leave
-# to the same library. What we save there is in building the kernel matrix.
+# So the more folds a search uses, the more it saves. [The speed page](../beyond/speed.ipynb) times
+# it beside scikit-learn's nearest model, `KernelRidge`, which solves the same system without $b$.
 #
 # ## Limits
 #
-# - Memory grows as $n^2$ and time as $n^3$ for $n$ rows. More than 20,000 rows (3.2 GB) are refused
-#   before anything is allocated.
+# - Memory grows as $n^2$ and time as $n^3$ for $n$ rows. Past [the limit](../../book/limits.md), a
+#   fit is refused before anything is allocated.
 # - Copies of a row are merged into one weighted row. The model is the same, and data with few
 #   distinct rows is quick to fit.
 # - Where $1/\gamma$ is lost in rounding beside the kernel's values, the fit is finite but may be
@@ -232,8 +182,7 @@ report.table(
 # ## Rerun this page
 #
 # ```bash
-# make run NB=cuckoo/3_1_lssvm ARGS="-p n_trials 20"
+# make run NB=cuckoo/3_1_lssvm ARGS="-p n_examples 100 -p seed 1"
 # ```
-
-# %% tags=["remove-input"]
-report.say(f"The timings took {timings.seconds.sum():.0f} seconds. The rest is computed live.")
+#
+# Everything here is computed on the spot, in a few seconds.

@@ -1,12 +1,18 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 3.2 The LSTM and its four settings
 #
 # The second model that {cite:t}`tong2022` tune is a *long short-term memory* network, or LSTM
 # {cite:p}`hochreiter1997`. It reads a home's sensor events one by one, and then names the activity.
 #
-# Four settings are chosen before it trains. Two are whole numbers and two are not, which is why the
-# paper needs a search that can handle both. We write the model out in numpy, check it against the
-# package, and test the paper's premise that all four matter.
+# Four settings are chosen before it trains. The number of units and the batch size are whole
+# numbers, and the learning rate and $\rho$ are not, which is why the paper needs a search that can
+# handle both. We write the model out in numpy, check it against the package, and test the paper's
+# premise that all four matter.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -15,8 +21,8 @@ seeds = 3
 n_epochs = 10
 n_jobs = 1
 
-# %%
-import time
+# %% tags=["hide-input", "imports"]
+from itertools import cycle
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -24,13 +30,13 @@ import pandas as pd
 import torch
 from scipy.special import expit, softmax
 
-from soesn import LSTMClassifier, datasets, plots, report, results, smart_homes
+from soesn import LSTMClassifier, plots, report, results, smart_homes
 from soesn.lstm_network import LSTMNetwork
 
 plots.use_style()
-data = report.live_dataset(dataset_names[0])
 if profile == "quick":
-    dataset_names, seeds, n_epochs = [data.name], 2, 2
+    dataset_names = [report.live_dataset(dataset_names[0]).name]
+    seeds, n_epochs = min(seeds, 2), min(n_epochs, 2)
 
 # %% [markdown]
 # ## Fitting one
@@ -40,9 +46,9 @@ if profile == "quick":
 # are the paper's starting values.
 
 # %%
-train, validation, _ = smart_homes.blocks(data)
+train, validation, _ = smart_homes.blocks(report.live_dataset(dataset_names[0]))
 model = LSTMClassifier(n_epochs=n_epochs, progress=False, random_state=0).fit(train.X, train.y)
-print(f"{train.X.shape} (windows, steps, channels)")
+print("{:,} windows of {} steps and {} channels".format(*train.X.shape))
 print(f"validation accuracy: {model.score(validation.X, validation.y):.1%}")
 
 # %% [markdown]
@@ -52,14 +58,21 @@ print(f"validation accuracy: {model.score(validation.X, validation.y):.1%}")
 # describes. At each step $t$ a function $\mathcal{H}$ turns the input $x_t$ and the last hidden
 # state into a new one, and a linear layer reads it:
 #
-# $$ h_t = \mathcal{H}(W_{xh} x_t + W_{hh} h_{t-1} + b_h), \qquad y_t = W_{hy} h_t + b_y $$
+# $$
+# h_t = \mathcal{H}(W_{xh} x_t + W_{hh} h_{t-1} + b_h)
+# $$ (lstm-hidden)
 #
-# In an LSTM, $\mathcal{H}$ keeps a second vector, the *cell* $c_t$. The sum above is cut into four
-# equal parts $i, f, z, o$, each with one entry for each of `n_units` units. The logistic function
+# $$
+# y_t = W_{hy} h_t + b_y
+# $$ (lstm-output)
+#
+# In an LSTM, $\mathcal{H}$ keeps a second vector, the *cell* $c_t$. Its sum is cut into four equal
+# parts $i, f, z, o$, each with one entry for each of `n_units` units. The logistic function
 # $\sigma$ turns three of them into *gates* between 0 and 1:
 #
-# $$ c_t = \sigma(f) \odot c_{t-1} + \sigma(i) \odot \tanh z, \qquad
-#    h_t = \sigma(o) \odot \tanh c_t $$
+# $$ c_t = \sigma(f) \odot c_{t-1} + \sigma(i) \odot \tanh z $$
+#
+# $$ h_t = \sigma(o) \odot \tanh c_t $$
 #
 # The first gate says how much of the cell to keep, the second how much to write, and the third how
 # much to show. We read the activity from the last step, as the softmax of $y_T$.
@@ -90,8 +103,9 @@ assert np.allclose([probabilities(x) for x in some], model.predict_proba(some), 
 # cross-entropy. *RMSprop* keeps a running mean $v$ of each weight's squared gradient, and divides
 # the step by its root:
 #
-# $$ v \leftarrow \rho\, v + (1 - \rho)\, g^2, \qquad
-#    w \leftarrow w - \mathrm{lr}\; \frac{g}{\sqrt{v} + 10^{-7}} $$
+# $$ v \leftarrow \rho\, v + (1 - \rho)\, g^2 $$
+#
+# $$ w \leftarrow w - \mathrm{lr}\; \frac{g}{\sqrt{v} + 10^{-7}} $$
 #
 # So every weight moves by roughly the learning rate $\mathrm{lr}$ at each step, whatever the size
 # of its gradient, and $\rho$ sets how long a large gradient is remembered. Here is that rule on one
@@ -148,15 +162,15 @@ lines = [{"setting": setting, "values": values} for setting, values in VALUES.it
 points = results.grid(lines, dataset=dataset_names, seed=range(seeds), n_epochs=n_epochs)
 sweeps = results.run("lstm_sweeps", sweep, points, n_jobs, varies=["accuracy"])
 
-# %% tags=["remove-input"]
-titles = {name: datasets.TITLES[name] for name in dataset_names}
-fig, axes = plt.subplots(1, len(VALUES), figsize=(8, 3), sharey=True)
+# %% tags=["hide-input"]
+titles = {name: report.title(name) for name in dataset_names}
+fig, axes = plt.subplots(1, len(VALUES), figsize=(8, 3.3), sharey=True)
 gains, spans = {}, dict.fromkeys(VALUES, 0.0)
 for ax, (setting, values) in zip(axes, VALUES.items(), strict=True):
-    for colour, (name, title) in zip(plots.COLOURS, titles.items(), strict=False):
+    for colour, style, (name, title) in zip(plots.COLOURS, cycle(["-", "--"]), titles.items()):
         rows = sweeps[(sweeps.dataset == name) & (sweeps.setting == setting)]
         means = 100 * rows.groupby("value").validation_accuracy.mean()
-        ax.plot(means, color=colour, label=title)
+        ax.plot(means, style, color=colour, label=title)
         ax.plot(rows.value, 100 * rows.validation_accuracy, ".", color=colour, alpha=0.6)
         spans[setting] += np.ptp(means)
         best, worst = (rows[rows.value == value] for value in (means.idxmax(), means.idxmin()))
@@ -166,7 +180,8 @@ for ax, (setting, values) in zip(axes, VALUES.items(), strict=True):
     ax.set_xticks(values, [f"{value:g}" for value in values], size=8, rotation=45)
     ax.minorticks_off()
 axes[0].set_ylabel("validation accuracy (%)")
-axes[0].legend(loc="lower left")
+fig.align_xlabels()
+plots.legend_below(fig)
 
 report.figure(
     fig,
@@ -174,6 +189,7 @@ report.figure(
     f"""One setting at a time. Dots are seeds, lines their mean, and the dotted line is the starting
     value. Over these ranges `{max(spans, key=spans.get)}` moves the accuracy most, and
     `{min(spans, key=spans.get)}` least.""",
+    alt="Validation accuracy against each of the four settings, with a line for each dataset.",
 )
 report.table(
     pd.Series({key: f"{gain:.1f}" for key, gain in gains.items()}).unstack(sort=False),
@@ -184,7 +200,8 @@ clear = [f"`{name}`" for name in VALUES if all(gains[name, t].low > 0 for t in t
 report.verdict(
     "lstm-settings-matter",
     report.judge_difference(gains),
-    f"""{sum(gain.low > 0 for gain in gains.values())} of the {len(gains)} intervals lie above zero.
+    f"""A setting's best value clearly beats its worst in
+    {sum(gain.low > 0 for gain in gains.values())} of the {len(gains)} pairs of setting and dataset.
     The settings that matter on every dataset: {", ".join(clear) or "none"}.""",
     based_on=[sweeps],
 )
@@ -197,77 +214,12 @@ report.verdict(
 # depends only on the events so far, so windows that begin alike share those steps, forwards and
 # backwards. The gradient is still exactly that of the whole batch.
 #
-# We time it against the usual PyTorch loop, from the same weights and in the same order. In the
-# "dense" case we add noise to every input, so that no two windows share anything.
-
-
-# %%
-def plain_fit(X, labels, n_units, batch_size, n_epochs):
-    network = LSTMNetwork(X.shape[2], labels.max() + 1, n_units, seed=0)
-    optimiser = torch.optim.RMSprop(network.parameters(), lr=0.001, alpha=0.9, eps=1e-7)
-    pairs = torch.utils.data.TensorDataset(torch.tensor(X), torch.tensor(labels))
-    for epoch in range(n_epochs):
-        order, total = np.random.default_rng([0, epoch]).permutation(len(X)).tolist(), 0
-        for windows, targets in torch.utils.data.DataLoader(pairs, batch_size, sampler=order):
-            logits = network.output(network.lstm(windows)[0][:, -1])
-            loss = torch.nn.functional.cross_entropy(logits, targets)
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            total += loss.item() * len(targets)
-    return total / len(X)
-
-
-def our_fit(X, labels, n_units, batch_size, n_epochs):
-    model = LSTMClassifier(n_units, batch_size=batch_size, n_epochs=n_epochs, progress=False)
-    return model.set_params(random_state=0).fit(X, labels).loss_curve_[-1]
-
-
-def race(dataset, dense, n_units, batch_size, n_epochs):
-    X, y, _ = smart_homes.blocks(dataset)[0]
-    X = X + dense * np.random.default_rng(0).normal(0, 0.1, X.shape).astype(np.float32)
-    labels, row = np.unique(y, return_inverse=True)[1], {}
-    for name, fit in {"plain": plain_fit, "ours": our_fit}.items():
-        fit(X[::50], labels[::50], n_units, batch_size, 1)  # loads the code
-        start = time.process_time()
-        row[f"{name}_loss"] = fit(X, labels, n_units, batch_size, n_epochs)
-        row[f"{name}_seconds"] = time.process_time() - start
-    return row
-
-
-sizes = [{"n_units": n, "batch_size": size} for n, size in [(32, 16), (128, 200), (256, 1000)]]
-points = results.grid(sizes, dataset=dataset_names, dense=False)
-points += results.grid(sizes, dataset=dataset_names[0], dense=True)
-speed = results.run("lstm_speed", race, results.grid(points, n_epochs=n_epochs), replay=False)
-
-# %% tags=["remove-input"]
-ratio = speed.plain_seconds / speed.ours_seconds
-shown = pd.DataFrame(
-    {
-        "data": speed.dataset.map(titles) + np.where(speed.dense, ", dense", ""),
-        "units": speed.n_units,
-        "batch": speed.batch_size,
-        "PyTorch (s)": speed.plain_seconds.round(2),
-        "soesn (s)": speed.ours_seconds.round(2),
-        "times as fast": ratio.round(1),
-        "PyTorch loss": speed.plain_loss.round(4),
-        "soesn loss": speed.ours_loss.round(4),
-    }
-)
-report.table(
-    shown.sort_values("data", kind="stable"),
-    None,
-    f"""CPU time for {n_epochs} epochs on one thread, timed once each, and the last epoch's loss.
-    The package is {ratio[~speed.dense].min():.1f} to {ratio[~speed.dense].max():.0f} times as fast
-    on the logs, and at least {ratio[speed.dense].min():.1f} times with nothing to share.""",
-)
-
-# %% [markdown]
+# [The speed page](../beyond/speed.ipynb) times it beside the usual PyTorch loop.
+#
 # ## Rerun this page
 #
 # ```bash
 # make run NB=cuckoo/3_2_lstm ARGS="-p profile quick"
 # ```
 #
-# That computes a small version in about 20 seconds.
-# [Rerunning](../../book/rerunning.md) has the other options.
+# That computes a small version in seconds.

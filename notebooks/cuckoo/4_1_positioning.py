@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.1 Finding a phone by WiFi
 #
@@ -9,6 +14,9 @@
 #
 # Their fingerprints are not public. We use a public survey of an underground garage instead
 # {cite:p}`zhou2020`. So this page tests their method, and cannot test their numbers.
+#
+# **In short:** tuning helps, from a very poor start. Tuning on held-out positions helps more, and
+# plain nearest neighbours does best.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -22,7 +30,7 @@ position_seed = 0  # draws the test positions
 within = 5.0  # metres: how near counts as located
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 from functools import cache
 from itertools import cycle
 
@@ -135,7 +143,7 @@ report.table(
 # in the paper, the search minimises the error at the *training* positions.
 #
 # One run gives all three lengths, because a short search is the beginning of a long one. The paper
-# gives no number of nests, and we use `n_nests`. A point that comes up twice is solved once.
+# gives no number of nests, so that is our choice. A point that comes up twice is solved once.
 
 
 # %%
@@ -190,13 +198,15 @@ for ax, (name, rows) in zip(axes, found.groupby("search", sort=False), strict=Tr
         ax.semilogy(np.arange(len(errors)) + 1, errors, style, lw=1.2, label=f"{length} iterations")
     ax.set(title=name, ylabel="error (m)")
 ax.set_xlabel("training position")
-fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=len(iterations))
+plots.legend_below(fig)
 report.figure(
     fig,
     "Fig. 2",
     f"""The error at each training position after searches of each length (median of {seeds}
     seeds). With the paper's steps, only the longest search gets far. Ours is nearly done after the
     shortest.""",
+    alt="""The error at each training position on a log scale, with a line for each length of
+    search.""",
 )
 
 # %% tags=["hide-input"]
@@ -206,7 +216,8 @@ summary[["gamma", "sigma"]] = summary[["gamma", "sigma"]].map("{:.3g}".format)
 report.table(
     summary.rename(columns=names).rename_axis(["search", "iterations"]),
     None,
-    f"What the searches cost and chose: medians of {seeds} seeds.",
+    f"""A lower training error need not mean a lower test error. These are medians of {seeds} seeds;
+    “solves” counts the distinct points.""",
 )
 
 # %% [markdown]
@@ -244,14 +255,14 @@ def longest_is_best(name):
 
 
 def listed(name):
-    return ", ".join(f"{error:.3g}" for error in training.loc[name].mean())
+    return " / ".join(f"{error:.3g}" for error in training.loc[name].mean())
 
 
 n_stuck = (training.loc[RIDGE][iterations[-1]] > given_rows.training["ridge", "start"] - 1e-6).sum()
 report.verdict(
     "cuckoo-iterations",
     report.CANNOT_BE_TESTED,
-    f"""{on_stand_in(longest_is_best)} After {", ".join(map(str, iterations))} iterations the mean
+    f"""{on_stand_in(longest_is_best)} After {" / ".join(map(str, iterations))} iterations the mean
     training error is {listed(RIDGE)} m with γ as a ridge, where {n_stuck} of {seeds} seeds never
     improve on the start. With γ as a weight it is {listed(WEIGHT)} m.""",
     based_on=[searches],
@@ -322,13 +333,14 @@ ax.plot(errors[BEFORE], "o", mfc="white", color=plots.COLOURS[1], label=BEFORE)
 ax.plot(errors[RIDGE], "*", ms=9, color=plots.COLOURS[0], label=f"tuned: {RIDGE}")
 ax.plot(errors[SOUND], ".", color=plots.COLOURS[2], label=f"tuned: {SOUND}")
 ax.set(xlabel="test position", ylabel="error (m)", ylim=(0, None))
-fig.legend(loc="outside upper center", ncols=3)
+plots.legend_below(fig)
 report.figure(
     fig,
     "Fig. 3",
     f"""The error at each test position, averaged over {seeds} seeds. The paper's search lowers it
     at {(errors[RIDGE] < errors[BEFORE] - 0.01).sum()} of the {len(errors)} positions, and the
     search with positions held out at {(errors[SOUND] < errors[BEFORE] - 0.01).sum()}.""",
+    alt="For each test position, its error before tuning and after each of two searches.",
 )
 
 # %% tags=["hide-input"]
@@ -371,34 +383,31 @@ report.verdict(
 # ## On the map
 #
 # The paper maps its first few test positions, and counts those that are located accurately. It
-# gives no distance for that, so we choose one: `within`. The claim holds if tuning locates them
-# all, and the start does not.
+# gives no distance for that, so we choose one. The claim holds if tuning locates them all, and the
+# start does not.
 
 # %% tags=["hide-input"]
 mapped = drawn[: paper["mapped_positions"]]
 fig, axes = plt.subplots(1, 3, figsize=(7.8, 3.3), sharex=True, sharey=True)
-panels = {BEFORE: ("before tuning", "*"), RIDGE: ("the paper's search", "o")}
-panels[SOUND] = ("positions held out", "o")
+panels = {BEFORE: "before tuning", RIDGE: "the paper's search", SOUND: "positions held out"}
 predictions = {name: np.array(m.predicted.tolist())[:, mapped] for name, m in models.items()}
 located = {n: (distance(p, actual[mapped]) <= within).sum(axis=1) for n, p in predictions.items()}
-for ax, (name, (title, marker)), colour in zip(axes, panels.items(), (1, 0, 2), strict=True):
+for ax, (name, title) in zip(axes, panels.items(), strict=True):
     runs = predictions[name]
     ax.plot(*actual.T, ".", color="#d5d5d5", ms=3, label="other test positions")
     ax.plot(*np.stack([actual[mapped], runs[0]]).transpose(2, 0, 1), color="#999999", lw=0.8)
     ax.plot(*actual[mapped].T, "+", color="black", ms=8, label="true position")
-    ax.plot(*runs[0].T, marker, color=plots.COLOURS[colour], ms=5)
-    for number, place in enumerate(actual[mapped], start=1):
-        offset = (-10, 2 if number % 2 else -8)
-        ax.annotate(number, place, offset, textcoords="offset points", size=8)
+    ax.plot(*runs[0].T, "o", color=plots.COLOURS[0], ms=5, label="prediction")
     ax.set(title=f"{title}: {located[name][0]} located", xlabel="x (m)", aspect="equal")
 axes[0].set_ylabel("y (m)")
 axes[0].margins(0.13)
-fig.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+plots.legend_below(fig)
 report.figure(
     fig,
     "Fig. 4",
     f"""The first {len(mapped)} test positions, each joined to its prediction (first seed). Located
     means within {within:g} m. Before tuning, every prediction is the mean training position.""",
+    alt="Three maps of the garage, with a line from each true position to its prediction.",
 )
 
 # %% tags=["remove-input"]
@@ -424,10 +433,6 @@ report.verdict(
 # ```bash
 # make run NB=cuckoo/4_1_positioning ARGS="-p fold 3 -p n_nests 25"
 # ```
-
-# %% tags=["remove-input"]
-seconds = sum(table.seconds.sum() for table in (given, searches, held_out))
-report.say(
-    f"""The tables took {seconds / 60:.1f} minutes on one core. To keep them so short we used
-    {n_nests} nests, and one averaged fingerprint for each position in place of its scans."""
-)
+#
+# To keep the searches short we use few nests, and one averaged fingerprint for each position in
+# place of its scans.

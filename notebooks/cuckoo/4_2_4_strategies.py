@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.2.4 Seven strategies
 #
@@ -17,6 +22,8 @@
 # The paper finds that all seven help, that the continuous settings matter more than the integer
 # ones, and that MHO gives a steady gain. We test each of these, and then train with the paper's own
 # values.
+#
+# **In short:** all seven help on adlnormal, and none clearly does on Kasteren. We cannot rank them.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -26,20 +33,20 @@ n_trials = 40
 n_epochs = 10
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
 from optuna.distributions import FloatDistribution, IntDistribution
 
-from soesn import CuckooSampler, datasets, evaluation, plots, report, results, smart_homes
+from soesn import CuckooSampler, evaluation, plots, report, results, smart_homes
 
 plots.use_style()
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 if profile == "quick":
     dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
-    seeds, n_trials, n_epochs = 2, 8, 1
+    seeds, n_trials, n_epochs = min(seeds, 2), min(n_trials, 8), min(n_epochs, 1)
 
 # %% [markdown]
 # ## Searching from any start
@@ -116,16 +123,12 @@ second = results.run("lstm_strategies", search, points, n_jobs, varies=["accurac
 # different seeds. The figure after the tables shows every seed.
 
 # %% tags=["remove-input"]
-titles = {name: datasets.TITLES[name] for name in dataset_names}
+titles = {name: report.title(name) for name in dataset_names}
 paper = report.published["tong_yu"]
 both = pd.concat([first, second], ignore_index=True)
 ORDER = list(dict.fromkeys([*FIRST, *second.strategy]))
 of = dict(list(both.groupby(["dataset", "strategy"])))
 report.say(f"Each search has {n_trials} trials of {n_epochs} epochs, and runs with {seeds} seeds.")
-
-
-def on_each(text):
-    return " and ".join(f"{text(name)} on {title}" for name, title in titles.items())
 
 
 def typical(rows):
@@ -145,10 +148,10 @@ for name, title in titles.items():
     report.table(
         pd.concat(halves, axis=1),
         {"casas_adlnormal": "Table 1a", "kasteren": "Table 1b"}.get(name),
-        f"The settings that each strategy chose on {title}.",
+        f"The settings that each strategy chose on {title}; “lr” is the learning rate.",
     )
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 TUNES = FIRST | dict(zip(second.strategy, second.tuned, strict=True))
 fig, axes = plt.subplots(1, 4, figsize=(8, 3.2), sharey=True)
 searched = [strategy for strategy in ORDER if TUNES[strategy]]
@@ -158,16 +161,16 @@ for ax, (setting, bounds) in zip(axes, SPACE.items(), strict=True):
             if setting in TUNES[strategy]:
                 values, y = of[name, strategy][setting], height + 0.3 * k - 0.15
                 style = {"color": plots.COLOURS[k], "clip_on": False, "ls": ""}
-                ax.plot(values, [y] * len(values), marker="o", ms=4, label=title, **style)
+                ax.plot(values, [y] * len(values), marker="os"[k % 2], ms=4, label=title, **style)
                 if name in paper["table1"]:
                     theirs = paper["table1"][name][strategy][list(SPACE).index(setting)]
-                    ax.plot(theirs, y, marker="x", label=f"{title}, published", **style)
+                    ax.plot(theirs, y, marker="x+"[k % 2], label=f"{title}, published", **style)
     ax.set(xlabel=setting, xlim=(bounds.low, bounds.high), xticks=[bounds.low, bounds.high])
     ax.grid(axis="y")
+fig.get_layout_engine().set(wspace=0.08)
 axes[0].set_yticks(range(len(searched)), searched)
 axes[0].set_ylim(len(searched) - 0.5, -0.5)
-marks = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
-fig.legend(marks.values(), marks, loc="outside lower center", ncols=4, fontsize="small")
+plots.legend_below(fig)
 spans = [
     np.ptp(of[name, strategy][setting]) / (SPACE[setting].high - SPACE[setting].low)
     for name in titles
@@ -180,12 +183,13 @@ report.figure(
     f"""The chosen values, one dot for each seed. On one log and with one strategy, the seeds'
     choices span {np.mean(spans):.0%} of a setting's range on average, so a single run's choice says
     little about the best value.""",
+    alt="For each strategy and setting, the values that our seeds chose and the published one.",
 )
 
 # %% [markdown]
 # ## How well they do
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 summary = smart_homes.summarise(both, ["dataset", "strategy"]).set_index(["dataset", "strategy"])
 baselines = results.read("home_baselines").query("model != 'untuned LSTM'")
 simple = smart_homes.summarise(baselines, ["dataset", "model"]).set_index(["dataset", "model"])
@@ -212,17 +216,17 @@ for name, title in titles.items():
     plots.intervals(rows, "line", ax=left, xlabel="test accuracy (%)")
     for height, strategy in enumerate(ORDER):
         each = 100 * of[name, strategy].accuracy
-        marks = left.plot(each, [height + 0.27] * len(each), "|", c="#555555", label="one seed")
+        left.plot(each, [height + 0.27] * len(each), "|", c="#555555", label="one seed")
     majority = ""
     if theirs := paper["accuracy"].get(name):
         heights = [ORDER.index(strategy) - 0.27 for strategy in theirs]
-        marks += left.plot(theirs.values(), heights, "v", c=plots.COLOURS[1], label="published")
+        left.plot(theirs.values(), heights, "v", c=plots.COLOURS[1], label="published")
         floor = simple.loc[name, "majority class"]
         majority = f"""The majority class, not drawn, scores {floor.accuracy:.1f}% with a macro-F1
             of {floor.macro_f1:.1f}%."""
     for ax in (middle, right):
         ax.grid(axis="x")
-    fig.legend(handles=marks, loc="outside lower center", ncols=2)
+    plots.legend_below(fig)
     seven = summary.accuracy[name][ORDER[1:]]
     report.figure(
         fig,
@@ -230,6 +234,8 @@ for name, title in titles.items():
         f"""{title}, with 95% intervals. The seven strategies score from {seven.min():.1f}%
         ({seven.idxmin()}) to {seven.max():.1f}% ({seven.idxmax()}), and the initial settings
         {summary.accuracy[name, "initial"]:.1f}%. {majority}""",
+        alt="""For each strategy: its test accuracy, its gain over the initial settings, and its
+        macro-F1.""",
     )
 
 # %% [markdown]
@@ -244,16 +250,18 @@ for name, title in titles.items():
 report.verdict(
     "every-strategy-helps",
     report.judge_difference(gains),
-    f"""The gain is clearly above zero for
-    {on_each(lambda n: f"{sum(gains[n, s].low > 0 for s in ORDER[1:])} strategies")}. Its mean is
-    above zero for {on_each(lambda n: sum(gains[n, s].mean > 0 for s in ORDER[1:]))}.""",
+    f"""Of the seven, the gain is clearly above zero for
+    {report.on_each(titles, lambda n: sum(gains[n, s].low > 0 for s in ORDER[1:]))}. Its mean is
+    above zero for
+    {report.on_each(titles, lambda n: sum(gains[n, s].mean > 0 for s in ORDER[1:]))}.""",
     based_on=[second],
 )
 leads = {name: smart_homes.compare(of[name, "CHO"], of[name, "IHO"]) for name in titles}
 report.verdict(
     "continuous-matter-more",
     report.judge_difference(leads),
-    f"CHO minus IHO, in points, is {on_each(lambda n: f'{leads[n]:+.1f}')}.",
+    f"""Tuning the continuous ones leads tuning the integers by
+    {report.on_each(titles, lambda n: f"{leads[n]:+.1f} points")}.""",
     based_on=[second],
 )
 by_seed = both.pivot(index=["dataset", "seed"], columns="strategy", values="accuracy")
@@ -261,7 +269,8 @@ wins = (by_seed["MHO"] > by_seed["initial"]).groupby("dataset").sum()
 report.verdict(
     "mixed-is-steady",
     report.judge(wins == seeds),
-    f"MHO beats the initial settings under {on_each(lambda n: f'{wins[n]} of {seeds} seeds')}.",
+    f"""It beats the initial settings under
+    {report.on_each(titles, lambda n: f"{wins[n]} of {seeds} seeds")}.""",
     based_on=[second],
 )
 
@@ -326,8 +335,8 @@ home_lead = {name: smart_homes.compare(of[name, "MHO"], swapped[name]) for name 
 report.verdict(
     "optima-differ",
     report.judge_difference(home_lead) if len(titles) > 1 else report.CANNOT_BE_TESTED,
-    f"""We ask that borrowed settings do worse. A log's own minus the other log's, in points, is
-    {on_each(lambda n: f"{home_lead[n]:+.1f}")}.""",
+    f"""A log's own best settings lead those of the other log by
+    {report.on_each(titles, lambda n: f"{home_lead[n]:+.1f} points")}.""",
     based_on=[borrowed],
 )
 
@@ -339,4 +348,3 @@ report.verdict(
 # ```
 #
 # That computes a small version in about 20 seconds.
-# [Rerunning](../../book/rerunning.md) has the other options.

@@ -1,12 +1,21 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.2.1–4.2.3 Three searches
 #
 # {cite:t}`tong2022` tune the LSTM three times: its two continuous settings (**CHO**), its two
 # integer ones (**IHO**), and all four mixed (**MHO**). Each time, they report that cuckoo search
-# raises the test accuracy on [both logs](4_2_smart_homes.ipynb), and that it beats Optuna.
+# raises the test accuracy on [both logs](4_2_smart_homes.ipynb), and that it beats Optuna, a
+# library for tuning.
 #
 # The paper gives one run of each, and no budgets. We give every optimiser the same number of
 # trials, repeat each search with several seeds, and add random search as a control.
+#
+# **In short:** tuning helps on one log and hardly on the other. Which optimiser does it makes
+# little difference.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -17,20 +26,20 @@ n_trials = 40
 n_epochs = 10
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
 from optuna.distributions import FloatDistribution, IntDistribution
 
-from soesn import CuckooSampler, datasets, evaluation, plots, report, results, smart_homes
+from soesn import CuckooSampler, evaluation, plots, report, results, smart_homes
 
 plots.use_style()
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 if profile == "quick":
     dataset_names = [report.live_dataset(dataset_names[-1]).name]
-    seeds, n_trials, n_epochs = 2, 12, 1
+    seeds, n_trials, n_epochs = min(seeds, 2), min(n_trials, 12), min(n_epochs, 1)
 
 # %% [markdown]
 # ## The search
@@ -117,9 +126,9 @@ searches = results.run(
     "lstm_searches", search, points, n_jobs, varies=["accuracy", "validation_accuracy"]
 )
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 STRATEGIES = ["CHO", "IHO", "MHO"]
-titles = {name: datasets.TITLES[name] for name in dataset_names}
+titles = {name: report.title(name) for name in dataset_names}
 published = report.published["tong_yu"]["accuracy"]
 of = dict(list(searches.groupby(["dataset", "strategy", "optimiser"])))
 summary = smart_homes.summarise(searches, ["dataset", "strategy", "optimiser"])
@@ -133,39 +142,36 @@ gains = {
 }
 
 
-def on_each(text):
-    return " and ".join(f"{text(name)} on {title}" for name, title in titles.items())
-
-
 def show_experiment(strategy, label, claim):
     keys = {"untuned": ("initial", "none")} | {name: (strategy, name) for name in OPTIMISERS}
     fig, axes = plt.subplots(1, len(titles), figsize=(8, 2.9), sharey=True, squeeze=False)
     for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
         lines = summary.loc[[(name, *key) for key in keys.values()]].assign(line=list(keys))
         plots.intervals(lines, "line", ax=ax, xlabel="test accuracy (%)").set_title(title)
-        marks = []
+        ax.locator_params(axis="x", integer=True, nbins=5)
         for height, key in enumerate(keys.values()):
             each = 100 * of[name, *key].accuracy
-            marks = ax.plot(each, [height + 0.22] * len(each), "|", c="#555555", label="one seed")
+            ax.plot(each, [height + 0.22] * len(each), "|", c="#555555", label="one seed")
         if name in published:
             theirs = [published[name]["initial"], published[name][strategy]]
-            marks += ax.plot(theirs, [-0.22, 0.78], "v", c=plots.COLOURS[1], label="published")
+            ax.plot(theirs, [-0.22, 0.78], "v", c=plots.COLOURS[1], label="published")
             logistic = simple.accuracy[name, "logistic"]
-            marks.append(ax.axvline(logistic, c="#333333", ls="--", lw=1, label="logistic"))
-    fig.legend(handles=marks, loc="outside lower center", ncols=3)
+            ax.axvline(logistic, c="#333333", ls="--", lw=1, label="logistic regression")
+    plots.legend_below(fig)
     report.figure(
         fig,
         label,
-        f"""{strategy}, with 95% intervals over participants or days. Against the untuned LSTM,
-        cuckoo search changes the accuracy by {on_each(lambda n: f"{gains[n, strategy]:+.1f}")},
-        in points.""",
+        f"""Against the untuned LSTM, cuckoo search ({strategy}) changes the accuracy by
+        {report.on_each(titles, lambda n: f"{gains[n, strategy]:+.1f} points")}. Lines are 95%
+        intervals over participants or days.""",
+        alt="Test accuracy of the untuned LSTM and of each optimiser, beside the published values.",
     )
     ours, *textbook = (
         {name: summary.accuracy[name, strategy, optimiser] for name in titles}
         for optimiser in OPTIMISERS
         if optimiser.startswith("cuckoo")
     )
-    evidence = f"Cuckoo search gives {on_each(lambda n: f'{ours[n]:.1f}%')}."
+    evidence = f"Cuckoo search gives {report.on_each(titles, lambda n: f'{ours[n]:.1f}%')}."
     for other in textbook:
         scores = " and ".join(f"{value:.1f}%" for value in other.values())
         evidence += f" With the textbook step it gives {scores}."
@@ -180,15 +186,14 @@ def show_experiment(strategy, label, claim):
     )
 
 
-report.say(
-    f"""
-    Each search has {n_trials} trials of {n_epochs} epochs, and is run with {seeds} seeds.
+report.say(f"Each search has {n_trials} trials of {n_epochs} epochs, and runs with {seeds} seeds.")
 
-    ## 4.2.1 The continuous settings
+# %% [markdown]
+# ## 4.2.1 The continuous settings
+#
+# The search moves the learning rate and $\rho$. These need no rounding.
 
-    The search moves the learning rate and $\\rho$. These need no rounding.
-    """
-)
+# %% tags=["remove-input"]
 show_experiment("CHO", "Fig. 5", "lstm-continuous")
 
 # %% [markdown]
@@ -237,8 +242,8 @@ against_tpe = {key[:2]: gain for key, gain in leads.items() if key[2] == "TPE"}
 report.verdict(
     "cuckoo-beats-optuna",
     report.judge_difference(against_tpe),
-    f"""Of {len(against_tpe)} comparisons with TPE, cuckoo search is clearly ahead in
-    {sum(gain.low > 0 for gain in against_tpe.values())} and clearly behind in
+    f"""Of {len(against_tpe)} comparisons with Optuna's default, TPE, cuckoo search is clearly ahead
+    in {sum(gain.low > 0 for gain in against_tpe.values())} and clearly behind in
     {sum(gain.high < 0 for gain in against_tpe.values())}. Its mean is the lower one in
     {sum(gain.mean < 0 for gain in against_tpe.values())}, and the difference over all of them is
     {np.mean([gain.mean for gain in against_tpe.values()]):+.1f} points.""".replace("-", "−"),
@@ -271,7 +276,7 @@ for name, title in titles.items():
 # An optimiser can only be asked to raise the score that it sees. So here is the best validation
 # accuracy so far, trial by trial.
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 fig, axes = plt.subplots(
     len(titles), 3, figsize=(8, 0.7 + 2.2 * len(titles)), sharex=True, sharey="row", squeeze=False
 )
@@ -285,7 +290,7 @@ for row, (name, title) in zip(axes, titles.items(), strict=True):
     row[0].set_ylabel("best validation\naccuracy (%)")
 for ax in axes[-1]:
     ax.set_xlabel("trial")
-fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+plots.legend_below(fig)
 
 curves = np.maximum.accumulate(np.stack(tuned.trials)[:, :, -1], axis=1).mean(axis=0)
 early = (curves[n_trials // 4 - 1] - curves[0]) / (curves[-1] - curves[0] or 1)
@@ -293,23 +298,26 @@ final = 100 * tuned.groupby("optimiser").validation_accuracy.mean().sort_values(
 report.figure(
     fig,
     None,
-    f"""Means over seeds. The first {n_trials // 4} trials bring {early:.0%} of the gain. Over all
+    f"""The first {n_trials // 4} trials bring {early:.0%} of the gain (means over seeds). Over all
     the searches, the optimisers end at
     {", ".join(f"{value:.1f}% ({name})" for name, value in final.items())}.""",
+    alt="The best validation accuracy so far against the trial, with a line for each optimiser.",
 )
 
 
 def mean_gain(name, column):
     untuned = of[name, "initial", "none"][column].mean()
-    return f"{100 * (tuned[tuned.dataset == name][column].mean() - untuned):+.1f}".replace("-", "−")
+    gain = 100 * (tuned[tuned.dataset == name][column].mean() - untuned)
+    return f"{gain:+.1f} points".replace("-", "−")
 
 
 report.say(
     f"""
     On average, tuning changes the validation accuracy by
-    {on_each(lambda n: mean_gain(n, "validation_accuracy"))}, in points. It changes the test
-    accuracy by {on_each(lambda n: mean_gain(n, "accuracy"))}. The best of many trials is partly the
-    luckiest, so the optimiser that leads here need not lead on other people or days.
+    {report.on_each(titles, lambda n: mean_gain(n, "validation_accuracy"))}. It changes the test
+    accuracy by {report.on_each(titles, lambda n: mean_gain(n, "accuracy"))}. The best of many
+    trials is partly the luckiest, so the optimiser that leads here need not lead on other people or
+    days.
     """
 )
 
@@ -321,4 +329,3 @@ report.say(
 # ```
 #
 # That computes a small version in about 20 seconds. With `-p seeds 4`, only the new seed is run.
-# [Rerunning](../../book/rerunning.md) has the other options.

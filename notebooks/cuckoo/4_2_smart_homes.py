@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.2 Two smart homes
 #
@@ -7,6 +12,9 @@
 # The paper gives the sizes of its training, validation and test sets, but not what the network is
 # shown. This page makes that choice, on validation data. Then it scores the untuned LSTM beside
 # three simple models, so that we know what a good accuracy is before any search begins.
+#
+# **In short:** what the network is shown matters more than any tuning will, and a logistic
+# regression does as well as the untuned LSTM.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -17,7 +25,9 @@ n_trials = 40  # of the LS-SVM's search
 n_epochs = 10
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
+from itertools import cycle
+
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna
@@ -36,12 +46,14 @@ from soesn import (
     results,
     smart_homes,
 )
+from soesn.datasets import casas_adlnormal, kasteren
 
 plots.use_style()
 optuna.logging.set_verbosity(optuna.logging.WARNING)
-logs = {data.name: data for data in map(report.live_dataset, dataset_names)}
 if profile == "quick":
-    dataset_names, windows, seeds, n_trials, n_epochs = list(logs), windows[:2], 2, 8, 2
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
+    windows, seeds = windows[:2], min(seeds, 2)
+    n_trials, n_epochs = min(n_trials, 8), min(n_epochs, 2)
 
 # %% [markdown]
 # ## The logs
@@ -60,9 +72,10 @@ if profile == "quick":
 # minute in the training set and its near twin in the test set.
 
 # %%
-for name, data in logs.items():
-    train, validation, test = smart_homes.blocks(data)
-    print(f"{name}: {len(train.y):,} + {len(validation.y):,} + {len(test.y):,} steps")
+logs = {data.name: data for data in map(report.live_dataset, dataset_names)}
+for data in logs.values():
+    train, validation, test = (len(block.y) for block in smart_homes.blocks(data))
+    print(f"{data.title}: {train:,} steps train, {validation:,} validate, {test:,} test")
 
 # %% tags=["hide-input"]
 for data in logs.values():
@@ -74,19 +87,22 @@ for data in logs.values():
         [data.columns[i].split()[0] if "casas" in data.name else data.columns[i] for i in used],
         return_inverse=True,
     )
-    fig, ax = plt.subplots(figsize=(8, 1.1 + 0.15 * len(sensors)))
-    for colour, label in zip(plots.COLOURS, np.unique(labels), strict=False):
+    fig, ax = plt.subplots(figsize=(8, 1.4 + 0.15 * len(sensors)))
+    for label, marker in zip(np.unique(labels), cycle("os^vD<>P")):
         steps, channels = np.nonzero(fired[:, used] * (labels == label)[:, None])
-        ax.plot(steps, rows[channels], "|", color=colour, ms=6, mew=1.3, label=label)
+        ax.plot(steps, rows[channels], marker, ms=4, mew=0, label=label)
     ax.set_yticks(range(len(sensors)), sensors, size=7.5)
     ax.set(xlabel="step (minute)" if data.name == "kasteren" else "step (event)", xlim=(0, n))
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), markerscale=2)
+    ax.set_ylabel("sensor")
+    plots.legend_below(fig, ncols=5)
     told = pd.crosstab(fired.argmax(axis=1), labels).max(axis=1).sum() / len(labels)
     report.figure(
         fig,
         None,
         f"""The first {len(labels):,} steps of {data.title}: which sensor fired last, coloured by
         the activity. That one event can tell the activity in at most {told:.0%} of these steps.""",
+        alt="""A mark for each step, in the row of the sensor that fired, with a shape for the
+        activity.""",
     )
 
 # %% [markdown]
@@ -134,18 +150,16 @@ inputs = [
 points = results.grid(inputs, window=windows, seed=range(seeds), n_epochs=n_epochs)
 tried = results.run("home_inputs", try_input, points, n_jobs, varies=["lstm", "logistic"])
 
-# %% tags=["remove-input"]
-from soesn.datasets import casas_adlnormal, kasteren
-
-titles = {name: datasets.TITLES[name] for name in dataset_names}
+# %% tags=["hide-input"]
+titles = {name: report.title(name) for name in dataset_names}
 used = {"casas_adlnormal": casas_adlnormal.WINDOW, "kasteren": kasteren.WINDOW}
 means = 100 * tried.groupby(["dataset", "encoding", "window"])[["lstm", "logistic"]].mean()
 fig, axes = plt.subplots(1, len(titles), figsize=(8, 3.4), sharey=True, squeeze=False)
 choices = []
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     encodings = ENCODINGS.get(name, ["sensor"])
-    for colour, encoding in zip(plots.COLOURS, encodings, strict=False):
-        ax.plot(means.loc[name, encoding].lstm, "o-", color=colour, ms=4, label=encoding)
+    for colour, marker, encoding in zip(plots.COLOURS, "os^", encodings, strict=False):
+        ax.plot(means.loc[name, encoding].lstm, marker=marker, color=colour, ms=4, label=encoding)
         ax.plot(means.loc[name, encoding].logistic, "--", color=colour, lw=1.1)
     ax.set(title=title, xlabel="window (steps)", xticks=windows)
     lstm = means.loc[name].lstm
@@ -169,6 +183,7 @@ report.figure(
     f"""The choice of input moves the LSTM by up to
     {means.lstm.groupby("dataset").agg(np.ptp).max():.0f} points. Solid lines are the untuned LSTM,
     as a mean over {seeds} seeds, and dashed lines the logistic regression.""",
+    alt="Validation accuracy against the window's length, with a line for each encoding.",
 )
 report.say(
     " ".join(choices)
@@ -259,16 +274,15 @@ theirs = {name: published.get(name, {}).get("initial", 100) for name in titles}
 report.verdict(
     "lstm-initial",
     report.judge_accuracy(untuned, theirs),
-    "Ours scores "
-    + " and ".join(f"{untuned[name]:.1f}% on {title}" for name, title in titles.items())
-    + ". The input is our own choice, and another would move these figures by many points.",
+    f"""Ours scores {report.on_each(titles, lambda name: f"{untuned[name]:.1f}%")}. The input is our
+    own choice, and another would move these figures by many points.""",
     based_on=[baselines],
 )
 
 # %% [markdown]
 # ## Where the errors are
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 fig, axes = plt.subplots(1, len(titles), figsize=(8, 4.2), squeeze=False)
 findings = []
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
@@ -279,8 +293,9 @@ for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
 report.figure(
     fig,
     None,
-    f"""The untuned LSTM on the test block, with all seeds pooled. It misses most steps of
-    {" and of ".join(findings)}. Accuracy hides this, and macro-F1 does not.""",
+    f"""The untuned LSTM on the test block, with all seeds pooled. It gets less than half of the
+    steps right for {" and ".join(findings)}. Accuracy hides this, and macro-F1 does not.""",
+    alt="A confusion matrix of the activities for each log.",
 )
 
 # %% [markdown]
@@ -292,4 +307,3 @@ report.figure(
 #
 # That computes a small version in about 20 seconds. [The data page](../../book/data.md) says where
 # the logs come from.
-# [Rerunning](../../book/rerunning.md) has the other options.

@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 5 Cuckoo search on SO-ConvESN
 #
@@ -13,7 +18,7 @@ n_epochs = 64
 seeds = 3
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import pandas as pd
 
@@ -32,14 +37,14 @@ plots.use_style()
 folds = results.folds(dataset_names)
 if profile == "quick":
     dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:1]
-    n_trials, n_epochs, seeds = min(n_trials, 7), min(n_epochs, 3), 1
+    n_trials, n_epochs, seeds = min(n_trials, 7), min(n_epochs, 3), min(seeds, 1)
 
 # %% [markdown]
 # ## At equal cost
 #
-# `SamplerSearch` lets any Optuna sampler tune the CNN. Ten trials of 64 epochs cost what PBT and
-# random search cost there. With five nests, that is a random start and then five moves: a short
-# search, but it is the budget that the others had.
+# `SamplerSearch` lets any Optuna sampler tune the CNN. Ten trials of 64 epochs cost what
+# population-based training (PBT) and random search cost there. With five nests, that is a random
+# start and then five moves: a short search, but it is the budget that the others had.
 
 
 # %%
@@ -66,7 +71,7 @@ table = pd.concat([others, cuckoos.assign(method="cuckoo")])
 rows = dict(list(table.groupby(["dataset", "protocol", "method"], sort=False)))
 
 # %% tags=["hide-input"]
-titles = {name: datasets.TITLES.get(name, name) for name in dataset_names}
+titles = {name: report.title(name) for name in dataset_names}
 for name, title in titles.items():
     report.table(
         pd.DataFrame(
@@ -87,28 +92,30 @@ for name, title in titles.items():
 
 # %% tags=["hide-input"]
 leads = pd.DataFrame(
-    {"against": f"{method}, {titles[name]}", "protocol": protocol}
+    {"against": f"{method}, {titles[name]}", "protocol": f"{protocol} protocol"}
     | evaluation.compare(rows[name, protocol, "cuckoo"], theirs)._asdict()
     for (name, protocol, method), theirs in rows.items()
     if method in ("random", "PBT")
 )
 if len(leads):
-    fig, ax = plt.subplots(figsize=(7, 2.8))
+    fig, ax = plt.subplots(figsize=(7, 3))
     label = "points by which cuckoo search leads"
     plots.intervals(leads, "against", "protocol", ax, value="mean", xlabel=label)
     ax.axvline(0, color="black", lw=1)
+    plots.legend_below(fig)
     report.figure(
         fig,
         None,
         f"""Of {len(leads)} paired 95% intervals, {(leads.low > 0).sum()} favour cuckoo search,
         {(leads.high < 0).sum()} favour the other method, and the rest include zero.""",
+        alt="Cuckoo search's lead over random search and PBT, as dots with intervals.",
     )
 
 # %% [markdown]
-# With the book's grid, cuckoo search does about as well as random search. The
-# spaces are narrow and the budget is short, so there is little for any optimiser to learn.
+# Cuckoo search does about as well as random search here. The spaces are narrow and the budget is
+# short, so there is little for any optimiser to learn.
 #
-# ## Rerun
+# ## Rerun this page
 #
 # ```bash
 # make run NB=cuckoo/5_soconvesn ARGS="-p n_trials 40 -p n_jobs 4"

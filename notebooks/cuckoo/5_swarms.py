@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 5 Particle swarms and grey wolves
 #
@@ -19,7 +24,7 @@ fold = 0
 n_lssvm_trials = 100
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna
@@ -54,7 +59,10 @@ if profile == "quick":
 # that it has seen and the best point $g$ that the swarm has seen:
 #
 # $$
-# v \leftarrow w\, v + c\, r_1 (p - x) + c\, r_2 (g - x), \qquad x \leftarrow x + v.
+# \begin{gathered}
+# v \leftarrow w\, v + c\, r_1 (p - x) + c\, r_2 (g - x), \\
+# x \leftarrow x + v.
+# \end{gathered}
 # $$ (particle-move)
 #
 # Here $r_1$ and $r_2$ are uniform on $[0, 1]$, and we use the common $w = 0.73$ and $c = 1.50$.
@@ -171,12 +179,13 @@ for method, colour, style in zip(methods, colours, ["-", "--", "-.", ":"], stric
     ax.plot(trials[shown], middle, style, color=colour, label=method)
     ax.fill_between(trials[shown], low, high, color=colour, alpha=0.12, lw=0)
 ax.set(xlabel="trials", ylabel="lowest held-out error so far (m)")
-ax.legend()
+plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    f"""Tuning the LS-SVM, from the end of the random start: the median of {seeds} seeds, and the
-    middle half of them.""",
+    f"""On the LS-SVM, all three populations end below random search. Lines are medians of {seeds}
+    seeds from the end of the random start, and bands hold the middle half.""",
+    alt="The lowest held-out error so far against the trial, with a line for each method.",
 )
 
 # %% tags=["hide-input"]
@@ -203,7 +212,3 @@ report.table(
 # ```bash
 # make run NB=cuckoo/5_swarms ARGS="-p population 5 -p n_trials 200"
 # ```
-
-# %% tags=["remove-input"]
-seconds = on_functions.seconds.sum() + on_lssvm.seconds.sum()
-report.say(f"The two tables took {seconds:.0f} seconds on one core.")

@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 3.1 The whole method on one page
 #
@@ -18,7 +23,7 @@ n_configurations = 16  # that the search tries
 n_epochs = 64  # at most, for one configuration
 seed = 0
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -51,7 +56,7 @@ lanes = {
     ],
     "SO-ConvESN (with labels)": [
         ("Multiscale CNN", "reads the echo states\n§3.3"),
-        ("Search", "BO, ASHA or PBT\n§4.7"),
+        ("Search", "tune the CNN\n§4.7"),
         ("Deployment", "name the action\n§4.8"),
     ],
 }
@@ -92,10 +97,11 @@ report.figure(
 )
 
 # %% [markdown]
-# ## 1. Split the people
+# ## Split the people
 #
 # A model should work on someone it has never seen, so we split by person. Some people train the
-# model, two *validate* our choices, and the rest are kept for one final test.
+# model, two *validate* our choices, and the rest are kept for one final test. One such split is a
+# *fold*.
 
 # %%
 data = report.live_dataset(dataset_name)
@@ -107,7 +113,7 @@ for role, group in {"train": train, "validate": validation, "test": test}.items(
     print(f"{role:9}{len(group):4} recordings of subjects {np.unique(group.subjects).tolist()}")
 
 # %% [markdown]
-# ## 2. Grow and tune the reservoirs
+# ## Grow and tune the reservoirs
 #
 # `EchoStateEncoder` cleans each recording, cuts it into five body parts, and
 # [grows a reservoir](3_2_1_sorn.ipynb) for each. Its tuner then picks two scales by
@@ -124,14 +130,14 @@ reservoirs = pd.DataFrame(
 report.table(reservoirs.round(2), None, "Each part gets a reservoir of its own size.")
 
 # %% [markdown]
-# ## 3. Look at the echo states
+# ## Look at the echo states
 #
 # A recording is now a table with a row for each frame and a column for each neuron. That is all the
 # CNN will see.
 
 # %%
 (states,) = encoder.transform(train.X[:1])
-states.shape
+print(f"{states.shape[0]} frames, {states.shape[1]} neurons")
 
 # %% tags=["hide-input"]
 fig, (body, heat) = plt.subplots(1, 2, figsize=(7.5, 3.2), width_ratios=[1, 2.2])
@@ -153,14 +159,15 @@ report.figure(
     None,
     f"""A recording of “{report.literal(train.y[0])}”, and its echo states with a row for each
     neuron. Every reservoir starts from rest, so the first frames are pale.""",
+    alt="Overlaid poses of a stick figure, beside a heatmap of each neuron's activation over time.",
 )
 
 # %% [markdown]
-# ## 4. Search for the CNN
+# ## Search for the CNN
 #
-# `SOConvESNClassifier` is the encoder followed by [the CNN](3_3_network.ipynb). The search trains
-# it with several settings and keeps whichever does best on the validation people. We use ASHA,
-# which drops poor settings after a few epochs.
+# `SOConvESNClassifier.paper` is the encoder followed by [the CNN](3_3_network.ipynb). The search
+# trains it with several settings and keeps whichever does best on the validation people. We use
+# successive halving (ASHA), which drops poor settings after a few epochs.
 
 # %%
 model = SOConvESNClassifier.paper(data.skeleton, tuner=RecurrenceTuner(), progress=False)
@@ -175,7 +182,7 @@ result = search.tune(
 result.best_trial.params
 
 # %% [markdown]
-# ## 5. Test it, once
+# ## Test it, once
 #
 # We train the chosen model again on the training and validation people together, and show it the
 # test recordings. The result is an ordinary scikit-learn classifier.
@@ -193,12 +200,13 @@ report.figure(
     f"""The model names {(predicted == test.y).sum()} of the {len(test)} test recordings of
     {report.literal(data.title)} correctly ({np.mean(predicted == test.y):.0%}). Always guessing
     the commonest action would get {pd.Series(test.y).value_counts().max()}.""",
+    alt="A confusion matrix of the test recordings.",
 )
 
 # %% [markdown]
 # One fold and one seed say little, since another test person can give a very different score. So
-# this page passes no verdict. [§4.7](4_7_optimisers.ipynb) repeats the run over every fold and
-# several seeds, and sets it beside the paper's accuracy.
+# this page passes no verdict. [§4.7](4_7_optimisers.ipynb) repeats the search over every fold and
+# several seeds, at the two scales that the paper chose, and sets it beside the paper's accuracy.
 #
 # ## Rerun this page
 #

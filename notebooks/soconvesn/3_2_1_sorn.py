@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 3.2.1 Growing a reservoir
 #
@@ -19,7 +24,7 @@ noise = 0.1  # η
 seeds = 3  # random orders of the recordings
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 from math import ceil
 
 import matplotlib.pyplot as plt
@@ -28,11 +33,11 @@ from matplotlib.collections import LineCollection
 from scipy.spatial.distance import cdist
 
 from soesn import SORN, EchoStateEncoder, Reservoir, datasets, plots, preprocessing, report, results
+from soesn.recurrence import recurrence_plot
 
 plots.use_style()
-data = report.live_dataset(dataset_names[0])
 if profile == "quick":
-    dataset_names, seeds = [data.name], 1
+    dataset_names, seeds = [report.live_dataset(dataset_names[0]).name], min(seeds, 1)
 
 # %% [markdown]
 # ## The input
@@ -42,6 +47,7 @@ if profile == "quick":
 # end to end. The paper asks for $N$ nodes, three for each coordinate of a limb.
 
 # %%
+data = report.live_dataset(dataset_names[0])
 train = data.subset(data.splits()[0][0])
 encoder = EchoStateEncoder(
     data.skeleton, vigilance=vigilance, sorn_learning_rate=sorn_learning_rate, noise=noise
@@ -49,37 +55,42 @@ encoder = EchoStateEncoder(
 inputs = encoder.inputs(train.X)[body_part]
 frames = np.concatenate([u for u in inputs if u.any()])  # an empty recording is no pose
 n_nodes = encoder.sorns_[body_part].n_nodes
-frames.shape, n_nodes
+print(f"{len(frames):,} frames of {frames.shape[1]} coordinates; N = {n_nodes}")
 
 # %% [markdown]
 # ## One frame
 #
-# First the frame is shifted. The paper calls this noise, but as printed it is the same on every
+# First the frame is shifted. The paper calls $\eta$ noise, but as printed it is the same on every
 # channel and in every run, and by the tenth frame it has faded to a hundredth.
 #
 # $$ z(t) = u(t) + \eta\, t^{-2} \tag{1} $$
 #
 # Among the nodes $w_j$ we find the nearest, $b$, and the second nearest, $s$:
 #
-# $$ k(z, w_j) = \lVert z - w_j \rVert^2, \qquad b = \arg\min_j k(z, w_j), \qquad
-#    s = \arg\min_{j \ne b} k(z, w_j) \tag{4–6} $$
+# $$ k(z, w_j) = \lVert z - w_j \rVert^2 \tag{4} $$
+#
+# $$ b = \arg\min_j k(z, w_j) \tag{5} $$
+#
+# $$ s = \arg\min_{j \ne b} k(z, w_j) \tag{6} $$
 #
 # A node *matches* the frame if it is within the *vigilance* $V$:
 #
 # $$ k(z, w_b) \le V \tag{7} $$
 #
-# If even the nearest does not, the pose is new, and becomes a node:
+# If even the nearest does not, the pose is new, and joins the $K$ nodes so far:
 #
 # $$ K \leftarrow K + 1, \qquad w_K = z \tag{2, 3} $$
 #
-# Otherwise the nearest node moves towards it:
+# Otherwise the nearest node moves towards it, at the *learning rate* $\epsilon$:
 #
 # $$ w_b \leftarrow w_b + \epsilon\,(z - w_b) \tag{8} $$
 #
 # If $s$ matches too, the two are neighbours, and get an edge. That edge replaces each edge from $b$
 # to a node $n$ that is no nearer than $s$:
 #
-# $$ E_{bs} = 1, \qquad E_{bn} = 0 \ \text{ if } \ k(w_b, w_s) \le k(w_b, w_n) \tag{9, 10} $$
+# $$ E_{bs} = 1 \tag{9} $$
+#
+# $$ E_{bn} = 0 \ \text{ if } \ k(w_b, w_s) \le k(w_b, w_n) \tag{10} $$
 #
 # Read literally, Eq. 10 holds for $n = s$ and would delete the new edge, so we set that one last.
 
@@ -166,6 +177,7 @@ report.figure(
     f"""SORN's graph for the {body_part.replace("_", " ")} in {report.literal(data.title)}. Small
     blue dots are where the last joint has been so far. The nodes spread over them, and edges join
     poses that are alike. Nodes that look close here may differ in depth.""",
+    alt="Four snapshots of a graph of limb poses growing over a grey stick figure.",
 )
 
 # %% [markdown]
@@ -192,8 +204,9 @@ assert np.allclose(reservoir.w_in, W_in) and np.allclose(reservoir.w_res, W_res)
 # A recording then drives the reservoir from rest. The states, stacked, are its *echo state
 # representation* $X$. The paper does not name $f$; we take the usual $\tanh$.
 #
-# $$ x(t + 1) = f\big(W^{res} x(t) + W^{in} u(t + 1)\big), \qquad
-#    X = \big(x(0), \dots, x(T - 1)\big)^\top \tag{15, 16} $$
+# $$ x(t + 1) = f\big(W^{res} x(t) + W^{in} u(t + 1)\big) \tag{15} $$
+#
+# $$ X = \big(x(0), \dots, x(T - 1)\big)^\top \tag{16} $$
 
 # %%
 x, X = np.zeros(len(C)), []
@@ -207,20 +220,20 @@ assert np.allclose(reservoir.run(inputs[0]), X)
 # `EchoStateEncoder` does all of this for each body part.
 
 # %% tags=["hide-input"]
-from soesn.recurrence import recurrence_plot
-
 example = encoder.inputs(train.X[:1])
 fig, axes = plt.subplots(5, 5, figsize=(8, 6.6), width_ratios=[1.5, 1, 1, 1.5, 1])
 signed = {"cmap": "RdBu_r", "aspect": "auto", "interpolation": "nearest"}
+binary = {"cmap": "Greys", "aspect": "auto", "vmin": 0, "vmax": 1}
 for row, (part, part_reservoir) in zip(axes, encoder.reservoirs_.items(), strict=True):
     u = example[part][0]
     states = part_reservoir.run(u)
     row[0].plot(u, color=plots.PART_COLOURS[part], lw=0.8)
     row[0].set(ylabel=f"{part.replace('_', ' ')}\n(m)", ylim=(-1.2, 1.2))
+    row[0].label_outer()
     row[1].imshow(part_reservoir.w_in, vmin=-input_scaling, vmax=input_scaling, **signed)
-    row[2].imshow(part_reservoir.w_res != 0, cmap="Greys", vmin=0, vmax=1, aspect="auto")
+    row[2].imshow(part_reservoir.w_res != 0, **binary)
     row[3].imshow(states.T, vmin=-1, vmax=1, **signed)
-    row[4].imshow(recurrence_plot(states, 0.1), cmap="Greys", vmin=0, vmax=1, aspect="auto")
+    row[4].imshow(recurrence_plot(states, 0.1), origin="lower", **binary)
     row[1].set_ylabel(f"{part_reservoir.n_neurons} neurons")
     for ax in row[1:]:
         ax.set(xticks=[], yticks=[])
@@ -239,6 +252,8 @@ report.figure(
     The wiring is sparse: {(degrees <= 1).sum()} of the {len(degrees)} neurons have at most one
     edge. The last column marks the pairs of frames whose states are close, which
     [§3.2.2](3_2_2_recurrence.ipynb) uses to tune each reservoir.""",
+    alt="""For each of five body parts: joint traces, input weights, recurrent weights, a heatmap
+    of echo states and a recurrence plot.""",
 )
 
 # %% [markdown]
@@ -311,7 +326,7 @@ points = results.grid(base, pruning=["idle", "all", None], shuffle=0)
 points += results.grid(base, pruning="idle", shuffle=range(1, seeds + 1))
 sizes = results.run("sorn_graphs", graphs, points, n_jobs)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 READINGS = {
     "idle": "prune idle nodes with no edge (our reading)",
     "shuffled": "the same, recordings shuffled",
@@ -320,9 +335,9 @@ READINGS = {
 }
 sizes["reading"] = sizes.pruning.fillna("never").where(sizes.shuffle == 0, "shuffled")
 parts = list(plots.PART_COLOURS)
-titles = {name: datasets.TITLES.get(name, name) for name in dataset_names}
+titles = {name: report.title(name) for name in dataset_names}
 
-fig, axes = plt.subplots(1, len(titles), figsize=(8, 3.9), sharey=True, squeeze=False)
+fig, axes = plt.subplots(1, len(titles), figsize=(8, 4.1), sharey=True, squeeze=False)
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     rows = sizes[sizes.dataset == name]
     spread = rows.groupby(["part", "reading"]).nodes.agg(nodes="median", low="min", high="max")
@@ -332,13 +347,13 @@ for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     plots.intervals(spread, "part", "reading", ax, value="nodes", xlabel="nodes", **asked)
     ax.set_title(title, parse_math=False)
     ax.set_xlim(left=0)
-    ax.get_legend().remove()
-fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3, fontsize="small")
+plots.legend_below(fig, ncols=2)
 report.figure(
     fig,
     None,
-    """The sizes that SORN reaches: the median over the folds, and the range. The pruning rule
-    matters far more than the order of the recordings.""",
+    """The pruning rule decides the size that SORN reaches, far more than the order of the
+    recordings does. Marks are medians over the folds, and lines the range.""",
+    alt="Nodes reached by each body part under four readings of the pruning rule.",
 )
 
 ours = sizes[sizes.reading == "idle"]
@@ -348,10 +363,10 @@ unpruned = sizes[sizes.reading == "never"]
 report.verdict(
     "reservoir-size",
     "partly" if outcome == "not reproduced" and full.any() else outcome,
-    f"""Of {len(ours)} graphs, {(ours.nodes == ours.asked).sum()} reach $N$. They have
+    f"""Of {len(ours)} graphs, {(ours.nodes == ours.asked).sum()} reach that size. They have
     {ours.nodes.min()} to {ours.nodes.max()} nodes, and there is no edge in
     {(ours.edges == 0).sum()} of them. With no pruning at all,
-    {(unpruned.nodes == unpruned.asked).sum()} reach $N$.""",
+    {(unpruned.nodes == unpruned.asked).sum()} reach it.""",
     based_on=[sizes],
 )
 

@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 3.2.2 Recurrence analysis
 #
@@ -18,10 +23,8 @@ recurrence_rate = 0.05  # of the test
 seeds = 40  # shuffles in the test
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import textwrap
-import time
-import tracemalloc
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -36,8 +39,7 @@ plots.use_style()
 if body_part not in PARTS:
     raise ValueError(f"body_part must be one of {PARTS}, found {body_part!r}")
 if profile == "quick":
-    simulated = report.live_dataset(dataset_names[0]).name == "simulated"
-    dataset_names = ["simulated"] if simulated else dataset_names[:1]
+    dataset_names = [report.live_dataset(dataset_names[0]).name]
     seeds = min(seeds, 5)
 
 # %% [markdown]
@@ -72,14 +74,16 @@ print(R.astype(int))
 #
 # $$ L_\mathrm{max} = \max \{\, l : P(l) > 0 \,\} \tag{20} $$
 #
-# $$ \mathrm{LAM} = \frac{\sum_{v \ge 2} vP(v)}{\sum_v vP(v)}, \qquad
-#    \mathrm{DET} = \frac{\sum_{l \ge 2} lP(l)}{\sum_l lP(l)}, \qquad
-#    \mathrm{RR} = \frac{\sum_{i,j} R_{i,j}}{T^2} \tag{21–23} $$
+# $$ \mathrm{LAM} = \frac{\sum_{v \ge 2} vP(v)}{\sum_v vP(v)} \tag{21} $$
+#
+# $$ \mathrm{DET} = \frac{\sum_{l \ge 2} lP(l)}{\sum_l lP(l)} \tag{22} $$
+#
+# $$ \mathrm{RR} = \frac{1}{T^2} \sum_{i,j} R_{i,j} \tag{23} $$
 #
 # | Measure | A high value says | The paper reads it as |
 # |---|---|---|
 # | longest diagonal, $L_\mathrm{max}$ | two stretches stay close for long | stability |
-# | laminarity, LAM | the state changes slowly | a laminar phase |
+# | laminarity, LAM | the state changes slowly | a calm stretch |
 # | determinism, DET | similar states have similar futures | time dependence |
 # | recurrence rate, RR | many of the $T$ states are close | little chaos |
 #
@@ -137,7 +141,11 @@ for ax, (name, signal) in zip(axes, signals.items(), strict=True):
     ax.set(title=name, xlabel="step")
 axes[0].set_ylabel("step")
 report.figure(
-    fig, None, "Repetition draws long diagonals, chaos short ones, and noise scattered dots."
+    fig,
+    None,
+    "Repetition draws long diagonals, chaos short ones, and noise scattered dots.",
+    alt="""Five recurrence plots: stripes for the circle, short dashes for chaos, speckle for
+    noise, solid black for a constant, and one diagonal for a ramp.""",
 )
 report.table(
     known[list(LABELS)].round(3).rename(columns=LABELS).rename_axis("signal"),
@@ -270,9 +278,11 @@ report.figure(
     fig,
     "Fig. 3",
     f"""From echo states to measures, for the {body_part.replace("_", " ")} in six recordings of
-    {report.literal(datasets.TITLES.get(example.dataset, example.dataset))}. At
+    {report.literal(report.title(example.dataset))}. At
     $\\tau$ = {threshold}, RR is {example.rr:.3f}. Blocks on the main diagonal are stretches in
     which the state barely moves. Blocks elsewhere are states that it comes back to.""",
+    alt="""A heatmap of echo states, their recurrence plot, and histograms of the lengths of its
+    diagonal and vertical lines.""",
 )
 
 # %% [markdown]
@@ -302,10 +312,11 @@ order = results.run("recurrence_order", orderliness, points, n_jobs)
 # %% tags=["hide-input"]
 means = order.groupby(["dataset", "source"], sort=False)[["det", "lam"]].mean()
 report.table(
-    means.loc[dataset_names].round(3).rename(columns=LABELS, index=datasets.TITLES),
+    means.loc[dataset_names].round(3).rename(columns=LABELS, index=report.title),
     None,
-    f"""DET and LAM of the {body_part.replace("_", " ")} at a recurrence rate of {recurrence_rate}.
-    Shuffled rows are means of {seeds}.""",
+    f"""Shuffling the frames lowers both measures, and the reservoir adds little to what the joints
+    already have. This is the {body_part.replace("_", " ")} at a recurrence rate of
+    {recurrence_rate}; shuffled rows are means of {seeds}.""",
 )
 real = order.query("source == 'echo states'").set_index("dataset")[["det", "lam"]]
 shuffled = order[order.source.str.contains("shuffled")].set_index("dataset")[["det", "lam"]]
@@ -337,83 +348,14 @@ report.verdict(
 # - Report $T$, $\tau$ and what was joined. $L_\mathrm{max}$ means little without them.
 # - Measure the input too, and a shuffled copy. What they share is not the reservoir's doing.
 #
-# ## Speed and memory
-#
 # The usual way holds all $T^2$ distances. `rqa` computes a band of rows at a time, at one bit a
-# pair, and counts the lines as it goes. It refuses more than 200,000 states, since time still grows
-# with $T^2$. We time it beside pyunicorn on the same random
-# walks, and check that the four measures agree.
-
-
-# %% tags=["hide-input"]
-def cost(compute, repeats):
-    """The result, the best time in milliseconds, and the peak of allocated memory in MB."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = compute()
-        seconds.append(time.perf_counter() - start)
-    tracemalloc.start()
-    compute()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return result, 1e3 * min(seconds), peak / 1e6
-
-
-def benchmark(n_states, n_channels, fixed):
-    walk = np.random.default_rng(0).normal(size=(n_states, n_channels)).cumsum(axis=0)
-    walk = walk.astype(np.float32)  # pyunicorn would round it to this
-    mode = {"recurrence_rate": 0.05}
-    if fixed == "threshold":
-        mode = {"threshold": rqa(walk, **mode).threshold}
-    repeats = 100 if n_states < 1000 else 3
-    ours, ms, mb = cost(lambda: rqa(walk, **mode), repeats)
-    _, all_cores_ms, _ = cost(lambda: rqa(walk, n_jobs=-1, **mode), repeats)
-    row = {"ms": ms, "all_cores_ms": all_cores_ms, "mb": mb, "peer_ms": np.nan, "peer_mb": np.nan}
-    if n_states <= 10_000:
-        from pyunicorn.timeseries import RecurrencePlot
-
-        def peer():
-            plot = RecurrencePlot(walk, metric="euclidean", silence_level=2, **mode)
-            lines = plot.determinism(), plot.laminarity(), plot.max_diaglength()
-            return plot.recurrence_rate(), *lines
-
-        theirs, row["peer_ms"], row["peer_mb"] = cost(peer, repeats)
-        np.testing.assert_allclose([ours.rr, ours.det, ours.lam, ours.l_max], theirs)
-    return row
-
-
-shapes = results.grid(n_states=200, n_channels=3)
-if profile == "paper":
-    shapes += results.grid(n_states=[7_600, 50_000], n_channels=36)
-points = results.grid(shapes, fixed=["threshold", "rate"])
-speed = results.run("recurrence_speed", benchmark, points, replay=False)
-
-# %% tags=["remove-input"]
-timings = {
-    "states": [f"{row.n_states:,}×{row.n_channels}" for row in speed.itertuples()],
-    "fixed": speed.fixed,
-    "rqa (ms)": speed.ms.round(2),
-    "all cores (ms)": speed.all_cores_ms.round(2),
-    "pyunicorn (ms)": speed.peer_ms.round(2),
-    "times faster": (speed.peer_ms / speed.ms).round(),
-    "rqa (MB)": speed.mb.round(1),
-    "pyunicorn (MB)": speed.peer_mb.round(1),
-}
-report.table(
-    pd.DataFrame(timings),
-    None,
-    """Best time of several calls, on one thread unless stated, and the peak memory that a call
-    allocates. The [status page](../../book/status.md) names the machine, which was not idle.
-    pyunicorn is left out where its distance matrix alone would take gigabytes. The first call
-    after installing also spends a few seconds compiling.""",
-)
-
-# %% [markdown]
+# pair, and counts the lines as it goes. Time still grows with $T^2$, so there is
+# [a limit](../../book/limits.md) on $T$. [The speed page](../beyond/speed.ipynb) times it.
+#
 # ## Rerun this page
 #
 # ```bash
 # make run NB=soconvesn/3_2_2_recurrence ARGS="-p body_part left_leg -p threshold 0.1"
 # ```
 #
-# That takes a few seconds. See [rerunning](../../book/rerunning.md) for the other options.
+# That takes a few seconds.

@@ -1,9 +1,14 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
-# # 3.3 The network that reads the echo states
+# # 3.3 Reading the echo states
 #
 # A classic echo state network ends in a linear readout. Following ConvESN {cite:p}`ma2017`,
-# {cite:t}`lee2022` put a small convolutional network there instead. It looks for short patterns in
-# the echo states, and asks of each only how strongly it occurred, not when.
+# {cite:t}`lee2022` put a small convolutional network (CNN) there instead. It looks for short
+# patterns in the echo states, and asks of each only how strongly it occurred, not when.
 #
 # We build that network in a few lines of numpy, check it against the package, and train it.
 
@@ -14,7 +19,7 @@ n_filters = 128
 n_epochs = 64
 seed = 0
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 import torch
@@ -29,6 +34,7 @@ plots.use_style()
 if profile == "quick":
     n_epochs = min(n_epochs, 8)
 
+# %%
 data = report.live_dataset(dataset)
 train, test = (data.subset(rows) for rows in data.splits()[0])
 encoder = EchoStateEncoder(data.skeleton)
@@ -41,7 +47,7 @@ train_states, test_states = encoder.fit_transform(train.X), encoder.transform(te
 # together, and so are those of the two legs. With the trunk, that makes three groups.
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(8.6, 3.7))
+fig, ax = plt.subplots(figsize=(8, 3.6))
 
 
 def box(x, y, text, colour="#eceff1", width=1.5, height=0.72):
@@ -133,6 +139,8 @@ report.figure(
     "Fig. 5",
     """An untrained filter with $k = 3$ slides over echo states (red above zero, blue below). The
     black frame marks its strongest window, the only one that survives pooling.""",
+    alt="""Two heatmaps of echo states, each above a filter's response over time, with its peak
+    marked.""",
 )
 
 # %% [markdown]
@@ -191,16 +199,18 @@ assert np.allclose(probabilities(example, network), kernel, atol=1e-4)
 unseen = np.array(curves["unseen"])
 fig, ax = plt.subplots(figsize=(7, 3))
 for side, curve in curves.items():
-    ax.plot(range(1, n_epochs + 1), curve, label=f"{side} subjects")
+    style = "--" if side == "training" else "-"
+    ax.plot(range(1, n_epochs + 1), curve, style, label=f"{side} subjects")
 ax.plot(unseen.argmax() + 1, unseen.max(), "o", color="black", label="best epoch, in hindsight")
 ax.set(xlabel="epoch", ylabel="accuracy (%)")
 ax.legend(loc="lower right")
 report.figure(
     fig,
     None,
-    f"""One training on the first fold of {report.literal(data.title)}. On unseen subjects the best
-    epoch scores {unseen.max():.1f}%, and the second half of training averages
-    {unseen[n_epochs // 2 :].mean():.1f}%.""",
+    f"""On unseen subjects the best epoch scores {unseen.max():.1f}%, where the second half of
+    training averages {unseen[n_epochs // 2 :].mean():.1f}%. This is one training on the first fold
+    of {report.literal(data.title)}.""",
+    alt="Accuracy against epoch, for the training subjects and for unseen ones.",
 )
 
 # %% [markdown]
@@ -208,10 +218,10 @@ report.figure(
 # the test subjects choose the epoch. The book's [two protocols](../../book/protocols.md) differ in
 # just that.
 #
-# ## Rerun
-#
-# Everything on this page is computed live, in a few seconds.
+# ## Rerun this page
 #
 # ```bash
 # make run NB=soconvesn/3_3_network ARGS="-p dataset florence3d -p n_filters 256"
 # ```
+#
+# Everything here is computed on the spot, in a few seconds.

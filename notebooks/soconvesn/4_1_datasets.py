@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.1 The datasets
 #
@@ -17,7 +22,7 @@ dataset_names = ["msr_action3d", "florence3d", "utkinect", "ui_prmd"]  # we draw
 action = "tennis serve"  # to draw; the first action if the dataset has no such one
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 from base64 import b64encode
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,10 +35,8 @@ from IPython.display import HTML
 from soesn import datasets, plots, preprocessing, report, results
 
 plots.use_style()
-data = report.live_dataset(dataset_names[0])
 if profile == "quick":
-    dataset_names = [data.name]
-data
+    dataset_names = [report.live_dataset(dataset_names[0]).name]
 
 # %% [markdown]
 # ## One recording
@@ -42,11 +45,12 @@ data
 # `data.y` holds the actions, and `data.subjects` the people.
 
 # %%
+data = report.live_dataset(dataset_names[0])
 index = np.argmax(data.y == action)
 recording = data.X[index]
 print(f"{data.ids[index]}: {data.y[index]} by subject {data.subjects[index]}, {recording.shape}")
 
-# %%
+# %% tags=["hide-input"]
 fig, ax = plt.subplots(figsize=(3.4, 3.8))
 animation = plots.animate(recording[:100], data.skeleton, ax)
 ax.set(xlabel="x (m)", ylabel="y (m)")
@@ -57,9 +61,9 @@ plt.close(fig)
 HTML(f'<img src="data:image/gif;base64,{gif}" alt="A stick figure performs the action.">')
 
 # %% [markdown]
-# The colours are the five body parts that the model treats separately: two arms, two legs and the
-# trunk. The head, in grey, is left out. Here is one recording of each action, with its earlier
-# frames fading behind the pose that differs most from the first.
+# The colours are the five body parts that the model treats separately: left limbs in blues, right
+# limbs in oranges, and the trunk in green. The head, in grey, is left out. Here is one recording of
+# each action, with its earlier frames fading behind the pose that differs most from the first.
 
 # %% tags=["hide-input"]
 actions = list(dict.fromkeys(data.y))[:20]
@@ -81,6 +85,7 @@ report.figure(
     None,
     f"""The actions of {report.literal(data.title)}, from the front and to one scale. A single
     pose is often not enough to tell them apart: the model has to see how the body moves.""",
+    alt="A grid of stick figures, one for each action.",
 )
 
 # %% [markdown]
@@ -131,7 +136,7 @@ for name in [*dataset_names, "aha3d"]:
 report.table(
     pd.DataFrame(rows).T.rename(columns={"sequences": "recordings"}).rename_axis(["dataset", ""]),
     None,
-    "What the paper says that each dataset holds, and what we count. A dash is a number not given.",
+    "What each dataset holds, by the paper and by our count. A dash is a number not given.",
 )
 
 benchmarks = [name for name in dataset_names if name in paper]
@@ -188,16 +193,21 @@ defects = recordings.assign(lossy=recordings.n_lost > 0, jumpy=recordings.larges
 defects = defects.groupby("dataset", sort=False).agg(
     **{
         "fewest frames": ("frames", "min"),
-        "median": ("frames", "median"),
-        "most": ("frames", "max"),
+        "median frames": ("frames", "median"),
+        "most frames": ("frames", "max"),
         "lost frames": ("n_lost", "sum"),
-        "recordings with any": ("lossy", "sum"),
+        "recordings with a loss": ("lossy", "sum"),
         "recordings with a big jump": ("jumpy", "sum"),
     }
 )
 
 # %% tags=["remove-input"]
-report.table(defects.rename(index=TITLES), None, "Lengths of the recordings, and their faults.")
+report.table(
+    defects.rename(index=TITLES),
+    None,
+    f"""Of {len(recordings):,} recordings, {(recordings.n_lost > 0).sum()} have lost frames, and
+    {(recordings.largest_jump > 0.5).sum()} have a big jump.""",
+)
 
 damaged = recordings[(recordings.dataset == dataset_names[0]) & (recordings.n_lost > 0)]
 damaged = damaged.nlargest(30, "n_lost").sort_values("id")
@@ -220,9 +230,10 @@ if len(damaged):
     report.figure(
         fig,
         None,
-        f"""The recordings of {report.literal(TITLES.get(dataset_names[0], dataset_names[0]))} that
+        f"""The recordings of {report.literal(report.title(dataset_names[0]))} that
         have lost frames. The loss is not random: {worst.sum()} of these {len(damaged)} are
         {" or ".join(f"“{report.literal(name)}”" for name in worst.index)}.""",
+        alt="A bar for each damaged recording, with its lost frames marked.",
     )
 
 # %% [markdown]
@@ -230,7 +241,7 @@ if len(damaged):
 # point inside the camera, and a model could learn the action from the fault. Our readers mark such
 # frames as NaN, and [preprocessing](4_2_preprocessing.ipynb) fills them from their neighbours.
 #
-# ## The empty recording
+# ## Which recordings to keep
 #
 # A widely used list drops ten of MSR-Action3D's recordings. The paper keeps them all, to test how
 # its model copes with noise, and so do we.
@@ -242,10 +253,11 @@ if "msr_action3d" in dataset_names:
     listed = msr[~msr.id.isin(datasets.MSR_NOT_IN_557)]
     report.say(f"""
         Dropping them would not make the data clean: {(listed.n_lost > 0).sum()} of the other
-        {len(listed)} have lost frames too. One that we keep, `{longest.id}`, runs for
-        {longest.frames} frames, where the next longest has {msr.frames.nlargest(2).min()}.
+        {len(listed)} have lost frames too.
 
-        Another, `{empty.id}`, is labelled “{empty.action}” and has lost all of its {empty.frames}
+        Two files stand out. `{longest.id}` runs for {longest.frames} frames, where the next longest
+        has {msr.frames.nlargest(2).min()}, and {longest.frames - longest.n_lost} of them show a
+        body. `{empty.id}` is labelled “{empty.action}” and has lost all of its {empty.frames}
         frames. There is nothing to fill it from, so it becomes one motionless frame of zeros.
     """)
 
@@ -277,4 +289,4 @@ assert len(filled) == 1 and not filled.any()
 # ```
 #
 # That takes a few seconds. `dataset_names` may also hold the path of
-# [your own recordings](../../book/data.md).
+# [your own recordings](../../book/data.md#your-own-recordings).

@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.2 Preprocessing and protocols
 #
@@ -12,23 +17,21 @@ window = 5  # frames in the smoothing filter; odd
 seed = 0  # picks the validation subjects in the figure
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import time
 from timeit import Timer
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
 from scipy.signal import savgol_filter
 from sklearn.base import clone
 
 from soesn import EchoStateEncoder, datasets, evaluation, plots, preprocessing, report, results
 
 plots.use_style()
-data = report.live_dataset(dataset_names[0])
 if profile == "quick":
-    dataset_names = [data.name]
+    dataset_names = [report.live_dataset(dataset_names[0]).name]
 
 # %% [markdown]
 # ## Four steps
@@ -36,6 +39,7 @@ if profile == "quick":
 # We pick the recording that is broken into the most pieces by [lost frames](4_1_datasets.ipynb).
 
 # %%
+data = report.live_dataset(dataset_names[0])
 breaks = [np.diff(preprocessing.lost_frames(x)).sum() for x in data.X]
 index = np.argmax(breaks)
 raw, body = data.X[index], data.skeleton
@@ -71,13 +75,15 @@ after.set(title="After", xlabel="frame", ylabel="height from the hips (m)")
 for ax in (before, after):
     for frame in np.flatnonzero(lost):
         ax.axvspan(frame - 0.5, frame + 0.5, color="#eeeeee", lw=0, zorder=0)
-fig.legend(loc="outside lower center", ncols=4)
+plots.legend_below(fig)
 report.figure(
     fig,
     None,
     f"""The height of the right hand in “{report.literal(data.y[index])}”. Any lost frames are
     shaded. Filling bridges them, and smoothing rounds off the jitter, but neither can bring back a
     movement that the camera missed.""",
+    alt="""The hand's height over time, with a gap bridged by a straight line, and the same curve
+    centred and smoothed.""",
 )
 
 # %% [markdown]
@@ -102,6 +108,8 @@ report.figure(
     None,
     f"""The first frame of {len(first_of_each[:10])} people, seen from the {view}. Centring removes
     where they stand. It leaves their size and the way they face.""",
+    alt="""Stick figures at different distances from the camera, and the same figures centred on
+    their hips.""",
 )
 
 # %% [markdown]
@@ -143,7 +151,7 @@ def split_sizes(dataset, fold):
 splits = results.run("split_sizes", split_sizes, results.folds(dataset_names), n_jobs)
 
 # %% tags=["remove-input"]
-titles = {name: datasets.TITLES.get(name, name) for name in dataset_names}
+titles = {name: report.title(name) for name in dataset_names}
 
 
 def span(values):
@@ -163,23 +171,15 @@ report.table(
 # %% [markdown]
 # ## Two protocols
 #
-# Training involves choices: the number of filters, the learning rate, the epoch to stop at. Some
-# recordings must make those choices. For the benchmarks, the paper names only a training set and a
-# validation set, and reports "validation accuracy". So, as we read it, the same people both make
-# the choices and give the score.
-#
-# That is optimistic. Accuracy on a small set jumps about from epoch to epoch, and the best of many
-# tries is partly luck. We therefore run every headline experiment in two ways:
-#
-# - **Paper protocol.** The held-out subjects choose, and are scored. We judge the paper's claims
-#   by this one.
-# - **Strict protocol.** Two training subjects choose. The choice is trained again on all the
-#   training subjects, and the held-out ones are scored once. Expect this score on a new person.
+# Some recordings must choose the number of filters, the learning rate and the epoch to stop at. As
+# we read the paper, its test subjects both make those choices and give the score. That is
+# optimistic, so we also run a *strict protocol*, in which two training subjects choose.
+# [How we measure](../../book/protocols.md) gives both in full.
 
 # %% tags=["hide-input"]
-ROLES = ["trains", "chooses, then trains", "chooses and is scored", "is scored once"]
+ROLES = ["trains", "chooses,\ntrains", "chooses,\nscored", "scored"]
 colours = ListedColormap(["#cfd8dc", plots.COLOURS[3], plots.COLOURS[1], plots.COLOURS[0]])
-fig, axes = plt.subplots(len(titles), 1, figsize=(7, 0.5 + 1.3 * len(titles)), squeeze=False)
+fig, axes = plt.subplots(len(titles), 1, figsize=(7.5, 0.2 + 1.4 * len(titles)), squeeze=False)
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     first = splits[splits.dataset == name].iloc[0]
     people = sorted(first["training subjects"] + first["test subjects"])
@@ -187,27 +187,25 @@ for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     validating = np.isin(people, evaluation.validation_subjects(first["training subjects"], seed))
     roles = [2 * tested, 3 * tested + validating]
     ax.pcolormesh(roles, cmap=colours, vmin=0, vmax=3, edgecolor="white", lw=3)
+    for (row, column), role in np.ndenumerate(roles):
+        ink = "white" if role > 1 else "black"
+        ax.text(column + 0.5, row + 0.5, ROLES[role], ha="center", va="center", size=7, color=ink)
     ax.set_xticks(np.arange(len(people)) + 0.5, people, parse_math=False)
-    ax.set_yticks([0.5, 1.5], ["paper", "strict"])
+    ax.set_yticks([0.5, 1.5], ["paper protocol", "strict protocol"])
     ax.set_title(f"{title}, first fold", parse_math=False)
     ax.invert_yaxis()
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
 ax.set_xlabel("subject")
-handles = [Patch(color=colours(i), label=role) for i, role in enumerate(ROLES)]
-fig.legend(handles=handles, loc="outside lower center", ncols=4)
 report.figure(
     fig,
     None,
-    """What each subject does. Under the strict protocol, nobody who is scored has a say in the
-    choices. The two who choose change with the seed.""",
+    """Under the strict protocol, nobody who is scored has a say in the choices. The two who choose
+    change with the seed, and join the others for the final training.""",
+    alt="A grid of the subjects' roles under each protocol: training, choosing or being scored.",
 )
 
 # %% [markdown]
-# `evaluation.evaluate(model, data, fold, protocol="strict")` runs either one. Under both, SORN sees
-# training recordings only. Accuracy is the share of test recordings that get the right name
-# (Eq. 24), and [the protocols page](../../book/protocols.md) explains our intervals.
-#
 # ## How fast is SORN?
 #
 # The paper gives SORN's time in milliseconds a frame. Learning stops once the graph is full, so
@@ -256,8 +254,8 @@ if benchmarks := [name for name in dataset_names if name in paper["ms_per_frame"
         "sorn-speed",
         report.judge(each >= 1 for each in ratios.values()),
         f"""Ours needs at most {1000 * ours[benchmarks].max():.1f} µs a frame for all five parts,
-        about {ratio:,g} times less. The machines and the code differ,
-        so this shows only that the paper's time is easy to meet.""",
+        about {ratio:,g} times less. The machines and the code differ, so this
+        shows only that the paper's time is easy to meet.""",
         based_on=[times],
     )
 

@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.3 Do SORN's settings matter?
 #
@@ -6,13 +11,11 @@
 # (Eq. 1). The *learning rate* $\epsilon$ moves a node towards the poses it wins (Eq. 8). And growth
 # stops at $N$ nodes.
 #
-# $$ \lVert z(t) - w_b \rVert^2 \le V \tag{7} $$
-#
-# $$ z(t) = u(t) + \eta\, t^{-2} \tag{1} $$
-#
 # {cite:t}`lee2022` find that the lowest vigilance and the highest noise give the best accuracy,
 # that three neurons for each input are enough, and that the learning rate does not matter. We first
 # look at what each setting does to the reservoirs, and then train on them.
+#
+# **In short:** what counts is how many neurons SORN ends with. The noise changes almost nothing.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -25,7 +28,7 @@ n_epochs = 64
 seeds = 5
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import hashlib
 import itertools
 
@@ -38,8 +41,7 @@ from soesn.skeleton import PARTS
 
 plots.use_style()
 if profile == "quick":
-    simulated = report.live_dataset(dataset_names[0]).name == "simulated"
-    dataset_names = ["simulated"] if simulated else dataset_names[:1]
+    dataset_names = [report.live_dataset(dataset_names[0]).name]
     vigilances, noises = vigilances[-1:], noises[1:2]
     learning_rates, neurons_per_input = learning_rates[:1], neurons_per_input[-1:]
     n_epochs, seeds = min(n_epochs, 8), min(seeds, 2)
@@ -94,10 +96,6 @@ grown = results.run("sorn_growth", grow, points, n_jobs)
 
 
 # %% tags=["hide-input"]
-def title(dataset):
-    return datasets.TITLES.get(dataset, dataset)
-
-
 def select(table, dataset, **changes):
     """The rows at the paper's settings, but for `changes`. A change to None takes every value."""
     wanted = {k: v for k, v in (PAPER | changes | {"dataset": dataset}).items() if v is not None}
@@ -110,26 +108,27 @@ fig, axes = plt.subplots(
     2, len(dataset_names), figsize=(7.5, 4.4), sharex=True, sharey="row", squeeze=False
 )
 for column, name in zip(axes.T, dataset_names, strict=True):
-    for part, rows in select(sizes, name, vigilance=None).groupby("part", sort=False):
+    by_part = select(sizes, name, vigilance=None).groupby("part", sort=False)
+    for (part, rows), marker in zip(by_part, "os^vD", strict=True):
+        style = {"marker": marker, "ms": 3.5, "color": plots.PART_COLOURS[part]}
         means = rows.groupby("vigilance")[["nodes", "edges"]].mean()
         for ax, count in zip(column, means, strict=True):
-            ax.plot(
-                means[count], ".-", color=plots.PART_COLOURS[part], label=part.replace("_", " ")
-            )
+            ax.plot(means[count], label=part.replace("_", " "), **style)
             ax.set_ylabel(f"{count} reached")
             ax.label_outer()
-    column[0].set_title(title(name), parse_math=False)
+    column[0].set_title(report.title(name), parse_math=False)
     column[1].set_xlabel("vigilance $V$ (m²)")
-fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+plots.legend_below(fig, ncols=5)
 lowest = sizes[sizes.vigilance == PAPER["vigilance"]]
 lowest = pd.concat(select(lowest, name) for name in dataset_names)
 highest = sizes[sizes.vigilance == vigilances[-1]]
 report.figure(
     fig,
     None,
-    f"""What SORN reaches, as a mean over folds. At the paper's settings a reservoir has
-    {lowest.nodes.min()} to {lowest.nodes.max()} neurons. At $V$ = {vigilances[-1]},
+    f"""The graphs shrink as vigilance rises (means over folds). At the paper's settings a reservoir
+    has {lowest.nodes.min()} to {lowest.nodes.max()} neurons. At $V$ = {vigilances[-1]},
     {(highest.edges == 0).mean():.0%} of the reservoirs have no edge, and so no memory at all.""",
+    alt="Nodes and edges against vigilance, with a falling line for each body part.",
 )
 
 # %% [markdown]
@@ -165,11 +164,11 @@ for ax, name in zip(axes[0], dataset_names, strict=True):
         line = select(summary, name, vigilance=None, noise=noise).sort_values("vigilance")
         style = {"marker": marker, "fillstyle": "none", "lw": 1}
         ax.plot(line.vigilance, line.accuracy, label=f"$\\eta$ = {noise:g}", **style)
-    ax.set_title(title(name), parse_math=False)
+    ax.set_title(report.title(name), parse_math=False)
     ax.set(xlabel="vigilance $V$ (m²)", xticks=vigilances[::2])
     ax.grid(axis="y")
 axes[0, 0].set_ylabel("accuracy (%)")
-fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+plots.legend_below(fig)
 report.figure(
     fig,
     "Fig. 7",
@@ -177,11 +176,13 @@ report.figure(
     is the mean of {seeds} seeds. The band is the 95% interval over subjects at
     $\\eta$ = {PAPER["noise"]}. Seeds alone move a point by
     {summary.seed_sd.median():.1f} (the median standard deviation).""",
+    alt="Accuracy against vigilance, with four overlapping lines for the noise levels.",
 )
 
 # %% [markdown]
 # The band is wide because people differ. Comparisons are sharper, since both sides are scored on
-# the same people. We test the three claims with paired differences:
+# the same people. We test the three claims with paired differences, each given with its 95%
+# interval:
 #
 # - **Vigilance:** $V = 0.05$ must beat every other value. If only the means agree, that is partly.
 # - **Noise:** $\eta = 0.1$ must beat no noise, at $V = 0.05$.
@@ -205,12 +206,14 @@ def contrasts(pairs):
 
 def listing(found, by):
     """On each dataset, the contrast for which `by` is largest, in words."""
-    return " and ".join(
-        f"{evaluation.Interval(row.gain, row.low, row.high):+.1f} points on "
-        + report.literal(title(row.dataset))
-        + (f" at {row.label:g}" if found.label.nunique() > 1 else "")
-        for row in found.loc[by.groupby(found.dataset, sort=False).idxmax()].itertuples()
-    )
+    largest = found.loc[by.groupby(found.dataset).idxmax()].set_index("dataset")
+
+    def points(name):
+        row = largest.loc[name]
+        setting = f" for a setting of {row.label:g}" if found.label.nunique() > 1 else ""
+        return f"{evaluation.Interval(row.gain, row.low, row.high):+.1f} points{setting}"
+
+    return report.on_each(dataset_names, points)
 
 
 def no_effect(claim, pairs):
@@ -232,7 +235,8 @@ if rivals := {v: ({}, {"vigilance": v}) for v in vigilances if v != PAPER["vigil
     report.verdict(
         "vigilance",
         report.judge_difference(leads.groupby("dataset")[["gain", "low", "high"]].min().values),
-        f"""Its smallest lead is {listing(leads, -leads.gain)}. Of all {len(leads)} leads,
+        f"""Its smallest lead over a higher vigilance is {listing(leads, -leads.gain)}. Of all
+        {len(leads)} leads,
         {(leads.low > 0).sum()} have an interval above zero.""",
         based_on=[grown, trained],
     )
@@ -267,7 +271,7 @@ sides += [(f"learning rate {rate:g}", {"rate": rate}) for rate in learning_rates
 lines = [
     {
         "setting": label,
-        "dataset": title(name),
+        "dataset": report.title(name),
         "neurons": select(sizes, name, **change).nodes.mean(),
         **gain(name, change, {})._asdict(),
     }
@@ -289,11 +293,14 @@ plots.intervals(
     reference_label="paper's settings",
     xlabel="change in accuracy (points)",
 )
+plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    """Paired differences from the paper's settings, with 95% intervals over subjects. In brackets
-    is the mean size that a reservoir reached. The band is the tolerance of 2 points.""",
+    """Larger reservoirs do better, and the learning rate shows no trend. These are paired
+    differences from the paper's settings, with 95% intervals over subjects. In brackets is the mean
+    size that a reservoir reached. The band is the tolerance of 2 points.""",
+    alt="The change in accuracy for each size limit and learning rate, as dots with intervals.",
 )
 
 if larger := [n for n in neurons_per_input if n > PAPER["per_input"]]:
@@ -312,9 +319,8 @@ if others := {r: ({"rate": r}, {}) for r in learning_rates if r != PAPER["rate"]
     no_effect("sorn-learning-rate", others)
 
 # %% [markdown]
-# The learning rate shows no trend: each value grows a different graph, and some graphs are luckier
-# than others. Size does show one. Low vigilance, a higher limit and no pruning all help, and all
-# three give more neurons.
+# Each learning rate grows a different graph, and some graphs are luckier than others. Low
+# vigilance, a higher limit and no pruning all help, and all three give more neurons.
 #
 # ## Rerun this page
 #
@@ -323,5 +329,4 @@ if others := {r: ({"rate": r}, {}) for r in learning_rates if r != PAPER["rate"]
 # ```
 #
 # Each further seed takes about two minutes on one core. To save time we keep the CNN's settings
-# fixed, and vary size and learning rate at the paper's vigilance only. See
-# [rerunning](../../book/rerunning.md) for the other options.
+# fixed, and vary size and learning rate at the paper's vigilance only.

@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.4 Tuning a reservoir by its recurrences
 #
@@ -6,7 +11,9 @@
 #
 # $$ x(t+1) = \tanh\big(W^{res} x(t) + W^{in} u(t+1)\big) \tag{15} $$
 #
-# $$ \max |W^{in}| = I_S, \qquad \lambda_\mathrm{max}(W^{res}) = S_R \tag{11, 12} $$
+# $$ \max |W^{in}| = I_S \tag{11} $$
+#
+# $$ \lambda_\mathrm{max}(W^{res}) = S_R \tag{12} $$
 #
 # With too much feedback, the state depends for ever on where it started. A reservoir that forgets
 # its start has the *echo state property*.
@@ -15,6 +22,9 @@
 # diagonal line of the recurrence plot. They hold $S_R$ at 0.99 and take the $I_S$ with the highest
 # $L_\mathrm{max}$, and then do the same for $S_R$. They call the result SORN-E, and say that this
 # guarantees the echo state property. We redraw their curves, and set a direct test beside them.
+#
+# **In short:** $L_\mathrm{max}$ mostly measures how small the states are, and guarantees nothing.
+# Tuning by it can still help, because it picks a smaller radius.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -29,7 +39,7 @@ n_epochs = 64
 seeds = 3
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import functools
 
 import matplotlib.pyplot as plt
@@ -55,20 +65,21 @@ plots.use_style()
 if body_part not in PARTS:
     raise ValueError(f"body_part must be one of {PARTS}, found {body_part!r}")
 if profile == "quick":
-    simulated = report.live_dataset(dataset_names[0]).name == "simulated"
-    dataset_names = ["simulated"] if simulated else dataset_names[:1]
+    dataset_names = [report.live_dataset(dataset_names[0]).name]
     input_scalings, spectral_radii = input_scalings[::8], spectral_radii[1::4]
     thresholds, n_random = thresholds[::2], min(n_random, 3)
-    n_epochs, seeds = min(n_epochs, 4), 1
+    n_epochs, seeds = min(n_epochs, 4), min(seeds, 1)
 
 # %% [markdown]
 # ## The two sweeps
 #
-# Each body part's reservoir is grown on the first fold's training recordings. We run each of them
+# Each body part's reservoir is grown on the first fold's training recordings. We run each recording
 # from the zero state, without padding, and join the states end to end. The second sweep holds the
 # $I_S$ that the paper chose for the dataset.
 #
-# The paper does not give its threshold $\tau$, so we try several, and also a fixed recurrence rate.
+# The paper does not give the threshold $\tau$ within which two states recur, so we try several, and
+# also a fixed recurrence rate.
+#
 # The direct test, `check_echo_state`, drives six copies of the reservoir with the same 3,000 frames
 # from different starting states. It passes if they end within $10^{-6}$ of each other.
 
@@ -120,10 +131,6 @@ colours = dict(zip(rules, [*shades, plots.COLOURS[1]], strict=True))
 *fixed_thresholds, fixed_rate = rules
 
 
-def title(dataset):
-    return datasets.TITLES.get(dataset, dataset)
-
-
 def along(table, dial):
     """The rows of the sweep that turns `dial`, in its order."""
     if dial == "input_scaling":
@@ -170,9 +177,11 @@ for dataset in dataset_names:
     report.figure(
         fig,
         {"msr_action3d": "Fig. 8", "florence3d": "Fig. 9"}.get(dataset),
-        f"""{report.literal(title(dataset))}, {body_part.replace("_", " ")},
+        f"""{report.literal(report.title(dataset))}, {body_part.replace("_", " ")},
         {rows.n_states.max():,} states. At the paper's settings, $L_\\mathrm{{max}}$ is anything
         from {at_paper.min():,} to {at_paper.max():,}, depending on $\\tau$.""",
+        alt="""L_max against the input scaling and against the spectral radius, with a line for
+        each threshold. Crosses mark the reservoirs that fail the direct test.""",
     )
 
 # %% [markdown]
@@ -201,12 +210,8 @@ def plateau_ends(dial):
 
 
 def describe(ends):
-    found = [
-        ("no plateau" if np.isnan(end) else f"a plateau up to {end:g}")
-        + f" on {report.literal(title(name))}"
-        for name, end in ends.items()
-    ]
-    return f"At {ends.name} there is {' and '.join(found)}."
+    found = ends.map(lambda end: "no plateau" if np.isnan(end) else f"a plateau up to {end:g}")
+    return f"At the threshold {ends.name} there is {report.on_each(dataset_names, found.get)}."
 
 
 ends = plateau_ends("input_scaling")
@@ -231,14 +236,14 @@ report.verdict(
 )
 
 # %% [markdown]
-# The largest threshold gives both shapes, but look at where their plateau lies: on the ceiling.
-# $L_\mathrm{max} = T - 1$ says only that no step, not even the jump from one recording to the next,
-# is as long as $\tau$. A larger $I_S$ or $S_R$ makes the states larger, until some step is. The
-# plateau ends wherever $\tau$ puts it.
+# Only the largest threshold gives both shapes, and look at where their plateau lies: on the
+# ceiling. For $T$ states, $L_\mathrm{max} = T - 1$ says only that no step, not even the jump from
+# one recording to the next, is as long as $\tau$. A larger $I_S$ or $S_R$ makes the states larger,
+# until some step is. The plateau ends wherever $\tau$ puts it.
 #
 # Below the ceiling, the jump back to zero breaks the line at the end of each recording. That is why
-# so many of MSR-Action3D's curves lie on one shelf. It is the length of the longest recording, a
-# [broken file](4_1_datasets.ipynb).
+# so many of MSR-Action3D's curves lie on one shelf. It is the length of the longest recording,
+# a [broken file](4_1_datasets.ipynb), once its lost frames are trimmed.
 #
 # At a fixed recurrence rate the size of the states drops out, and small radii lose their advantage.
 # The other body parts tell the same story.
@@ -251,7 +256,7 @@ for row, part in zip(axes, PARTS, strict=True):
         draw_sweep(ax, sweep[(sweep.dataset == name) & (sweep.part == part)], dial)
     row[0].set_ylabel(f"{part.replace('_', ' ')}\n$L_\\mathrm{{max}}$ (frames)")
 for top, bottom, (name, dial) in zip(axes[0], axes[-1], panels, strict=True):
-    top.set_title(title(name), parse_math=False)
+    top.set_title(report.title(name), parse_math=False)
     bottom.set_xlabel(DIALS[dial])
 sweep_legend(fig, axes[0, 0])
 report.figure(
@@ -259,21 +264,16 @@ report.figure(
     None,
     r"""Both sweeps for all five body parts. $L_\mathrm{max}$ drops at a radius that depends on
     the threshold, while the direct test fails from a radius that does not.""",
+    alt="Twenty small plots of L_max: five body parts, two sweeps and two datasets.",
 )
 
 # %% [markdown]
 # ## Does a radius below 1 ensure the echo state property?
 #
-# For reservoirs in general it need not. For SORN's it does, and the proof is short. Its edges have
-# no direction, so $W^{res}$ is symmetric, and a symmetric matrix stretches no vector by more than
-# its spectral radius. Nor does tanh stretch any difference. So for two runs $x$ and $y$ on any
-# input,
-#
-# $$ \lVert x(t+1) - y(t+1) \rVert \le S_R \, \lVert x(t) - y(t) \rVert , $$
-#
-# and with $S_R < 1$ they must meet. This is a real merit of SORN, and it needs no tuning. We check
-# that every SORN reservoir of the sweeps with $S_R < 1$ passes the direct test, and try random
-# reservoirs of the same sizes for contrast.
+# For reservoirs in general it need not. For SORN's it does, because their weights are symmetric:
+# [§3.2.1](3_2_1_sorn.ipynb#why-this-reservoir-forgets-its-start) has the proof. This is a real
+# merit of SORN, and it needs no tuning. We check that every SORN reservoir of the sweeps with
+# $S_R < 1$ passes the direct test, and try random reservoirs of the same sizes for contrast.
 
 
 # %%
@@ -296,18 +296,19 @@ points = results.grid(dataset=dataset_names[0], part=body_part, spectral_radius=
 traces = results.run("tuning_forgetting", forgetting, points)
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(7.5, 2.8))
-for trace in traces.itertuples():
-    ax.semilogy(range(1, 201), trace.gaps, label=f"$S_R$ = {trace.spectral_radius:g}")
+fig, ax = plt.subplots(figsize=(7.5, 3.1))
+for trace, style in zip(traces.itertuples(), ["-", "--", "-.", "-"], strict=True):
+    ax.semilogy(range(1, 201), trace.gaps, style, label=f"$S_R$ = {trace.spectral_radius:g}")
 ax.axhline(1e-6, color="grey", ls=":", label="counts as met")
 ax.set(xlabel="frame", ylabel="largest gap between the runs", ylim=(1e-8, 5))
-fig.legend(loc="outside right upper")
+plots.legend_below(fig, ncols=5)
 report.figure(
     fig,
     None,
     f"""The direct test on the {body_part.replace("_", " ")} of
-    {report.literal(title(dataset_names[0]))}. A strong input can pull the runs together somewhat
-    past a radius of 1. Further on, they settle in different states for good.""",
+    {report.literal(report.title(dataset_names[0]))}. A strong input can pull the runs together
+    somewhat past a radius of 1. Further on, they settle in different states for good.""",
+    alt="The gap between runs against time, on a log scale, for four spectral radii.",
 )
 
 tested = sweep[sweep.rule == fixed_rate]
@@ -316,13 +317,13 @@ report.verdict(
     "radius-below-one",
     report.judge(below.groupby("dataset").echo_state.all()),
     f"""It is provable for SORN, and {below.echo_state.sum()} of our {len(below)} reservoirs with a
-    radius below 1 pass the direct test. Above 1, {above.echo_state.sum()} of {len(above)} do. Of
-    {len(randoms)} random reservoirs at 0.99, {randoms.echo_state.sum()} pass.""",
+    radius below 1 forget their start in a direct test. Above 1, {above.echo_state.sum()} of
+    {len(above)} do. Of {len(randoms)} random reservoirs at 0.99, {randoms.echo_state.sum()} do.""",
     based_on=[sweep, randoms],
 )
 
 # %% [markdown]
-# ## Does the highest $L_\mathrm{max}$ guarantee it?
+# ## Does the paper's rule guarantee it?
 #
 # `RecurrenceTuner(require_echo_state=False)` is the paper's rule as written. We give it the two
 # grids above, for every body part and every $\tau$. A guarantee must hold each time: every
@@ -356,8 +357,10 @@ literal = choices[~choices.require_echo_state].assign(lowest=lambda rows: rows.r
 summary = literal.groupby(["lowest", "rule"], sort=False).apply(
     lambda rows: pd.Series(
         {
-            "median I_S": f"{rows.input_scaling.median():g}",
-            "S_R chosen": f"{rows.spectral_radius.min():g} to {rows.spectral_radius.max():g}",
+            "median scaling": f"{rows.input_scaling.median():g}",
+            "radii chosen": " to ".join(
+                f"{radius:g}" for radius in rows.spectral_radius.agg(["min", "max"]).unique()
+            ),
             "fail the direct test": f"{(~rows.echo_state).sum()} of {len(rows)}",
         }
     )
@@ -374,13 +377,13 @@ report.verdict(
     "tuning-guarantees-esp",
     report.judge(as_written.groupby("dataset").echo_state.all()),
     f"""At a fixed threshold, {(~as_written.echo_state).sum()} of the rule's {len(as_written)}
-    choices fail the direct test. With our tuner's check, {(~guarded.echo_state).sum()} of
-    {len(guarded)} do. The settings that the paper went on to use are safe, by the proof above.""",
+    choices never forget their start. With our tuner's check, {(~guarded.echo_state).sum()} of
+    {len(guarded)} fail. The paper's own choices are safe, with a radius below 1.""",
     based_on=[choices],
 )
 
 # %% [markdown]
-# ## Does a higher $L_\mathrm{max}$ go with higher accuracy?
+# ## Do longer lines go with higher accuracy?
 #
 # The paper does not claim so, but it is what one would tune for. We train the classifier at every
 # setting of both sweeps, on all folds, under the [paper protocol](../../book/protocols.md). We also
@@ -420,7 +423,7 @@ for row, name in zip(axes, dataset_names, strict=True):
         ax.plot(line[dial], line.accuracy, marker=".")
         dial_axis(ax, dial)
         ax.grid(axis="y")
-    row[0].set_ylabel(f"{title(name)}\naccuracy (%)", parse_math=False)
+    row[0].set_ylabel(f"{report.title(name)}\naccuracy (%)", parse_math=False)
 for ax, label in zip(axes[-1], DIALS.values(), strict=True):
     ax.set_xlabel(label)
 report.figure(
@@ -428,12 +431,13 @@ report.figure(
     None,
     f"""The input scaling hardly matters, and a radius well above 1 is ruinous. Each point is the
     mean of {seeds} seeds, with a 95% interval over subjects.""",
+    alt="Accuracy against the input scaling and against the spectral radius, on each dataset.",
 )
 
 typical = sweep.assign(log_l_max=np.log1p(sweep.l_max)).groupby(["dataset", *DIALS, "rule"])
 both = typical.log_l_max.mean().unstack().reset_index().merge(summary)
 correlations = {
-    (title(name), dial.replace("_", " ")): along(both[both.dataset == name], dial)[
+    (report.title(name), dial.replace("_", " ")): along(both[both.dataset == name], dial)[
         [*rules, "accuracy"]
     ]
     .corr("spearman")
@@ -448,14 +452,15 @@ report.table(
     along each sweep. Tuning by $L_\\mathrm{max}$ helps only where this is positive.""",
 )
 
-gains = []
-for name in dataset_names:
-    fixed = along(scores[scores.dataset == name], "spectral_radius").query(
-        "spectral_radius == 0.99"
-    )
-    gain = evaluation.compare(tuned[tuned.dataset == name], fixed)
-    gains.append(f"{gain:+.1f} points on {report.literal(title(name))}")
-report.say(f"Against the paper's fixed settings, SORN-E changes accuracy by {' and '.join(gains)}.")
+fixed = along(scores, "spectral_radius").query("spectral_radius == 0.99")
+gains = {
+    name: evaluation.compare(tuned[tuned.dataset == name], fixed[fixed.dataset == name])
+    for name in dataset_names
+}
+report.say(
+    f"""Against the paper's fixed settings, SORN-E changes accuracy by
+    {report.on_each(dataset_names, lambda name: f"{gains[name]:+.1f} points")}."""
+)
 
 # %% [markdown]
 # So the answer is yes for the spectral radius at a large threshold, and there the paper's method
@@ -482,5 +487,4 @@ report.say(f"Against the paper's fixed settings, SORN-E changes accuracy by {' a
 # ```
 #
 # That takes about a minute, and a new grid for a dial some minutes more, to train. To save time we
-# measure $L_\mathrm{max}$ on one fold, and train with three seeds. See
-# [rerunning](../../book/rerunning.md) for the other options.
+# measure $L_\mathrm{max}$ on one fold, and train with three seeds.

@@ -1,5 +1,10 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
-# # 4.5 Self-organizing against random reservoirs
+# # 4.5 Grown against random reservoirs
 #
 # An ordinary reservoir has random weights. {cite:t}`lee2022` compare one with their self-organizing
 # reservoir by [recurrence analysis](3_2_2_recurrence.ipynb), and find the self-organizing one ahead
@@ -8,6 +13,9 @@
 #
 # One random reservoir is one draw from a lottery. We draw many, and ask where the self-organizing
 # reservoir stands among them. Then we ask what else moves these measures.
+#
+# **In short:** at a fixed threshold, the reservoir with the smaller states wins, and here that is
+# usually the random one.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -20,7 +28,7 @@ pad_to = 100  # or the dataset's longest recording, if that is shorter
 seeds = 40  # random reservoirs for each body part, and shuffles
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import functools
 
 import matplotlib.pyplot as plt
@@ -35,8 +43,7 @@ plots.use_style()
 if body_part not in PARTS:
     raise ValueError(f"body_part must be one of {PARTS}, found {body_part!r}")
 if profile == "quick":
-    simulated = report.live_dataset(dataset_names[0]).name == "simulated"
-    dataset_names = ["simulated"] if simulated else dataset_names[:1]
+    dataset_names = [report.live_dataset(dataset_names[0]).name]
     other_thresholds, seeds = other_thresholds[:1], min(seeds, 5)
 
 # %% [markdown]
@@ -88,10 +95,6 @@ pictures = results.run("dynamics_plots", picture, points, n_jobs)
 
 
 # %% tags=["hide-input"]
-def title(dataset):
-    return datasets.TITLES.get(dataset, dataset)
-
-
 for dataset, pair in pictures.groupby("dataset", sort=False):
     fig, axes = plt.subplots(2, 2, figsize=(7, 6.4))
     style = {"cmap": "Greys", "origin": "lower", "vmin": 0, "vmax": 100}
@@ -111,19 +114,20 @@ for dataset, pair in pictures.groupby("dataset", sort=False):
         fig,
         {"msr_action3d": "Fig. 10", "florence3d": "Fig. 11"}.get(dataset),
         f"""Recurrence plots of the {body_part.replace("_", " ")} on
-        {report.literal(title(dataset))} at $\\tau$ = {threshold:g}, for SORN and for the first
-        random draw. Against this draw, SORN leads on {(ours > theirs).sum()} of the 4 measures.""",
+        {report.literal(report.title(dataset))} at $\\tau$ = {threshold:g}, for SORN and for the
+        first random draw. Against this draw, SORN leads on {(ours > theirs).sum()} of the 4
+        measures.""",
+        alt="""Recurrence plots of a self-organizing and a random reservoir, whole and enlarged.
+        Black marks the pairs of frames that recur.""",
     )
 
 # %% [markdown]
 # ## SORN among many random reservoirs
 #
-# A single draw can fall either way.
-#
-# The paper reports the same finding for all five body parts. So for each measure we take SORN's
-# value minus a random reservoir's, averaged over the parts. Each draw of five random reservoirs
-# gives one such difference. We report the median, since a few draws are extreme, and the middle
-# 95%.
+# A single draw can fall either way, so we make many. The paper reports the same finding for all
+# five body parts. So for each measure we take SORN's value minus a random reservoir's, averaged
+# over the parts. Each draw of five random reservoirs gives one such difference. We report the
+# median, since a few draws are extreme, and the middle 95%.
 #
 # A claim is reproduced if that interval lies above zero on both datasets. It is partly reproduced
 # if it does on one, if only the medians are above zero, or if one of these holds under another
@@ -173,19 +177,20 @@ for row, dataset in zip(axes, dataset_names, strict=True):
             (dots,) = ax.plot(values, y + jitter, ".", color=plots.COLOURS[-1], ms=3)
             value = sorn[measure][dataset, main, part]
             (mark,) = ax.plot(value, y, "D", color=plots.COLOURS[1], ms=5)
-        ax.set_xlabel(f"{label} (frames)" if measure == "l_max" else label)
+        ax.set_xlabel(r"$L_\mathrm{max}$ (frames)" if measure == "l_max" else label)
         ax.locator_params(axis="x", nbins=3)
         ax.ticklabel_format(axis="x", useOffset=False)
-    row[0].set_ylabel(title(dataset), parse_math=False)
+    row[0].set_ylabel(report.title(dataset), parse_math=False)
 axes[0, 0].set_yticks(range(len(PARTS)), [part.replace("_", " ") for part in PARTS])
 axes[0, 0].invert_yaxis()
-fig.legend([mark, dots], KINDS, loc="outside upper center", ncols=2)
+fig.legend([mark, dots], KINDS, loc="outside lower center", ncols=2)
 report.figure(
     fig,
     None,
     f"""All four measures at {main}, for SORN and {seeds} random reservoirs. The paper's finding
     would put every diamond to the right of its dots. Most dots lie on top of each other, at the
     highest value possible.""",
+    alt="For each measure and body part, a diamond for SORN among grey dots for random reservoirs.",
 )
 
 readings = list(measured.reading.unique())
@@ -195,7 +200,7 @@ report.table(
     ahead.loc[dataset_names, readings, :]
     .round()
     .rename(columns=MEASURES)
-    .rename(index=title, level="dataset"),
+    .rename(index=report.title, level="dataset"),
     None,
     """The percentage of random reservoirs that SORN beats, over all body parts. A tie counts half,
     so 50 means no difference, and the paper's finding would be near 100.""",
@@ -215,15 +220,12 @@ for measure in MEASURES:
     ]
     outcome = report.judge_difference(intervals(measure, main))
     digits = {"l_max": ",.0f", "rr": ".2f"}.get(measure, ".4f")
-    found = " and ".join(
-        f"{interval:{digits}} on {report.literal(title(name))}"
-        for name, interval in intervals(measure, main).items()
-    )
+    gaps = {name: f"{gap:{digits}}" for name, gap in intervals(measure, main).items()}
     elsewhere = f"It partly holds at {' and at '.join(kinder)}."
     report.verdict(
         f"{measure.replace('_', '-')}-higher",
         "partly" if kinder and outcome == "not reproduced" else outcome,
-        f"At {main}, SORN minus random is {found}. "
+        f"At the threshold {main}, SORN minus random is {report.on_each(gaps, gaps.get)}. "
         + (elsewhere if kinder else "No other reading favours SORN."),
         based_on=[measured],
     )
@@ -248,9 +250,9 @@ report.say(
 # %% [markdown]
 # ## Where do lines of thousands of frames come from?
 #
-# No recording is anywhere near as long as the paper's $L_\mathrm{max}$, so it must have joined them
-# too, presumably with their padding. We keep SORN's reservoir fixed, and change only what is
-# joined:
+# No recording is anywhere near as long as the paper's $L_\mathrm{max}$, so the authors must have
+# joined recordings too, presumably with their padding. We keep SORN's reservoir fixed, and change
+# only what is joined:
 #
 # - **Padded** with zeros to the longest recording, or to `pad_to` frames if that is less. We find
 #   the longest line, and count how many of its points involve a padded frame.
@@ -310,9 +312,9 @@ lines = {}
 for name in dataset_names:
     if name in published["l_max"]:
         stated = {"L_max": f"{published['l_max'][name]:,}", "LAM": published["lam"][name]}
-        lines[title(name), "published"] = stated
+        lines[report.title(name), "published"] = stated
     for change, rows in joined[joined.dataset == name].groupby("change", sort=False):
-        lines[title(name), change] = describe(rows)
+        lines[report.title(name), change] = describe(rows)
 comparison = pd.DataFrame(
     lines.values(), pd.MultiIndex.from_tuples(lines, names=["dataset", "joined"])
 )
@@ -339,4 +341,4 @@ report.table(
 # make run NB=soconvesn/4_5_explainability ARGS="-p threshold 0.5 -p body_part trunk"
 # ```
 #
-# That takes under a minute. See [rerunning](../../book/rerunning.md) for the other options.
+# That takes under a minute.

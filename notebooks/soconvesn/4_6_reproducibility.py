@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.6 The same states in every run?
 #
@@ -8,6 +13,9 @@
 # the task.
 #
 # We redraw the heatmaps, and put a number on each claim.
+#
+# **In short:** SORN repeats itself only if the recordings come in the same order. Even so, its
+# reservoirs resemble each other far more than random ones do.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -17,7 +25,7 @@ n_frames = 40  # they show the recording nearest to this length
 seeds = 40  # runs behind the numbers
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -27,9 +35,9 @@ from soesn.skeleton import PARTS
 plots.use_style()
 if profile == "quick":
     data = report.live_dataset(dataset_names[0])
-    dataset_names, seeds = dataset_names[:1], min(seeds, 4)
-    if data.name == "simulated":
-        dataset_names, action = ["simulated"], action if action in data.y else "wave"
+    dataset_names, seeds = [data.name], min(seeds, 4)
+    if data.name == "simulated" and action not in data.y:
+        action = str(data.y[0])
 
 # %% [markdown]
 # ## Four ways to build a run
@@ -63,10 +71,7 @@ def run_states(train, test, kind, seed):
 # %% [markdown]
 # ## The heatmaps
 #
-# We take the first fold that tests the action, and a recording by one of its test subjects. As
-# everywhere in the book, the states are those of Eq. 15:
-#
-# $$ x(t+1) = \tanh\big(W^{res} x(t) + W^{in} u(t+1)\big) \tag{15} $$
+# We take the first fold that tests the action, and a recording by one of its test subjects.
 
 
 # %%
@@ -91,12 +96,10 @@ heatmaps = results.run("states_heatmaps", heatmap, points, n_jobs)
 peak = max(np.abs(states).max() for states in heatmaps.states)
 
 
-def draw(kind, runs):
-    """A row of five heatmaps for each run, all on one colour scale."""
-    fig, axes = plt.subplots(
-        len(runs), len(PARTS), figsize=(7.8, 0.6 + 1.3 * len(runs)), sharex=True, squeeze=False
-    )
-    for row, seed in zip(axes, runs, strict=True):
+def draw(kind):
+    """A row of five heatmaps for each of three runs, all on one colour scale."""
+    fig, axes = plt.subplots(3, len(PARTS), figsize=(7.8, 4.2), sharex=True)
+    for seed, row in enumerate(axes):
         run = heatmaps[(heatmaps.kind == kind) & (heatmaps.seed == seed)]
         for ax, states in zip(row, run.states, strict=True):
             image = ax.imshow(
@@ -107,27 +110,32 @@ def draw(kind, runs):
     for top, bottom, part in zip(axes[0], axes[-1], PARTS, strict=True):
         top.set_title(part.replace("_", " "))
         bottom.set_xlabel("frame")
-    fig.colorbar(image, ax=axes, label="activation", pad=0.015, aspect=10 * len(runs))
+    fig.colorbar(image, ax=axes, label="activation", pad=0.015, aspect=30)
     return fig
 
 
-def largest_change(kind, seed):
-    runs = heatmaps[heatmaps.kind == kind].set_index(["seed", "part"]).states
-    return max(np.abs(runs[seed, part] - runs[0, part]).max() for part in PARTS)
+def largest_change(kind):
+    runs = heatmaps[heatmaps.kind == kind].groupby("part").states
+    return max(np.ptp(states.tolist(), axis=0).max() for _, states in runs)
 
 
+ALT = "Heatmaps of echo states over time, with a column for each body part and a row for each run."
 shown = heatmaps.iloc[0]
-opening = {
-    SORN: f"""Recording {report.literal(shown.recording)}, “{report.literal(action)}”, of
-    {len(shown.states)} frames. All heatmaps share one colour scale.""",
-    RANDOM: "The same recording.",
-}
-for first_number, kind in [(12, SORN), (15, RANDOM)]:
-    for seed in range(3):
-        change = f"The largest difference from run 1 is {largest_change(kind, seed):.2g}."
-        caption = f"{kind.capitalize()} reservoirs, run {seed + 1}. "
-        caption += change if seed else opening[kind]
-        report.figure(draw(kind, [seed]), f"Fig. {first_number + seed}", caption)
+report.figure(
+    draw(SORN),
+    "Figs. 12–14",
+    f"""Self-organizing reservoirs: the largest difference between three runs is
+    {largest_change(SORN):.2g}. The recording is {report.literal(shown.recording)},
+    “{report.literal(action)}”. All heatmaps share one colour scale.""",
+    alt=ALT,
+)
+report.figure(
+    draw(RANDOM),
+    "Figs. 15–17",
+    f"""Random reservoirs, on the same recording: the largest difference between three runs is
+    {largest_change(RANDOM):.2g}.""",
+    alt=ALT,
+)
 
 # %% [markdown]
 # As in the paper, SORN repeats itself and the random reservoirs do not. A heatmap with a single row
@@ -135,10 +143,11 @@ for first_number, kind in [(12, SORN), (15, RANDOM)]:
 
 # %% tags=["hide-input"]
 report.figure(
-    draw(SHUFFLED, range(3)),
+    draw(SHUFFLED),
     None,
     """SORN grown on the same recordings in three other orders. The heatmaps change, and so does the
     number of neurons.""",
+    alt=ALT,
 )
 
 # %% [markdown]
@@ -198,18 +207,15 @@ runs = results.run("states_runs", compare_runs, points, n_jobs)
 
 
 # %% tags=["hide-input"]
-def title(dataset):
-    return datasets.TITLES.get(dataset, dataset)
-
-
 columns = ["identical", "similarity", "active_share", "same_leader"]
 means = runs.groupby(["dataset", "kind"], sort=False)[columns].mean()
 report.table(
     means.round(2)
-    .rename(index=title, level="dataset")
+    .rename(index=report.title, level="dataset")
     .rename(columns=lambda c: c.replace("_", " ")),
     None,
-    f"Means over five body parts and {seeds} pairs of runs. Every column runs from 0 to 1.",
+    f"""Either kind repeats itself when its order or its seed is fixed. These are means over five
+    body parts and {seeds} pairs of runs, and every column runs from 0 to 1.""",
 )
 
 overall, identical = runs.groupby("kind")[columns].mean(), means.identical.unstack()
@@ -236,13 +242,11 @@ fewer = {
     name: evaluation.Interval(gap.mean(), *gap.quantile([0.025, 0.975]))
     for name, gap in (shares[RANDOM] - shares[SORN]).groupby("dataset")
 }
-found = " and ".join(
-    f"{fewer[name]:.2f} on {report.literal(title(name))}" for name in dataset_names
-)
+found = report.on_each(dataset_names, lambda name: f"{fewer[name]:.2f}")
 report.verdict(
     "specific-neurons",
     report.judge_difference(fewer),
-    f"""The active share is {overall.active_share[SORN]:.2f} for SORN and
+    f"""The share of neurons that is active is {overall.active_share[SORN]:.2f} for SORN and
     {overall.active_share[RANDOM]:.2f} for random reservoirs. Random minus SORN, which the claim
     needs to be positive, is {found}.""",
     based_on=[runs],
@@ -260,7 +264,7 @@ report.say(
 # part, which resemble each other, and their links are all positive. And that a body part activates
 # its own group of neurons is true of both kinds by construction: each part has its own reservoir.
 #
-# Our reservoirs are [smaller than the paper's](4_3_sorn_effects.ipynb), so its heatmaps may hold
+# Our reservoirs are [smaller than the paper's](3_2_1_sorn.ipynb), so its heatmaps may hold
 # detail that ours cannot.
 #
 # ## Rerun this page
@@ -269,4 +273,4 @@ report.say(
 # make run NB=soconvesn/4_6_reproducibility ARGS="-p action jogging -p seeds 10"
 # ```
 #
-# That takes a few seconds. See [rerunning](../../book/rerunning.md) for the other options.
+# That takes a few seconds.

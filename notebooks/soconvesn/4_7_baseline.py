@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.7 The hand-tuned baseline
 #
@@ -7,6 +12,9 @@
 #
 # We run it under [both protocols](../../book/protocols.md). Then we change one thing at a time, to
 # see what explains the distance from the paper.
+#
+# **In short:** we reach the published figure on Florence3D, and fall far short on MSR-Action3D. As
+# we read the paper, its reservoirs cost accuracy.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -17,7 +25,7 @@ n_epochs = 64
 seeds = 3
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -40,8 +48,7 @@ plots.use_style()
 folds = results.folds(dataset_names)
 if profile == "quick":
     dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:2]
-    n_filters, n_epochs, seeds = n_filters[:2], min(n_epochs, 6), 1
-runs = results.grid(folds, protocol=["paper", "strict"], seed=range(seeds), n_epochs=[n_epochs])
+    n_filters, n_epochs, seeds = n_filters[:2], min(n_epochs, 6), min(seeds, 1)
 
 # %% [markdown]
 # ## Tuning by hand
@@ -63,6 +70,7 @@ def hand_tuned(dataset, fold, protocol, seed, n_filters, learning_rates, n_epoch
     return evaluation.evaluate(paper_model(data), data, fold, protocol, seed, grid, space)
 
 
+runs = results.grid(folds, protocol=["paper", "strict"], seed=range(seeds), n_epochs=[n_epochs])
 points = results.grid(runs, n_filters=[n_filters], learning_rates=[learning_rates])
 baseline = results.run("baseline", hand_tuned, points, n_jobs, varies=["accuracy"])
 
@@ -88,7 +96,7 @@ points = results.grid(folds, seed=[0])
 simple = results.run("simple_baseline", simple_baseline, points, n_jobs, varies=["accuracy"])
 
 # %% tags=["hide-input"]
-titles = {name: datasets.TITLES.get(name, name) for name in dataset_names}
+titles = {name: report.title(name) for name in dataset_names}
 published = {name: row["baseline"] for name, row in report.published["lee_loo"]["table4"].items()}
 tuned = dict(list(baseline.groupby(["dataset", "protocol"])))
 column = {
@@ -109,15 +117,9 @@ report.table(
 )
 
 # %% tags=["remove-input"]
-report.say(
-    "Letting the test subjects choose is worth "
-    + ", and ".join(
-        f"""{evaluation.compare(tuned[name, "paper"], tuned[name, "strict"])} points on
-        {report.literal(title)}"""
-        for name, title in titles.items()
-    )
-    + "."
-)
+optimism = {n: evaluation.compare(tuned[n, "paper"], tuned[n, "strict"]) for n in titles}
+worth = report.on_each(titles, lambda name: f"{optimism[name]} points")
+report.say(f"Letting the test subjects choose is worth {worth}.")
 
 # %% [markdown]
 # ## What explains the distance?
@@ -132,10 +134,11 @@ report.say(
 # | random, mean pose removed | Would it, with ConvESN's kind of reservoir? |
 # | literal padding | Do we lose by not padding? Inputs are padded with zeros to 100 frames. |
 # | no pruning | Do we lose because [pruning](3_2_1_sorn.ipynb) keeps SORN below its stated size? |
-# | our defaults | Are the states too small and too alike? No pruning, and whitened states. |
+# | no pruning, whitened | Are the states too small and too alike? |
 #
-# The last is `SOConvESNClassifier()`, at the learning rate above. It is not tuned, but its
-# ingredients were picked knowing these two datasets, so its score here may be a little kind.
+# The last scales the inputs to one size, and *whitens* the states: it rotates and stretches them to
+# be uncorrelated and equally large. It is not tuned, but we picked those steps knowing these two
+# datasets, so its score may be a little kind.
 
 # %%
 variants = {
@@ -146,7 +149,7 @@ variants = {
     "random, mean pose removed": {"reservoir": "random", "remove_mean_pose": True},
     "literal padding": {"pad_to": 100},
     "no pruning": {"pruning": None},
-    "our defaults": {"pruning": None, "normalise": True, "whiten": True},
+    "no pruning, whitened": {"pruning": None, "normalise": True, "whiten": True},
 }
 
 
@@ -161,19 +164,20 @@ ablations = results.run("ablations", ablation, points, n_jobs, varies=["accuracy
 
 # %% tags=["hide-input"]
 summary = evaluation.summarise(ablations, by=["dataset", "variant", "protocol"])
-fig, axes = plt.subplots(1, len(titles), figsize=(8.4, 4), sharey=True, squeeze=False)
+fig, axes = plt.subplots(1, len(titles), figsize=(8, 4), sharey=True, squeeze=False)
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
-    rows = summary[summary.dataset == name]
+    rows = summary[summary.dataset == name].assign(protocol=summary.protocol + " protocol")
     plots.intervals(rows, "variant", "protocol", ax, reference=published.get(name))
     ax.set_title(title, parse_math=False)
-    ax.get_legend().remove()
-fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+plots.legend_below(fig)
 best = summary[summary.protocol == "strict"].groupby("variant")["accuracy"].mean().idxmax()
 report.figure(
     fig,
     None,
-    f"""Each variant under both protocols, with 95% intervals over test subjects. Under the strict
-    protocol the best on average is “{best}”.""",
+    f"""Under the strict protocol, the best variant on average is “{best}”. Lines are 95% intervals
+    over test subjects.""",
+    alt="""The accuracy of eight variants under both protocols, beside a line at the published
+    value.""",
 )
 
 # %% [markdown]
@@ -196,8 +200,6 @@ report.table(
 )
 
 # %% [markdown]
-# With the book's grid, the picture is this.
-#
 # - **The reservoirs cost accuracy.** The same CNN does better on the bare coordinates, on both
 #   datasets.
 # - **Self-organization does not help.** On MSR-Action3D random reservoirs are clearly better than
@@ -257,14 +259,12 @@ if judged := [name for name in dataset_names if name in published]:
     report.verdict(
         "baseline-accuracy",
         report.judge_accuracy(ours, published, readings),
-        "Under the paper protocol we get "
-        + ", and ".join(f"{ours[n]:.1f}% against {published[n]:.2f}% on {titles[n]}" for n in ours)
-        + ".",
+        f"Under the paper protocol we get {report.on_each(ours, lambda n: f'{ours[n]:.1f}%')}.",
         based_on=[baseline, ablations],
     )
 
 # %% [markdown]
-# ## Rerun
+# ## Rerun this page
 #
 # The line under each experiment gives its cost from nothing. The quick profile trains small
 # networks for a few epochs on two folds.

@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.7 Beside other methods
 #
@@ -16,7 +21,7 @@ n_frames = 40  # the peers need recordings of one length
 seeds = 3
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import numpy as np
 import pandas as pd
 
@@ -25,7 +30,7 @@ from soesn import datasets, evaluation, preprocessing, report, results
 folds = results.folds(dataset_names)
 if profile == "quick":
     dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:1]
-    peer_names, seeds = peer_names[:1], 1
+    peer_names, seeds = peer_names[:1], min(seeds, 1)
 
 # %% [markdown]
 # ## The peers
@@ -77,7 +82,6 @@ ours = {
     **{f"SO-ConvESN-{m}": searches[searches.method == m] for m in ("PBT", "BO", "ASHA")},
     "SO-ConvESN, fixed setting": variants["as published"],
     "ConvESN": variants["random reservoirs"],
-    "SO-ConvESN, our defaults": variants["our defaults"],
     "The CNN alone": variants["no reservoir"],
     **{name: rows.assign(protocol="strict") for name, rows in peers.groupby("method")},
     "Logistic regression": results.read("simple_baseline").assign(protocol="strict"),
@@ -91,10 +95,11 @@ def select(method, dataset, protocol):
 
 # %% tags=["hide-input"]
 paper = report.published["lee_loo"]
-titles = {name: datasets.TITLES.get(name, name) for name in dataset_names}
-numbers = {"msr_action3d": 5, "florence3d": 6}
+titles = {name: report.title(name) for name in dataset_names}
+labels = {"msr_action3d": "Table 5", "florence3d": "Table 6"}
+citations = {"msr_action3d": paper["table5"], "florence3d": paper["table6"]}
 for name, title in titles.items():
-    cited = dict(paper.get(f"table{numbers.get(name)}", {}))
+    cited = dict(citations.get(name, {}))
     for method, value in paper["table4"].get(name, {}).items():
         cited["SO-ConvESN" if method == "baseline" else f"SO-ConvESN-{method}"] = value
     table = pd.DataFrame({"Cited": pd.Series(cited, dtype=float).sort_values()})
@@ -104,7 +109,7 @@ for name, title in titles.items():
                 table.loc[method, f"Ours, {protocol} protocol"] = f"{evaluation.accuracy(rows)}"
     report.table(
         table.rename_axis("Method"),
-        f"Table {numbers[name]}" if name in numbers else None,
+        labels.get(name),
         f"""{report.literal(title)}, accuracy in %. “Cited” is copied from Lee & Loo's table, which
         gives each source; we did not run those. Ours have 95% intervals over test subjects.""",
     )
@@ -125,7 +130,7 @@ for name, title in titles.items():
 # favours it.
 
 # %% tags=["remove-input"]
-if judged := [name for name in dataset_names if name in numbers]:
+if judged := [name for name in dataset_names if name in labels]:
     pair = ["SO-ConvESN, fixed setting", "ConvESN"]
     lead, claimed, asha, rival = {}, {}, {}, {}
     for name in judged:
@@ -137,25 +142,22 @@ if judged := [name for name in dataset_names if name in numbers]:
     report.verdict(
         "versus-convesn",
         report.judge_difference(claimed),
-        "SO-ConvESN minus ConvESN is "
-        + ", and ".join(f"{lead[n]:+.1f} points on {titles[n]}" for n in judged)
-        + ".",
+        f"""SO-ConvESN minus ConvESN is
+        {report.on_each(judged, lambda name: f"{lead[name]:+.1f} points")}.""",
         based_on=[peers, ablations],
     )
     report.verdict(
         "competitive",
         report.judge_accuracy(asha, rival),
-        "Tuned by ASHA on the test subjects, it scores "
-        + ", and ".join(
-            f"{asha[n]:.1f}% against the better peer's {rival[n]:.1f}% on {titles[n]}"
-            for n in judged
-        )
-        + ".",
+        f"""Tuned by ASHA on the test subjects, it scores
+        {report.on_each(judged, lambda name: f"{asha[name]:.1f}%")}. With no tuning, the better of
+        {" and ".join(peer_names)} scores
+        {report.on_each(judged, lambda name: f"{rival[name]:.1f}%")}.""",
         based_on=[peers, searches],
     )
 
 # %% [markdown]
-# ## Rerun
+# ## Rerun this page
 #
 # The peers need aeon, which `make test` installs. It compiles for about half a minute on first use.
 #

@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.7 Where the errors fall
 #
@@ -13,7 +18,7 @@ n_epochs = 64  # for the experiment on corrupt recordings
 seeds = 3
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -24,7 +29,7 @@ from soesn import SOConvESNClassifier, datasets, evaluation, plots, preprocessin
 plots.use_style()
 folds = results.folds(["msr_action3d"])
 if profile == "quick":
-    folds, n_epochs, seeds = folds[2:], min(n_epochs, 4), 1
+    folds, n_epochs, seeds = folds[2:], min(n_epochs, 4), min(seeds, 1)
 
 # %% [markdown]
 # ## Confusion matrices
@@ -60,11 +65,13 @@ for lines, label, title, size in [
         label,
         f"""{title}, tuned by {method} under the {protocol} protocol. The commonest mistake is to
         take “{actual}” for “{predicted}”, {share:.0f}% of the time.""",
+        alt="""A confusion matrix, with a row for each actual action and a column for each
+        prediction.""",
     )
 
 # %% [markdown]
 # On MSR-Action3D each action set has only eight actions, so two actions that share no set can never
-# be confused. "Draw circle" and "side boxing" meet in AS2.
+# be confused. "Draw circle" and "side boxing" meet in the second set.
 #
 # We count the paper's remark as reproduced if that mistake is among the five commonest, and as
 # partly so if it befalls at least one "draw circle" in twenty.
@@ -91,7 +98,7 @@ report.verdict(
 # nothing from the data.
 #
 # We train both kinds on all 567 recordings, on the usual list of 557, and on
-# [those with no empty frame](4_1_datasets.ipynb), with 128 filters and a learning rate of 0.002.
+# [those with no lost frame](4_1_datasets.ipynb), with 128 filters and a learning rate of 0.002.
 
 
 # %%
@@ -127,15 +134,16 @@ subsets = {
 report.table(
     pd.DataFrame(
         {
-            "Recordings": f"{name} ({kinds['sorn'].n_recordings.iloc[0]})",
+            "Recordings": kinds["sorn"].n_recordings.iloc[0],
             "Self-organizing": f"{evaluation.accuracy(kinds['sorn'])}",
             "Random": f"{evaluation.accuracy(kinds['random'])}",
             "Difference": f"{evaluation.compare(kinds['sorn'], kinds['random']):+.1f}",
         }
-        for name, kinds in subsets.items()
+        for kinds in subsets.values()
     ),
     None,
-    f"Accuracy in % on MSR-Action3D under the {protocol} protocol, with 95% intervals.",
+    f"""Cleaning leaves most of the gap to random reservoirs. Accuracy in % on MSR-Action3D under
+    the {protocol} protocol, with 95% intervals.""",
 )
 
 # %% [markdown]
@@ -161,9 +169,9 @@ extra = {name: extra_gain(subsets["all"], subsets[name]) for name in list(subset
 report.verdict(
     "corrupt-recordings",
     report.judge_difference(extra),
-    f"""Under the {protocol} protocol, SORN's gain less that of random reservoirs is
-    {extra["the 557 list"]:+.1f} points on the 557 list, and {extra["no empty frame"]:+.1f} with no
-    empty frame.""",
+    f"""Under the {protocol} protocol, keeping only the usual 557 recordings helps SORN by
+    {extra["the 557 list"]:+.1f} points more than it helps random reservoirs. Dropping every
+    recording with a lost frame helps it by {extra["no empty frame"]:+.1f} more.""",
     based_on=[cleaned],
 )
 
@@ -174,7 +182,7 @@ report.verdict(
 # One caveat is in the paper's favour. We [fill lost frames](4_2_preprocessing.ipynb) before SORN
 # sees them. If the authors fed them in as zeros, their SORN had more to cope with than ours.
 #
-# ## Rerun
+# ## Rerun this page
 #
 # ```bash
 # make run NB=soconvesn/4_7_errors ARGS="-p protocol strict -p method BO"

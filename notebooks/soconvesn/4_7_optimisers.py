@@ -1,13 +1,21 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
-# # 4.7 BO, ASHA and PBT compared
+# # 4.7 Which search is best?
 #
-# {cite:t}`lee2022` find that every optimiser beats tuning by hand, and rank them
-# ASHA > BO > PBT > baseline on both datasets. Their Table 4 gives one figure for each, with no
-# measure of doubt.
+# {cite:t}`lee2022` find that every optimiser beats their baseline, which is tuned by hand. On both
+# datasets they rank successive halving (ASHA) first, then Bayesian optimisation (BO), and then
+# population-based training (PBT). Their Table 4 gives one figure for each, with no measure of
+# doubt.
 #
 # We repeat [the searches](4_7_search_spaces.ipynb) with several seeds, under
 # [both protocols](../../book/protocols.md), and add random search as a control. Then we ask how
 # much of a gain is the optimiser's doing, and how much is luck on the test subjects.
+#
+# **In short:** who chooses the model matters far more than which optimiser searches for it.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -21,7 +29,7 @@ seeds = 3
 extra_bo_seeds = 2  # under the paper protocol, to make up the paper's 25 runs
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 from itertools import pairwise
 
 import matplotlib.pyplot as plt
@@ -35,8 +43,8 @@ sizes = {"BO": bo_runs, "ASHA": asha_configurations, "PBT": pbt_members, "random
 folds = results.folds(dataset_names)
 if profile == "quick":
     dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:1]
-    sizes = {"BO": 1, "ASHA": 8, "PBT": 4, "random": 3}
-    n_epochs, seeds, extra_bo_seeds = min(n_epochs, 5), min(seeds, 2), 0
+    sizes = {m: min(sizes[m], n) for m, n in {"BO": 1, "ASHA": 8, "PBT": 4, "random": 3}.items()}
+    n_epochs, seeds, extra_bo_seeds = min(n_epochs, 5), min(seeds, 2), min(extra_bo_seeds, 1)
 
 # %% [markdown]
 # ## The experiment
@@ -88,7 +96,7 @@ methods = [method for method in ["baseline", *sizes] if method in set(table.meth
 # ## Table 4
 
 # %% tags=["hide-input"]
-titles = {name: datasets.TITLES.get(name, name) for name in dataset_names}
+titles = {name: report.title(name) for name in dataset_names}
 published = report.published["lee_loo"]["table4"]
 every_bo = searches[(searches.method == "BO") & (searches.protocol == "paper")]
 full_bo = every_bo.loc[every_bo.groupby(["dataset", "fold"])["accuracy"].idxmax()].assign(seed=0)
@@ -131,7 +139,7 @@ def best_so_far(row, budgets):
 
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(1, len(titles), figsize=(8.4, 3.4), squeeze=False)
+fig, axes = plt.subplots(1, len(titles), figsize=(8, 3.5), squeeze=False)
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     spent = {m: rows[name, "paper", m]["trial_epochs"].map(sum).mean() for m in sizes}
     for (method, end), marker in zip(spent.items(), "osD^", strict=True):
@@ -143,12 +151,14 @@ for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     ax.set_title(title, parse_math=False)
     ax.grid()
 axes[0, 0].set_ylabel("best accuracy so far (%)")
-axes[0, -1].legend(loc="lower right")
+plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    """The paper protocol, as a mean over folds and seeds. ASHA and PBT start behind, since their
-    first trials are short. At equal cost, no method gets far ahead of random search.""",
+    """At equal cost, no method gets far ahead of random search. ASHA and PBT start behind, since
+    their first trials are short. Lines are means over folds and seeds, under the paper
+    protocol.""",
+    alt="The best accuracy so far against the epochs trained, with a line for each optimiser.",
 )
 
 # %% [markdown]
@@ -165,7 +175,7 @@ rankings = by_seed.apply(lambda row: ", ".join(row.sort_values(ascending=False).
 report.table(
     rankings.unstack("seed").add_prefix("seed ").loc[dataset_names].rename(index=titles),
     None,
-    f"From best to worst. The paper's order comes up {holds.sum()} times in {len(holds)}.",
+    f"The paper's order comes up {holds.sum()} times in {len(holds)}. Cells list the best first.",
 )
 
 # %% [markdown]
@@ -182,7 +192,9 @@ def optimism(name, method):
 
 
 gap = pd.DataFrame({titles[n]: {m: f"{optimism(n, m):+.1f}" for m in methods} for n in titles})
-report.table(gap, None, "Paper protocol minus strict protocol, in points, with 95% intervals.")
+report.table(
+    gap, None, "Points that a method gains when the test subjects choose, with 95% intervals."
+)
 
 # %% [markdown]
 # What is left for the optimisers is their gain over tuning by hand, on the same people.
@@ -190,7 +202,7 @@ report.table(gap, None, "Paper protocol minus strict protocol, in points, with 9
 # %% tags=["hide-input"]
 judged = [name for name in dataset_names if (name, "paper", "baseline") in rows]
 gains = pd.DataFrame(
-    {"dataset": name, "protocol": protocol, "method": method}
+    {"dataset": name, "protocol": f"{protocol} protocol", "method": method}
     | evaluation.compare(rows[name, protocol, method], rows[name, protocol, "baseline"])._asdict()
     for name in judged
     for method in sizes
@@ -198,27 +210,28 @@ gains = pd.DataFrame(
 )
 if judged:
     fig, axes = plt.subplots(
-        1, len(judged), figsize=(8.4, 3), sharex=True, sharey=True, squeeze=False
+        1, len(judged), figsize=(8, 3), sharex=True, sharey=True, squeeze=False
     )
     for ax, name in zip(axes.flat, judged, strict=True):
         some, label = gains[gains.dataset == name], "points gained over the baseline"
         plots.intervals(some, "method", "protocol", ax, value="mean", xlabel=label)
         ax.axvline(0, color="black", lw=1)
         ax.set_title(titles[name])
-        ax.get_legend().remove()
-    fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    plots.legend_below(fig)
     clear = (gains.low > 0).groupby(gains.protocol).sum()
     report.figure(
         fig,
         None,
-        f"""Paired gains with 95% intervals. Clear of zero on the upper side: {clear["paper"]} of
-        {len(gains) // 2} under the paper protocol, and {clear["strict"]} under the strict one.""",
+        f"""Of {len(gains) // 2} gains over tuning by hand, the 95% interval lies above zero for
+        {clear["paper protocol"]} under the paper protocol, and for {clear["strict protocol"]} under
+        the strict one.""",
+        alt="Each optimiser's gain over the baseline under both protocols, as dots with intervals.",
     )
 
 # %% [markdown]
-# With the book's grid, the paper protocol ranks the optimisers much as their budgets do. BO looks
-# at the test subjects most often and comes first. ASHA looks least and comes last. Once the test
-# subjects choose nothing, those gains are gone.
+# The paper protocol ranks the optimisers much as their budgets do. BO looks at the test subjects
+# most often and comes first. ASHA looks least and comes last. Once the test subjects choose
+# nothing, those gains are gone.
 #
 # ## Verdicts
 #
@@ -233,9 +246,8 @@ def judge_accuracy(method):
     )
     ours = {name: evaluation.accuracy(scored[scored.dataset == name]).mean for name in judged}
     theirs = {name: published[name][method] for name in judged}
-    figures = [f"{ours[n]:.1f}% against {theirs[n]:.2f}% on {titles[n]}" for n in judged]
     outcome = report.judge_accuracy(ours, theirs)
-    evidence = f"With {method} we get {', and '.join(figures)}."
+    evidence = f"We get {report.on_each(judged, lambda name: f'{ours[name]:.1f}%')}."
     report.verdict(f"{method.lower()}-accuracy", outcome, evidence, based_on=[searches])
 
 
@@ -246,13 +258,11 @@ def judge_pairs(claim, pairs):
     }
     # On each dataset, a claim about several pairs is as strong as its weakest pair.
     weakest = np.min(list(differences.values()), axis=0)
-    evidence = "; ".join(
-        f"{a} minus {b}: " + " and ".join(f"{each:+.1f}" for each in both)
-        for (a, b), both in differences.items()
-    )
-    where = " and ".join(titles[name] for name in judged)
-    outcome = report.judge_difference(weakest)
-    report.verdict(claim, outcome, f"In points on {where}, {evidence}.", based_on=[searches])
+    evidence = []
+    for (a, b), each in differences.items():
+        points = {name: f"{gap:+.1f} points" for name, gap in zip(judged, each, strict=True)}
+        evidence.append(f"{a} minus {b} is {report.on_each(judged, points.get)}.")
+    report.verdict(claim, report.judge_difference(weakest), " ".join(evidence), based_on=[searches])
 
 
 if judged:
@@ -263,7 +273,7 @@ if judged:
     judge_pairs("bo-beats-pbt", [("BO", "PBT")])
 
 # %% [markdown]
-# ## Rerun
+# ## Rerun this page
 #
 # The line under the experiment gives its cost from nothing. To give every seed the paper's 25 runs,
 # which makes BO's share five times as long:

@@ -1,10 +1,18 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.7 Three ways to search
 #
-# {cite:t}`lee2022` tune three settings of the CNN with three optimisers: one that works in
-# sequence, one that works in parallel, and one that does both. This page shows the loop that they
-# share, the spaces that they search, and one real search by each.
-# [The next page](4_7_optimisers.ipynb) compares their results.
+# {cite:t}`lee2022` tune three settings of the CNN with three optimisers. Bayesian optimisation (BO)
+# tries one setting after another. Asynchronous successive halving (ASHA) starts many, and stops
+# most of them early. Population-based training (PBT) lets good networks replace bad ones as they
+# train.
+#
+# This page shows the loop that they share, the spaces that they search, and one real search by
+# each. [The next page](4_7_optimisers.ipynb) compares their results.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -14,7 +22,7 @@ n_epochs = 64  # at least 5, for PBT's generations
 seed = 0
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna
@@ -54,8 +62,8 @@ for start, end in [*links, ("training", "train"), ("validation", "score"), ("sco
     bend = "arc3,rad=-0.35" if (start, end) == ("score", "propose") else "arc3"
     style = {"arrowstyle": "->", "color": "#555555", "connectionstyle": bend, **ends}
     ax.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=style, zorder=4)
-ax.text(2, 0.12, "until the budget is spent", ha="center", style="italic")
-ax.set(xlim=(-0.5, 4.5), ylim=(0, 2.35))
+ax.text(2, 0.22, "until the budget is spent", ha="center", style="italic")
+ax.set(xlim=(-0.5, 4.5), ylim=(0.1, 2.35))
 ax.axis("off")
 report.figure(
     fig,
@@ -132,8 +140,10 @@ bo, asha, pbt = (trials[trials.method == method] for method in ("BO", "ASHA", "P
 #
 # $$\mathrm{EI} = \sigma\,\big(z\,\Phi(z) + \varphi(z)\big), \qquad z = \frac{\mu - y^*}{\sigma}.$$
 #
-# The paper's runs have five trials. We draw two at random and let the model choose three. This is
-# the surrogate as it stood before the fifth.
+# Here $\Phi$ and $\varphi$ are the normal distribution function and its density.
+#
+# The paper's runs have five trials. We draw two at random and let the Gaussian process, or
+# *surrogate*, choose three. This is what it believed before the fifth.
 
 # %%
 distributions = search.distributions(space)
@@ -145,7 +155,7 @@ surrogate = search.Surrogate(distributions, seen)
 
 # %% tags=["hide-input"]
 rates = np.linspace(*space["learning_rate"], 100)
-fig, axes = plt.subplots(2, 4, figsize=(8.4, 4), sharex=True, sharey="row", height_ratios=[2, 1])
+fig, axes = plt.subplots(2, 4, figsize=(8, 4), sharex=True, sharey="row", height_ratios=[2, 1])
 corners = [(f, b) for f in space["n_filters"] for b in space["batch_size"]]
 for (top, bottom), (filters, batch) in zip(axes.T, corners, strict=True):
     line = {"n_filters": [filters] * 100, "batch_size": [batch] * 100, "learning_rate": rates}
@@ -170,14 +180,16 @@ report.figure(
     """BO's surrogate after four trials (dots), with a band of two deviations. The fifth trial
     (star) goes to the peak of the expected improvement. Four points say little about four
     curves.""",
+    alt="""Predicted accuracy and expected improvement against the learning rate, for four pairs of
+    filters and batch size.""",
 )
 
 # %% [markdown]
 # ## Successive halving
 #
 # ASHA {cite:p}`li2020` gives every configuration one epoch. One that stands in the top quarter goes
-# on to 4 epochs, then 16, then 64. It never waits for a rung to fill, so an early arrival can get
-# promoted that a later look would have stopped.
+# on to 4 epochs, then 16, then 64. These stages are its *rungs*. It never waits for a rung to fill,
+# so an early arrival can get promoted that a later look would have stopped.
 #
 # The paper gives no number of configurations. We start 64, which is sure to send one to the top.
 
@@ -205,6 +217,7 @@ report.figure(
     f"""ASHA's rungs, with the winner in orange. The search costs {asha["epochs_spent"].sum()}
     epochs, where training every configuration to the end would cost
     {counts.iloc[0] * n_epochs:,}.""",
+    alt="The accuracy of each configuration at each rung. Fewer lines reach each later rung.",
 )
 
 # %% [markdown]
@@ -238,14 +251,15 @@ report.figure(
     f"""PBT's family tree. A dashed line is a copy with a changed learning rate, and a line that
     stops is a member that was replaced. The best model, in orange, came from generation
     {pbt[pbt.ancestor].generation.max() + 1:.0f} of 5.""",
+    alt="The learning rate of each member against the epoch, as a branching tree.",
 )
 
 # %% [markdown]
-# ## Rerun
-#
-# The three searches take under a minute. [Searching](../../book/search.md) shows how to bring your
-# own space and data, resume a study, and share it between machines.
+# ## Rerun this page
 #
 # ```bash
 # make run NB=soconvesn/4_7_search_spaces ARGS="-p dataset florence3d -p seed 1"
 # ```
+#
+# The three searches take under a minute. [Searching](../../book/search.md) shows how to bring your
+# own space and data, resume a study, and share it between machines.

@@ -1,3 +1,8 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
 # # 4.8 Recognising rehabilitation exercises
 #
@@ -22,7 +27,7 @@ n_epochs = 64
 normalise = False  # True if your joints are not in metres
 n_jobs = 1
 
-# %%
+# %% tags=["hide-input", "imports"]
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -46,16 +51,12 @@ if dataset == "ui_prmd" and not exercises:
     exercises = ["sit to stand", "hurdle step", "straight leg raise", "inline lunge"]
 folds = results.folds([dataset])
 if profile == "quick":
-    n_runs, seeds, folds, n_recordings_all = min(n_runs, 3), 1, folds[:2], 60
+    n_runs, seeds, folds = min(n_runs, 3), min(seeds, 1), folds[:2]
+    n_recordings_all = min(n_recordings_all or 60, 60)
     n_configurations, n_epochs = min(n_configurations, 4), min(n_epochs, 4)
-settings = {
-    "normalise": [normalise],
-    "n_configurations": [n_configurations],
-    "n_epochs": [n_epochs],
-}
 
 # %% [markdown]
-# ## The paper's protocol
+# ## The paper's experiment
 #
 # Every run does all of Fig. 1 afresh. SORN grows five reservoirs of up to 50 neurons, recurrence
 # analysis [tunes each](4_4_tuning.ipynb), and ASHA tunes the CNN in the space of Table 3. The test
@@ -97,6 +98,7 @@ def deploy(dataset, seed, exercises, n_recordings, **settings):
     return row | {"fold": 0, "seen_people": np.isin(test.subjects, train.subjects).mean()}
 
 
+settings = {"normalise": normalise, "n_configurations": n_configurations, "n_epochs": n_epochs}
 points = results.grid(
     dataset=[dataset],
     seed=range(n_runs),
@@ -126,11 +128,12 @@ summary = {
 report.table(
     pd.DataFrame(summary, index=["Published, AHA-3D", "Ours"]).T,
     None,
-    f"Test accuracy on {title}. The mean has a 95% interval over people.",
+    f"""Test accuracy on {title}, beside the paper's on other recordings. Our mean has a 95%
+    interval over people.""",
 )
 
 # %% tags=["hide-input"]
-fig, (spread, matrix) = plt.subplots(1, 2, figsize=(8.2, 3.6))
+fig, (spread, matrix) = plt.subplots(1, 2, figsize=(8, 3.6))
 counts = scores.round().value_counts()
 spread.bar(counts.index, counts, width=3)
 spread.set(xlabel="test accuracy (%)", ylabel="runs")
@@ -142,6 +145,7 @@ report.figure(
     f"""The spread over {n_runs} runs, and their summed confusion matrix. The hardest exercise is
     “{report.literal(recall.idxmin())}”, at {recall.min():.0f}%. The paper's hardest scores
     {min(paper["class_accuracy"])}%.""",
+    alt="A histogram of the runs' test accuracies, beside a confusion matrix of the exercises.",
 )
 
 # %% [markdown]
@@ -197,16 +201,18 @@ report.figure(
     f"""On unseen people the framework scores {evaluation.accuracy(unseen):%}. With recordings split
     at random it scores {evaluation.accuracy(mixed):%}. Guessing would give
     {100 / lines["actual"].nunique():.0f}%.""",
+    alt="A confusion matrix of all the exercises, on unseen people.",
 )
 
 # %% [markdown]
 # So a random split flatters the model. The figure to quote for a new patient is the one on unseen
 # people.
 #
-# ## Rerun, on your own recordings
+# ## Rerun this page
 #
-# Save them as [a CSV file, or a folder of them](../../book/data.md#your-own-recordings), with a
-# subject column and at least four people. That is also the way in for AHA-3D, if you have it.
+# Save your own recordings as
+# [a CSV file, or a folder of them](../../book/data.md#your-own-recordings), with a subject column
+# and at least four people. That is also the way in for AHA-3D, if you have it.
 #
 # ```bash
 # make run NB=soconvesn/4_8_rehabilitation ARGS="-p dataset /path/to/recordings.csv -p n_runs 10"
