@@ -47,6 +47,7 @@ parts:
     chapters:
       - file: book/rerunning
       - file: book/data
+      - file: book/limits
       - file: book/search
       - file: book/cuckoo
       - file: book/api

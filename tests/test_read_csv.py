@@ -335,6 +335,8 @@ def test_undetected_joints_are_lost(read):
     assert lost(min_confidence=0.5, scale=100) == [[0, 9], [1, 10], [2, 7]]
     values[..., 2] = 0
     assert lost() == [[0, 9]]
+    values[:, 11, :2] = 0  # A hip that is never in the picture.
+    assert lost() == [[0, 9], [0, 11], [1, 11], [2, 11]]
     with pytest.raises(ValueError, match="min_confidence needs a column like"):
         read(PLAIN, min_confidence=0.5)
 

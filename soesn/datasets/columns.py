@@ -178,7 +178,8 @@ def _mark_origin(frames: Frames, centres: Sequence[int]) -> None:
     marked = mark_lost(frames[rows])
     seen = ~np.isnan(marked).all(axis=(1, 2))
     for joint in centres:
-        if rows.size and not np.nan_to_num(frames[:, joint]).any():
+        always = len(rows) and not np.nan_to_num(frames[:, joint]).any()
+        if always and (frames < 0).any(axis=(0, 1)).all():  # The origin lies inside the body.
             marked[seen, joint] = frames[rows[seen], joint]
     frames[rows] = marked
 

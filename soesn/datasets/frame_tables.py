@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 
 from soesn.checks import check_number
 from soesn.datasets.columns import Columns, is_joint_column
-from soesn.datasets.dataset import Dataset, Frames, check_size, stratified, unseen_subjects
+from soesn.datasets.dataset import (
+    Dataset,
+    Frames,
+    Splitter,
+    check_size,
+    stratified,
+    unseen_subjects,
+)
 from soesn.datasets.files import File, Location, is_single_file, read_file, walk
 from soesn.datasets.spreadsheet import Block, Sheet, is_missing, tidy
 from soesn.skeleton import Skeleton
@@ -288,6 +295,7 @@ def _assemble(
     if people and (unnamed := [r.where for r in recordings if not r.subject]):
         raise ValueError(f"{unnamed[0]}: has no subject column, but other files do")
     numbered = all(re.fullmatch("[0-9]{1,18}", person) for person in set(people))
+    by_subject: dict[str, Splitter] = {"unseen_subjects": unseen_subjects} if people else {}
     return Dataset(
         name=str(path),
         title=Path(path).expanduser().resolve().stem,
@@ -297,7 +305,7 @@ def _assemble(
         ids=ids,
         skeleton=layout.skeleton,
         columns=layout.names,
-        protocols={"unseen_subjects": unseen_subjects} if people else {"stratified": stratified},
+        protocols=by_subject | {"stratified": stratified},
     )
 
 
