@@ -45,10 +45,10 @@ class Kernel:
         matrix = np.zeros((len(X), len(X)))
         height = max(16, _STRIP // len(X))
         for i in range(0, len(X), height):
-            products = left[i : i + height] @ right[i:].T
+            products = np.matmul(left[i : i + height], right[i:].T, out=matrix[i : i + height, i:])
             if self.name == "rbf":
                 np.fill_diagonal(products, 0.0)  # Rounding leaves a distance from x to itself.
-            matrix[i : i + height, i:] = self._finish(products)
+            self._finish(products)
         return matrix
 
     def apply(self, X: Array, support: Array, weights: Array) -> Array:
@@ -84,13 +84,15 @@ class Kernel:
         )
 
     def _finish(self, products: Array) -> Array:
+        """Turn the products of `_factors` into kernel values, in place."""
         if self.name == "poly":
             products += 1
             products **= self.degree
         elif self.name == "rbf":
             matters = products > _LOWEST_EXPONENT
             np.exp(np.clip(products, _LOWEST_EXPONENT, 0, out=products), out=products)
-            products *= matters
+            if not matters.all():
+                products *= matters
         return products
 
 

@@ -83,8 +83,8 @@ def add_transposed(out: Matrix, a: Matrix, b: Matrix, shape: tuple[int, int, int
     (z, z0, dz), (x, x0, dx), (y, y0, dy) = out, a, b
     n_rows, n_terms, n_columns = shape
     zero = keep_first(load(y, y0, LANES), 0, 0.0)
-    for first in range(0, n_rows, 64):  # These rows of `a` stay in the second-level cache.
-        last = min(first + 64, n_rows)
+    for first in range(0, n_rows, 8):  # These rows of `a` stay in the first-level cache.
+        last = min(first + 8, n_rows)
         for j in range(0, n_columns, 4):
             i = first
             while i < last:
