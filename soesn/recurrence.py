@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from soesn import recurrence_kernels as kernels
 from soesn.checks import Array, check_count, check_number
+from soesn.distances import column_blocks
 from soesn.recurrence_kernels import Counts
 
 MAX_STATES = 200_000
@@ -161,7 +162,7 @@ class _Pairs:
 
     def __init__(self, states: ArrayLike, n_jobs: int | None) -> None:
         self.states = _as_states(states)
-        self.blocks = kernels.column_blocks(self.states)
+        self.blocks = column_blocks(self.states)
         self.n_threads = 1 if n_jobs is None else effective_n_jobs(n_jobs)
 
     def choose_threshold(self, threshold: float | None, recurrence_rate: float | None) -> float:

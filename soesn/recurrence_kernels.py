@@ -3,34 +3,17 @@
 A recurrence plot is symmetric, so only its upper triangle is computed, a band of rows at a time,
 with 64 columns to a machine word. A line starts or ends where a word differs from its neighbour,
 so counting lines costs time per line, not per point.
-
-Distances are summed channel by channel, as Eq. 17 is written. The shortcut through a matrix
-product, |a|² + |b|² - 2a·b, would misplace pairs that tie with the threshold or lie far from zero.
-A fused multiply-add can misplace ties too, which rules out the arithmetic of `soesn.simd`.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import njit
 from numpy.typing import NDArray
 
 from soesn.checks import Array
-from soesn.simd import repeat
+from soesn.distances import WORD, below, count_bits, lowest_bit, measure
 
 Counts = NDArray[np.int64]
 Bits = NDArray[np.int64]  # signed, since numba turns a mix of signed and unsigned into floats
-Intrinsic = tuple[Any, Callable[..., Any]]
-
-WORD = 64
-_CACHE_LINE_BYTES = 64
-
-# LLVM splits this into whatever vector registers the processor has.
-_VECTOR = ir.VectorType(ir.DoubleType(), WORD)
 
 
 @njit(cache=True)
@@ -40,75 +23,6 @@ def first_beyond(states: Array, limit: float) -> int:
         if not abs(value) <= limit:
             return index
     return -1
-
-
-@njit(cache=True)
-def column_blocks(states: Array) -> Array:
-    """Regroup states as (words, channels, 64), filled up with NaN, which is close to nothing.
-
-    There is always at least one filler column: it ends the lines that reach the plot's edge.
-    """
-    n_states, n_channels = states.shape
-    n_words = n_states // WORD + 1
-    size = n_words * n_channels * WORD
-    memory = np.full(size + _CACHE_LINE_BYTES // 8, np.nan)
-    # A load across two cache lines costs double.
-    start = -np.int64(memory.ctypes.data) % _CACHE_LINE_BYTES // 8
-    blocks = memory[start : start + size].reshape(n_words, n_channels, WORD)
-    for state in range(n_states):
-        for channel in range(n_channels):
-            blocks[state // WORD, channel, state % WORD] = states[state, channel]
-    return blocks
-
-
-def _as_vectors(builder: Any, array: Any) -> Any:
-    return builder.bitcast(array.data, _VECTOR.as_pointer())
-
-
-@intrinsic
-def _measure(typing_context: Any, state: Any, block: Any, out: Any) -> Intrinsic:
-    """`out[:] = ((block - state[:, None]) ** 2).sum(axis=0)`, with the sums held in registers."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        state, block, out = (
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, arguments, strict=True)
-        )
-        total = cgutils.alloca_once_value(builder, _VECTOR(None))
-        with cgutils.for_range(builder, state.nitems) as channel:
-            own = repeat(builder, builder.load(builder.gep(state.data, [channel.index])), WORD)
-            others = builder.gep(_as_vectors(builder, block), [channel.index])
-            step = builder.fsub(own, builder.load(others, align=8))
-            builder.store(builder.fadd(builder.load(total), builder.fmul(step, step)), total)
-        builder.store(builder.load(total), _as_vectors(builder, out), align=8)
-
-    return types.void(state, block, out), generate
-
-
-@intrinsic
-def _below(typing_context: Any, values: Any, limit: Any) -> Intrinsic:
-    """A word whose bit k says whether `values[k] < limit`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, arguments[0])
-        vector = builder.load(_as_vectors(builder, array), align=8)
-        is_below = builder.fcmp_ordered("<", vector, repeat(builder, arguments[1], WORD))
-        return builder.bitcast(is_below, ir.IntType(WORD))
-
-    return types.int64(values, types.float64), generate
-
-
-@intrinsic
-def _count_bits(typing_context: Any, word: Any) -> Intrinsic:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.int64), generate
-
-
-@njit(inline="always")
-def _lowest_bit(word: int) -> int:
-    return _count_bits(~word & (word - 1))
 
 
 @njit(inline="always")
@@ -126,8 +40,8 @@ def recurrence_band(states: Array, blocks: Array, first: int, last: int, limit: 
     for word in range(first // WORD, len(blocks)):
         block = blocks[word]
         for row in range(first, min(last, (word + 1) * WORD)):
-            _measure(states[row], block, squares)
-            band[row - first, word] = _below(squares, limit)
+            measure(states[row], block, squares)
+            band[row - first, word] = below(squares, limit)
     return band
 
 
@@ -149,16 +63,16 @@ def bracket_band(
             between = np.concatenate((between, np.empty_like(between)))
         block = blocks[word]
         for row in range(first, min(last, (word + 1) * WORD)):
-            _measure(states[row], block, squares)
+            measure(states[row], block, squares)
             upper = _columns_from(row + 1, word)
-            lower, inside = _below(squares, past_low) & upper, _below(squares, high) & upper
-            below_low += _count_bits(_below(squares, low) & upper)
-            up_to_low += _count_bits(lower)
-            below_high += _count_bits(inside)
-            up_to_high += _count_bits(_below(squares, past_high) & upper)
+            lower, inside = below(squares, past_low) & upper, below(squares, high) & upper
+            below_low += count_bits(below(squares, low) & upper)
+            up_to_low += count_bits(lower)
+            below_high += count_bits(inside)
+            up_to_high += count_bits(below(squares, past_high) & upper)
             inside &= ~lower
             while inside:
-                between[n_between] = squares[_lowest_bit(inside)]
+                between[n_between] = squares[lowest_bit(inside)]
                 n_between += 1
                 inside &= inside - 1
     return (below_low, up_to_low, below_high, up_to_high), between[:n_between].copy()
@@ -168,14 +82,16 @@ def bracket_band(
 def sample_squares(states: Array, n_samples: int) -> Array:
     """Squared distances of pairs of different states, spread evenly over the plot."""
     n_states, n_channels = states.shape
-    squares = np.zeros(n_samples)
+    squares = np.empty(n_samples)
     for sample in range(n_samples):
         # The golden ratio's multiples fall into step with no period in the data.
         row = sample * n_states // n_samples
         lag = 1 + int(sample * 0.6180339887498949 % 1 * (n_states - 1))
         other = (row + lag) % n_states
+        square = 0.0
         for channel in range(n_channels):
-            squares[sample] += (states[row, channel] - states[other, channel]) ** 2
+            square += (states[row, channel] - states[other, channel]) ** 2
+        squares[sample] = square
     return squares
 
 
@@ -186,11 +102,11 @@ def _follow_lines(
     """Note the lines that start in this word, and count those that ended just before it."""
     starting = now & ~before
     while starting:
-        started[np.uint64(offset + _lowest_bit(starting))] = row
+        started[np.uint64(offset + lowest_bit(starting))] = row
         starting &= starting - 1
     ended = before & ~now
     while ended:
-        histogram[np.uint64(row - started[np.uint64(offset + _lowest_bit(ended))])] += 1
+        histogram[np.uint64(row - started[np.uint64(offset + lowest_bit(ended))])] += 1
         ended &= ended - 1
 
 
@@ -224,7 +140,7 @@ def count_lines(
             _follow_lines(now & upper, up & upper, row, offset, column_started, vertical)
             edges = (now ^ left) & upper
             while edges:
-                bit = _lowest_bit(edges)
+                bit = lowest_bit(edges)
                 vertical[np.uint64(offset + bit - run_start)] += ~now >> bit & 1
                 run_start = offset + bit
                 edges &= edges - 1
@@ -250,4 +166,4 @@ def count_cells(band: Bits, first: int, edges: Counts, cells: Counts) -> None:
             start, stop = max(edges[cell], row + 1), edges[cell + 1]
             for word in range(start // WORD, stop // WORD + 1):
                 inside = _columns_from(start, word) & ~_columns_from(stop, word)
-                cells[own_cell, cell] += _count_bits(band[row - first, word] & inside)
+                cells[own_cell, cell] += count_bits(band[row - first, word] & inside)

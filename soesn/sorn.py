@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
 from soesn.checks import MAX_NEURONS, Array, check_count, check_frames, check_number
+from soesn.distances import WORD, below, column_blocks, lowest_bit, measure
 
 Pruning = Literal["idle", "all"] | None
 
@@ -95,77 +96,115 @@ class SORN(BaseEstimator):
         return self
 
 
-@njit(cache=True, inline="always")
-def _distance(points: Array, i: int, others: Array, j: int) -> float:
-    total = 0.0
-    for channel in range(points.shape[1]):
-        total += (points[i, channel] - others[j, channel]) ** 2
-    return total
-
-
 @njit(cache=True)
 def _grow(
     frames: Array, n_nodes: int, vigilance: float, learning_rate: float, period: int, spare: bool
 ) -> tuple[Array, NDArray[np.bool_], int]:
-    nodes = np.zeros((n_nodes, frames.shape[1]))
+    # Node i is nodes[i // WORD, :, i % WORD]. An empty place holds NaN, which is near to nothing.
+    n_channels = frames.shape[1]
+    nodes = column_blocks(np.full((n_nodes, n_channels), np.nan))
     edges = np.zeros((n_nodes, n_nodes), np.bool_)
-    spared = np.zeros(n_nodes, np.bool_)
+    degrees, spared = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, np.bool_)
+    squares, limit = np.empty(WORD), np.nextafter(vigilance, np.inf)
     size = 0
     for t in range(len(frames)):
+        frame = frames[t]
         best, second, best_distance, second_distance = -1, -1, np.inf, np.inf
-        for node in range(size):
-            distance = _distance(frames, t, nodes, node)
-            if distance < best_distance:
-                second, second_distance = best, best_distance
-                best, best_distance = node, distance
-            elif distance < second_distance:
-                second, second_distance = node, distance
+        for word in range(-(-size // WORD)):
+            measure(frame, nodes[word], squares)
+            near = below(squares, limit)
+            while near:
+                lane = lowest_bit(near)
+                near &= near - 1
+                if squares[lane] < best_distance:
+                    second, second_distance = best, best_distance
+                    best, best_distance = word * WORD + lane, squares[lane]
+                elif squares[lane] < second_distance:
+                    second, second_distance = word * WORD + lane, squares[lane]
 
-        if best_distance > vigilance:
-            best = size
-            nodes[best] = frames[t]
-            size += 1
+        if best < 0:
+            best, size = size, size + 1
+            for channel in range(n_channels):
+                nodes[best // WORD, channel, best % WORD] = frame[channel]
         else:
-            for channel in range(frames.shape[1]):
-                nodes[best, channel] += learning_rate * (frames[t, channel] - nodes[best, channel])
-            if second_distance <= vigilance:
-                reach = _distance(nodes, best, nodes, second)
-                for node in range(size):
-                    if edges[best, node] and reach <= _distance(nodes, best, nodes, node):
-                        edges[best, node] = edges[node, best] = False
-                # Set last: Eq. 10 holds for n = s too, and would delete the edge just made.
-                edges[best, second] = edges[second, best] = True
+            for channel in range(n_channels):
+                at = (best // WORD, channel, best % WORD)
+                nodes[at] += learning_rate * (frame[channel] - nodes[at])
+        if second >= 0:
+            _rewire(nodes, edges, degrees, best, second)
 
         spared[best] = spare
         if size == n_nodes:
             break
         if (t + 1) % period == 0:
-            size = _prune(nodes, edges, spared, size, best)
-    return nodes[:size].copy(), edges[:size, :size].copy(), t + 1
+            size = _prune(nodes, edges, degrees, spared, size, best)
+
+    centroids = np.empty((size, n_channels))
+    for node in range(size):
+        for channel in range(n_channels):
+            centroids[node, channel] = nodes[node // WORD, channel, node % WORD]
+    return centroids, edges[:size, :size].copy(), t + 1
+
+
+@njit(cache=True, inline="always")
+def _distance(nodes: Array, i: int, j: int) -> float:
+    total = 0.0
+    for channel in range(nodes.shape[1]):
+        total += (nodes[i // WORD, channel, i % WORD] - nodes[j // WORD, channel, j % WORD]) ** 2
+    return total
+
+
+@njit(cache=True, inline="always")
+def _rewire(
+    nodes: Array, edges: NDArray[np.bool_], degrees: NDArray[np.int64], best: int, second: int
+) -> None:
+    """Link `best` to `second` (Eq. 9), and cut its other edges that are no shorter (Eq. 10)."""
+    if not edges[best, second]:
+        edges[best, second] = edges[second, best] = True
+        degrees[best] += 1
+        degrees[second] += 1
+    n_others, node = degrees[best] - 1, 0
+    reach = _distance(nodes, best, second) if n_others else 0.0
+    while n_others:
+        # Eq. 10 holds for n = s too, and would delete the edge just made.
+        if edges[best, node] and node != second:
+            n_others -= 1
+            if reach <= _distance(nodes, best, node):
+                edges[best, node] = edges[node, best] = False
+                degrees[best] -= 1
+                degrees[node] -= 1
+        node += 1
 
 
 @njit(cache=True)
 def _prune(
-    nodes: Array, edges: NDArray[np.bool_], spared: NDArray[np.bool_], size: int, last_used: int
+    nodes: Array,
+    edges: NDArray[np.bool_],
+    degrees: NDArray[np.int64],
+    spared: NDArray[np.bool_],
+    size: int,
+    last_used: int,
 ) -> int:
     """Close up the nodes that are spared or have an edge, in order, and return their number."""
-    kept = np.empty(size, np.int64)
     n_kept = 0
     for node in range(size):
-        for other in range(size):
-            if spared[node] or edges[node, other]:
-                kept[n_kept] = node
-                n_kept += 1
-                break
-    spared[:size] = False
-    if n_kept == size:
-        return size
-    if n_kept == 0:
-        kept[0], n_kept = last_used, 1
-    for i in range(n_kept):
-        nodes[i] = nodes[kept[i]]
-        for j in range(n_kept):
-            edges[i, j] = edges[kept[i], kept[j]]
-    edges[n_kept:size, :size] = False
-    edges[:size, n_kept:size] = False
-    return n_kept
+        spared[node] |= degrees[node] > 0
+        n_kept += spared[node]
+    spared[last_used] |= n_kept == 0
+    place = 0
+    for node in range(size):
+        if spared[node] and place < node:
+            # The node that stood in this place has no edge left.
+            for channel in range(nodes.shape[1]):
+                value = nodes[node // WORD, channel, node % WORD]
+                nodes[place // WORD, channel, place % WORD] = value
+            degrees[place], degrees[node] = degrees[node], 0
+            for other in range(size):
+                if edges[node, other]:
+                    edges[place, other] = edges[other, place] = True
+                    edges[node, other] = edges[other, node] = False
+        place += spared[node]
+        spared[node] = False
+    for node in range(place, size):
+        nodes[node // WORD, :, node % WORD] = np.nan
+    return place

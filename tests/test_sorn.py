@@ -50,6 +50,17 @@ def test_equals_the_literal_equations(seed, pruning):
     assert sorn.n_frames_seen_ == n_seen
 
 
+@pytest.mark.parametrize("pruning", ["idle", None])
+def test_a_graph_of_more_than_64_nodes_equals_the_literal_equations(pruning):
+    frames = np.random.default_rng(0).random((700, 2))
+    settings = (200, 0.003, 0.5, 0.1, pruning)
+    centroids, edges, _ = literal_sorn(frames, *settings)
+    sorn = SORN(*settings).fit(frames)
+    assert edges[:64, 64:].any()
+    np.testing.assert_allclose(sorn.centroids_, centroids, atol=1e-12)
+    np.testing.assert_array_equal(sorn.edges_, edges)
+
+
 def test_a_worked_example_rewires_an_edge():
     # Nodes at 0, 1.5 and -1.2. Frame 0.7 links 0 to 1.5; frame -0.5 replaces that by 0 to -1.2.
     frames = np.array([[0.0], [1.5], [-1.2], [0.7], [-0.5]])
