@@ -53,7 +53,7 @@ def test_equals_the_literal_equations(seed, pruning):
 @pytest.mark.parametrize("pruning", ["idle", None])
 def test_a_graph_of_more_than_64_nodes_equals_the_literal_equations(pruning):
     frames = np.random.default_rng(0).random((700, 2))
-    settings = (200, 0.003, 0.5, 0.1, pruning)
+    settings = (1000, 0.003, 0.5, 0.1, pruning)
     centroids, edges, _ = literal_sorn(frames, *settings)
     sorn = SORN(*settings).fit(frames)
     assert edges[:64, 64:].any()
