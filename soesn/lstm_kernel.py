@@ -11,7 +11,8 @@ import numpy as np
 from numba import njit
 
 from soesn import simd
-from soesn.kernel import Floats, Integers, State, aligned_zeros
+from soesn.checks import State
+from soesn.kernel import Floats, Integers, aligned_zeros
 from soesn.lstm_network import LSTMNetwork
 from soesn.prefixes import Selection, Tree, build_tree, empty_selection, select
 from soesn.products import add_transposed, multiply

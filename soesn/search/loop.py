@@ -9,8 +9,9 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 from tqdm import tqdm
 
+from soesn.checks import State
 from soesn.search.jobs import Job, Optimiser, Space, merit
-from soesn.search.store import Folder, State, Storage, Store
+from soesn.search.store import Folder, Storage, Store
 
 _POLL_SECONDS = 0.1
 

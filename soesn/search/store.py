@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import optuna
 from filelock import FileLock, Timeout
-from numpy.typing import NDArray
 from optuna.storages import BaseStorage
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 from sqlalchemy import URL
 
-State = dict[str, NDArray[Any]]
+from soesn.checks import State
+
 Folder = str | PathLike[str] | None
 Storage = str | BaseStorage | None
 
