@@ -24,18 +24,20 @@ plots.use_style()
 data = report.live_dataset("msr_action3d")
 index = np.argmax(data.y == "two hand wave")
 poses = preprocessing.preprocess(data.X[index], data.skeleton)
-encoder = EchoStateEncoder(data.skeleton, pruning=None).fit(data.X)
+encoder = EchoStateEncoder(data.skeleton).fit(data.X)
 (states,) = encoder.transform([data.X[index]])
-moving = states[4:] - states[4:].mean(axis=0)
+settled = states[4:]  # The first frames only show the reservoirs waking.
+moving = settled - settled.mean(axis=0)
 
-fig, (bodies, heat) = plt.subplots(2, figsize=(7.8, 3.4), height_ratios=[1.5, 1])
+fig, (bodies, heat) = plt.subplots(2, figsize=(7.8, 3.8), height_ratios=[1, 1.1])
 for place, frame in enumerate(np.linspace(4, len(poses) - 1, 15).astype(int)[1::2]):
     plots.skeleton(poses[frame] + [1.6 * place, 0, 0], data.skeleton, bodies)
 bodies.set(adjustable="box", xlim=(-0.8, 10.4))
 bodies.set_axis_off()
-peak = np.quantile(np.abs(moving), 0.995)
+peak = np.quantile(np.abs(moving), 0.98)
 extent = (4, len(states), states.shape[1], 0)
-heat.imshow(moving.T, cmap="RdBu_r", vmin=-peak, vmax=peak, aspect="auto", extent=extent)
+style = {"cmap": "RdBu_r", "aspect": "auto", "interpolation": "nearest"}
+heat.imshow(moving.T, vmin=-peak, vmax=peak, extent=extent, **style)
 ends = np.cumsum([reservoir.n_neurons for reservoir in encoder.reservoirs_.values()])
 parts = [part.replace("_", " ") for part in encoder.reservoirs_]
 heat.set_yticks(ends - np.diff(ends, prepend=0) / 2, parts, size=8)
@@ -93,11 +95,12 @@ report.table(
 lstm = results.read("lstm_searches").query("strategy in ['initial', 'MHO']")
 score = 100 * lstm.query("dataset == 'casas_adlnormal'").groupby("optimiser").accuracy.mean()
 report.say(
-    f"""Tuning does help. On one home's sensor log it takes our network from {score["none"]:.1f}%
-    to {score["cuckoo"]:.1f}%. But random search reaches {score["random"]:.1f}%, and Optuna, which
-    the paper says it beats, {score["TPE"]:.1f}%. Our own form of the search
-    [pulls ahead](../notebooks/cuckoo/2_sampler_benchmark.ipynb) on test functions, once it has
-    hundreds of trials."""
+    f"""Tuning does help, on one of the paper's two sensor logs: it takes our network from
+    {score["none"]:.1f}% to {score["cuckoo"]:.1f}%. But random search reaches
+    {score["random"]:.1f}%, and Optuna, the library that the paper finds it beats,
+    {score["TPE"]:.1f}%. Our form of the search
+    [pulls ahead](../notebooks/cuckoo/2_sampler_benchmark.ipynb) only on test functions, where it
+    gets hundreds of trials."""
 )
 
 # %% [markdown]

@@ -295,7 +295,7 @@ def _cell(value: Any, decimals: int | None) -> str:
         return str(value)
     decimals = _decimals(np.array([value])) if decimals is None else decimals
     # Never show a number that is not zero as zero.
-    size = abs(value)
+    size = abs(float(value))
     digits = f"{size:.{decimals}f}" if size == 0 or round(size, decimals) else f"{size:.1g}"
     return f"−{digits}" if value < 0 else digits
 

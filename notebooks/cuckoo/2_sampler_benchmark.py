@@ -141,8 +141,8 @@ plots.legend_below(fig, ncols=5)
 report.figure(
     fig,
     None,
-    f"""The cuckoo and CMA-ES keep improving after TPE has slowed. Lines are the median error of
-    {seeds} seeds, and end early where that reaches the exact minimum.""",
+    f"""On most problems the cuckoo keeps improving after TPE has slowed. Lines are the median error
+    of {seeds} seeds, and end early where that reaches the exact minimum.""",
     alt="Error against trials on a log scale, for five samplers on each function and size.",
 )
 

@@ -14,8 +14,8 @@
 #
 # Rounding works: each form of the search does about as well on whole numbers as on real ones. The
 # length of a step matters far more. With the textbook's, the paper's algorithm
-# [loses to random search](2_cuckoo_search.ipynb), so our `CuckooSampler` adapts its step as it
-# goes.
+# [loses to random search](2_cuckoo_search.ipynb) on a plain bowl, so our `CuckooSampler` adapts its
+# step as it goes.
 #
 # ## Tuning the LSTM
 
@@ -45,8 +45,9 @@ columns = {
 report.table(
     pd.DataFrame(columns).round(1),
     None,
-    """Tuning helps, whichever search does it. Test accuracy in %, with all four of the LSTM's
-    settings tuned. [§4.2](4_2_searches.ipynb) gives the intervals and macro-F1.""",
+    """Tuning helps most on adlnormal, whichever search does it. Test accuracy in %, with all four
+    of the LSTM's settings tuned, and our adaptive cuckoo. [§4.2](4_2_searches.ipynb) gives the
+    intervals, macro-F1 and the paper's own steps.""",
 )
 
 # %% [markdown]

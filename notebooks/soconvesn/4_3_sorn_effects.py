@@ -210,7 +210,7 @@ def listing(found, by):
 
     def points(name):
         row = largest.loc[name]
-        setting = f" for a setting of {row.label:g}" if found.label.nunique() > 1 else ""
+        setting = f" at {row.label:g}" if found.label.nunique() > 1 else ""
         return f"{evaluation.Interval(row.gain, row.low, row.high):+.1f} points{setting}"
 
     return report.on_each(dataset_names, points)

@@ -377,7 +377,7 @@ report.verdict(
     "tuning-guarantees-esp",
     report.judge(as_written.groupby("dataset").echo_state.all()),
     f"""At a fixed threshold, {(~as_written.echo_state).sum()} of the rule's {len(as_written)}
-    choices never forget their start. With our tuner's check, {(~guarded.echo_state).sum()} of
+    choices do not forget their start. With our tuner's check, {(~guarded.echo_state).sum()} of
     {len(guarded)} fail. The paper's own choices are safe, with a radius below 1.""",
     based_on=[choices],
 )

@@ -66,8 +66,8 @@ report.table(
 # from shuffled recordings still [resemble each other](4_6_reproducibility.ipynb) far more than
 # random ones do, and a spectral radius below 1 provably makes them forget their start.
 #
-# At the paper's settings it buys no accuracy. Random reservoirs do better, and so does the same CNN
-# with no reservoir at all.
+# At the paper's settings it buys no accuracy. Random reservoirs do clearly better on
+# MSR-Action3D, and the same CNN with no reservoir at all does better on both datasets.
 #
 # ## Recurrence analysis
 #
