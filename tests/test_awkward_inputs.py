@@ -22,7 +22,12 @@ DATA = datasets.simulate(2, 1)
 MODELS = {
     "default": lambda skeleton: SOConvESNClassifier(skeleton, progress=False, random_state=0),
     "paper": lambda skeleton: SOConvESNClassifier.paper(
-        skeleton, n_filters=8, n_epochs=40, learning_rate=0.01, progress=False, random_state=0
+        skeleton,
+        n_filters=64,
+        n_epochs=40,
+        learning_rate=0.01,
+        progress=False,
+        random_state=0,
     ),
 }
 

@@ -138,6 +138,11 @@ PAST = {
         "lstm": lambda _: partial(LSTMClassifier(5001).fit, BODIES.X, BODIES.y),
         **{model: lambda _, model=model: partial(fit, model, n_neurons=5001) for model in MODELS},
     },
+    "views.MAX_CLIP_FRAMES": {"default": lambda _: partial(fit, "default", n_frames=4097)},
+    "covariance.MAX_BLOCK": {
+        "default": lambda _: partial(fit, "default", n_neurons=513),
+        "far past": lambda _: partial(fit, "default", n_neurons=5000),
+    },
     "checks.MAX_FILTERS": {
         model: lambda _, model=model: partial(fit, model, n_filters=8193) for model in MODELS
     },
@@ -169,7 +174,8 @@ def compiled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("small")
     written(folder / "a.csv", "sequence,label,a\n1,x,1\n")()
     written(folder / "a.ts", "@data\n1:a\n")()
-    fit("paper", n_filters=4, n_epochs=1)
+    for model in MODELS:
+        fit(model, n_filters=4, n_epochs=1)
 
 
 def test_every_stated_limit_is_tried():
