@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
-from soesn import simd
+from soesn import reservoir_kernel
 from soesn.checks import MAX_NEURONS, Array, Sequences, check_count, check_frames, check_number
-from soesn.sorn import SORN
 
-_BLOCK = 4 * simd.LANES  # neurons updated together: eight registers of float64
+if TYPE_CHECKING:
+    from soesn.sorn import SORN
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,7 @@ class Reservoir:
 
     @classmethod
     def from_sorn(
-        cls, sorn: SORN, input_scaling: float = 0.1, spectral_radius: float = 0.99
+        cls, sorn: "SORN", input_scaling: float = 0.1, spectral_radius: float = 0.99
     ) -> Self:
         """Take input weights from SORN's centroids and recurrent weights from its edges.
 
@@ -70,6 +69,8 @@ class Reservoir:
         spectral_radius
             S_R of Eq. 12.
         """
+        from sklearn.utils.validation import check_is_fitted  # slow to import
+
         check_is_fitted(sorn)
         low, span = sorn.centroids_.min(), np.ptp(sorn.centroids_)
         w_in = 2 * (sorn.centroids_ - low) / span - 1 if span else np.ones_like(sorn.centroids_)
@@ -139,62 +140,47 @@ class Reservoir:
 
     def run(self, sequence: ArrayLike, initial_state: ArrayLike | None = None) -> Array:
         """Return the `(frames, neurons)` states of Eq. 16. No call remembers another."""
-        return self._run(sequence, "sequence", initial_state)
+        inputs = self._checked(sequence, "sequence")
+        return self._run(inputs, [len(inputs)], initial_state)
 
     def run_all(self, sequences: Sequences) -> list[Array]:
-        """Run each sequence from the zero state."""
-        return [self._run(sequence, f"sequence {i}") for i, sequence in enumerate(sequences)]
+        """Run each sequence from the zero state. Many at once are faster, and change no digit."""
+        inputs = [self._checked(sequence, f"sequence {i}") for i, sequence in enumerate(sequences)]
+        if not inputs:
+            return []
+        lengths = [len(frames) for frames in inputs]
+        states = self._run(np.concatenate(inputs), lengths)
+        return [states[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
 
-    def _run(self, sequence: ArrayLike, where: str, initial: ArrayLike | None = None) -> Array:
+    def run_stack(self, stack: ArrayLike) -> Array:
+        """As `run_all`, from one `(sequences, frames, channels)` array to another."""
+        inputs = np.ascontiguousarray(stack, dtype=np.float64)
+        if inputs.shape[2:] != self.w_in.shape[1:] or not np.isfinite(inputs).all():
+            raise ValueError(
+                f"expected finite values of shape (sequences, frames, {self.w_in.shape[1]}), "
+                f"found shape {inputs.shape}"
+            )
+        n_sequences, n_frames, n_inputs = inputs.shape
+        states = self._run(inputs.reshape(-1, n_inputs), [n_frames] * n_sequences)
+        return states.reshape(n_sequences, n_frames, self.n_neurons)
+
+    def _checked(self, sequence: ArrayLike, where: str) -> Array:
         inputs = check_frames(sequence, where)
         if inputs.shape[1] != self.w_in.shape[1]:
             raise ValueError(
                 f"{where}: has {inputs.shape[1]} channels, "
                 f"but the reservoir takes {self.w_in.shape[1]}"
             )
+        return inputs
+
+    def _run(self, frames: Array, lengths: list[int], initial: ArrayLike | None = None) -> Array:
         state = np.zeros(self.n_neurons) if initial is None else np.array(initial, dtype=float)
         if initial is not None and (
             state.shape != (self.n_neurons,) or not np.isfinite(state).all()
         ):
             raise ValueError(f"initial_state must be {self.n_neurons} finite numbers")
-        return _run(self._blocks, inputs, state)
+        return reservoir_kernel.run(self._weights, frames, np.array(lengths, np.int64), state)
 
     @cached_property
-    def _blocks(self) -> Array:
-        """[W_in | W_res] as (block of neurons, source, neuron), the order the kernel reads."""
-        weights = np.pad(
-            np.hstack([self.w_in, self.w_res]), [(0, -self.n_neurons % _BLOCK), (0, 0)]
-        )
-        return np.ascontiguousarray(weights.reshape(-1, _BLOCK, weights.shape[1]).swapaxes(1, 2))
-
-
-@njit(cache=True, inline="always")
-def _tanh(x: Any) -> Any:
-    """tanh of a vector, to rounding: the C library's takes one value at a time."""
-    small = simd.clip(x, 20.0) * (2 / 256)
-    grown = small * (1 / 11) + 1.0
-    for term in range(10, 1, -1):
-        grown = grown * (small * (1 / term)) + 1.0
-    grown = grown * small  # exp(2x / 256) - 1
-    for _ in range(8):
-        grown = grown * (grown + 2.0)
-    return grown / (grown + 2.0)
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _run(blocks: Array, inputs: Array, initial: Array) -> Array:
-    (n_frames, n_inputs), n = inputs.shape, len(initial)
-    buffer = np.empty((n_frames + 1) * n + _BLOCK)
-    buffer[:n] = initial
-    weights, u, x = simd.address(blocks), simd.address(inputs), simd.address(buffer)
-    for t in range(n_frames):
-        for block in range(len(blocks)):
-            row = block * (n_inputs + n)
-            drive = simd.load(weights, row * _BLOCK, _BLOCK) * u[t * n_inputs]
-            for i in range(1, n_inputs):
-                drive += simd.load(weights, (row + i) * _BLOCK, _BLOCK) * u[t * n_inputs + i]
-            for i in range(n):
-                drive += simd.load(weights, (row + n_inputs + i) * _BLOCK, _BLOCK) * x[t * n + i]
-            # The last block spills into the next frame's place, which is written later.
-            simd.store(x, (t + 1) * n + block * _BLOCK, _tanh(drive))
-    return buffer[n : (n_frames + 1) * n].reshape(n_frames, n)
+    def _weights(self) -> reservoir_kernel.Weights:
+        return reservoir_kernel.pack(self.w_in, self.w_res)

@@ -48,6 +48,27 @@ def test_no_run_remembers_another_unless_given_its_state():
     np.testing.assert_array_equal(continued, reservoir.run(np.vstack([a, b]))[9:])
 
 
+@pytest.mark.parametrize(("n_neurons", "density"), [(1, 1), (36, 0.1), (70, 1), (200, 0.05)])
+def test_a_batch_equals_the_equation_and_each_sequence_alone_to_the_bit(n_neurons, density):
+    rng = np.random.default_rng(n_neurons)
+    reservoir = Reservoir.random(3, n_neurons, 0.5, density=density, random_state=0)
+    lengths = rng.permutation([*rng.integers(1, 12, 75), *[12] * 40, 300])
+    sequences = [rng.normal(size=(length, 3)) for length in lengths]
+    for sequence, states in zip(sequences, reservoir.run_all(sequences), strict=True):
+        np.testing.assert_array_equal(states, reservoir.run(sequence))
+        before = np.vstack([np.zeros(n_neurons), states[:-1]])
+        expected = np.tanh(before @ reservoir.w_res.T + sequence @ reservoir.w_in.T)
+        np.testing.assert_allclose(states, expected, rtol=0, atol=1e-14)
+    stack = np.array([sequence for sequence in sequences if len(sequence) == 12])
+    np.testing.assert_array_equal(reservoir.run_stack(stack), [*map(reservoir.run, stack)])
+
+
+def test_no_sequences_give_no_states():
+    reservoir = Reservoir.random(3, 10, random_state=0)
+    assert reservoir.run_all([]) == []
+    assert reservoir.run_stack(np.empty((0, 5, 3))).shape == (0, 5, 10)
+
+
 def test_tiny_sparse_reservoirs_reach_the_radius():
     for seed in range(100):
         reservoir = Reservoir.random(2, 5, spectral_radius=0.9, density=0.04, random_state=seed)
