@@ -250,6 +250,14 @@ def test_replay_favours_cheap_points():
     assert replay.sample({"a": 900, "b": 500}, 2) == ["b"]
 
 
+def test_a_rows_seconds_include_its_child_processes():
+    def in_child():
+        script = "import time\nwhile time.process_time() < 0.2: pass"
+        return {"status": subprocess.run([sys.executable, "-c", script]).returncode}
+
+    assert results.run("t", in_child, [{}]).seconds[0] > 0.15
+
+
 def draw(seed):
     threads = max(pool["num_threads"] for pool in threadpool_info())
     return {"y": np.random.default_rng(seed).random(), "threads": threads}

@@ -2,6 +2,7 @@
 
 import copyreg
 import functools
+import os
 import sys
 import time
 import traceback
@@ -75,13 +76,19 @@ def compute(
 def _attempt(function: Experiment, key: str, point: Point) -> Finished | str:
     try:
         with _one_thread():
-            start = time.process_time()
+            start = _cpu_seconds()
             outputs = function(**point)
-            seconds = time.process_time() - start
+            seconds = _cpu_seconds() - start
         return Finished(key, float(f"{seconds:.4g}"), *encode(_rows(point, outputs)))
     except Exception:
         # As text, since not every exception can travel between processes.
         return f"at {point}\n{traceback.format_exc()}"
+
+
+def _cpu_seconds() -> float:
+    """Count this process's time, and that of the processes that it has waited for."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def _rows(point: Point, outputs: Any) -> list[dict[str, Any]]:
