@@ -6,6 +6,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from builder import (
     BuildError,
+    api,
     assets,
     commands,
     contents,
@@ -146,6 +147,13 @@ def test_what_cannot_stand_on_the_scorecard_is_found(monkeypatch):
     assert r"A \| B." in scorecard.tables({page: showing({"verdict": verdict})})
     assert "still to come" in scorecard.tally({})
     assert "needs the data" in scorecard.tally({page: showing()})
+
+
+def test_the_api_page_lists_functions_classes_and_documented_values():
+    page = api.sections()
+    entries = ["autofunction:: soesn.rqa", "autoclass:: soesn.datasets.Dataset", "data:: TITLES"]
+    assert [entry for entry in entries if entry not in page] == []
+    assert "data:: SOURCES" not in page
 
 
 def test_the_banner_for_simulated_data_heads_the_page():

@@ -1,9 +1,12 @@
 """The API reference, from the package's own public names and limits."""
 
 import inspect
+import pkgutil
 from importlib import import_module
 from types import ModuleType
 from typing import Any
+
+from sphinx.pycode import ModuleAnalyzer
 
 import soesn
 from builder.scorecard import markdown_table
@@ -41,6 +44,7 @@ def sections() -> str:
         for name, member in _public(module).items():
             if member not in top:
                 parts.append(_entry(module.__name__, name, member))
+        parts += _constants(module)
     return "\n\n".join(parts)
 
 
@@ -66,6 +70,21 @@ def _public(module: ModuleType) -> dict[str, Any]:
             if not name.startswith("_") and getattr(member, "__module__", None) == module.__name__
         }
     return {name: member for name, member in members.items() if callable(member)}
+
+
+def _constants(module: ModuleType) -> list[str]:
+    """Return an entry for each public value that has a docstring where it is defined."""
+    # autodoc looks only in the module itself, and so misses what a package imports.
+    inner = pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}.")
+    docs = {
+        name: lines
+        for home in [module.__name__, *(found.name for found in inner)]
+        for (owner, name), lines in ModuleAnalyzer.for_module(home).find_attr_docs().items()
+        if not owner and name in getattr(module, "__all__", vars(module))
+    }
+    return [
+        _directive("\n   ".join([f"py:data:: {name}\n", *lines])) for name, lines in docs.items()
+    ]
 
 
 def _entry(module: str, name: str, member: Any) -> str:

@@ -27,7 +27,8 @@ _FIND_FAULTS = """async () => {
   const quote = element => element.textContent.trim().slice(0, 120);
   const prose = all("article p").filter(p => !p.closest(".cell_output, dl.py")).map(p => {
     const copy = p.cloneNode(true);
-    copy.querySelectorAll("code, .math").forEach(part => part.remove());
+    // soesn.report puts a dollar sign that is meant as text in a bare span.
+    copy.querySelectorAll("code, .math, span:not([class])").forEach(part => part.remove());
     return copy;
   });
   return [
