@@ -44,6 +44,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
 
 from soesn import CuckooSampler, LSSVMRegressor, datasets, evaluation, plots, report, results
+from soesn.checks import check_count
 
 plots.use_style()
 paper = report.published["tong_yu"]["positioning"]
@@ -52,6 +53,7 @@ if profile == "quick":
     iterations = sorted({max(1, n // 20) for n in iterations})
     n_trials, seeds = min(n_trials, 30), min(seeds, 2)
     dataset_name = report.live_dataset(dataset_name).name
+fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset_name) - 1)
 
 # %% [markdown]
 # ## The data

@@ -41,6 +41,7 @@ from soesn import (
     report,
     results,
 )
+from soesn.checks import check_count
 from soesn.search.landscapes import Landscape
 
 plots.use_style()
@@ -48,6 +49,7 @@ if profile == "quick":
     sizes, n_trials, seeds = sizes[:1], min(n_trials, 100), min(seeds, 2)
     n_lssvm_trials = min(n_lssvm_trials, 40)
     dataset_name = report.live_dataset(dataset_name).name
+fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset_name) - 1)
 
 # %% [markdown]
 # ## Two more ways to move

@@ -37,8 +37,10 @@ from soesn import (
     report,
     search,
 )
+from soesn.checks import check_count
 
 plots.use_style()
+fold = check_count("fold", fold, low=0, high=len(report.live_dataset(dataset_name).splits()) - 1)
 if profile == "quick":
     n_configurations, n_epochs = min(n_configurations, 4), min(n_epochs, 16)
 

@@ -42,7 +42,7 @@ from soesn.skeleton import PARTS
 plots.use_style()
 if profile == "quick":
     dataset_names = [report.live_dataset(dataset_names[0]).name]
-    vigilances, noises = vigilances[-1:], noises[1:2]
+    vigilances, noises = vigilances[-1:], noises[:2]
     learning_rates, neurons_per_input = learning_rates[:1], neurons_per_input[-1:]
     n_epochs, seeds = min(n_epochs, 8), min(seeds, 2)
 

@@ -66,7 +66,7 @@ if body_part not in PARTS:
     raise ValueError(f"body_part must be one of {PARTS}, found {body_part!r}")
 if profile == "quick":
     dataset_names = [report.live_dataset(dataset_names[0]).name]
-    input_scalings, spectral_radii = input_scalings[::8], spectral_radii[1::4]
+    input_scalings, spectral_radii = input_scalings[::8], spectral_radii[::4]
     thresholds, n_random = thresholds[::2], min(n_random, 3)
     n_epochs, seeds = min(n_epochs, 4), min(seeds, 1)
 

@@ -36,10 +36,12 @@ import numpy as np
 import pandas as pd
 
 from soesn import EchoStateEncoder, Reservoir, datasets, evaluation, plots, report, results, rqa
+from soesn.checks import check_count
 from soesn.recurrence import recurrence_plot
 from soesn.skeleton import PARTS
 
 plots.use_style()
+seeds = check_count("seeds", seeds, low=2)
 if body_part not in PARTS:
     raise ValueError(f"body_part must be one of {PARTS}, found {body_part!r}")
 if profile == "quick":

@@ -20,7 +20,7 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]  # the heatmaps show the first
-action = "two hand wave"  # of the heatmaps
+action = "two hand wave"  # of the heatmaps; if a dataset lacks this one, its first
 n_frames = 40  # they show the recording nearest to this length
 seeds = 40  # runs behind the numbers
 n_jobs = 1
@@ -34,10 +34,10 @@ from soesn.skeleton import PARTS
 
 plots.use_style()
 if profile == "quick":
-    data = report.live_dataset(dataset_names[0])
-    dataset_names, seeds = [data.name], min(seeds, 4)
-    if data.name == "simulated" and action not in data.y:
-        action = str(data.y[0])
+    dataset_names, seeds = [report.live_dataset(dataset_names[0]).name], min(seeds, 4)
+if action == "two hand wave" and dataset_names[0] != "msr_action3d":
+    actions = datasets.load(dataset_names[0]).y
+    action = str(actions[np.argmax(actions == action)])
 
 # %% [markdown]
 # ## Four ways to build a run

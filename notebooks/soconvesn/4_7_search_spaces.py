@@ -29,8 +29,10 @@ import optuna
 import pandas as pd
 
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results, search
+from soesn.checks import check_count
 
 plots.use_style()
+fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset) - 1)
 if profile == "quick":
     n_epochs = min(n_epochs, 8)
 
