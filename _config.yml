@@ -46,6 +46,8 @@ sphinx:
       use_download_button: true
     myst_heading_anchors: 3
     napoleon_use_ivar: true
+    # Parameters that share a description would each repeat it.
+    napoleon_use_param: false
     nb_code_prompt_hide: Hide the code
     nb_code_prompt_show: Show the code
     nb_merge_streams: true

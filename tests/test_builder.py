@@ -145,7 +145,7 @@ def test_what_cannot_stand_on_the_scorecard_is_found(monkeypatch):
     assert "3 rows of t are not stored" in problems({"table": table | {"computed": 3}})
     assert "not the stored table" in problems({"table": table | {"book_grid": False}})
     assert r"A \| B." in scorecard.tables({page: showing({"verdict": verdict})})
-    assert "still to come" in scorecard.tally({})
+    assert "not built" in scorecard.tally({})
     assert "needs the data" in scorecard.tally({page: showing()})
 
 

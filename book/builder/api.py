@@ -11,7 +11,7 @@ from sphinx.pycode import ModuleAnalyzer
 import soesn
 from builder.scorecard import markdown_table
 
-_OTHER_MODULES = ("network", "recurrence", "stability")
+_OTHER_MODULES = ("explanation", "network", "recurrence", "stability", "timing")
 LIMITS = {
     "Bytes that a reader takes in one call, after unpacking": "datasets.files.MAX_BYTES",
     "Recordings in CSV files, or lines below a .ts header": "datasets.dataset.MAX_RECORDINGS",

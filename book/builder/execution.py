@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
@@ -85,25 +85,21 @@ def execute_all(
             notebook = execute(page, environment=_ONE_THREAD | dict(environment or {}))
             notebook.metadata["soesn"]["key"] = key
             save(notebook, CACHE / f"{page.name}.ipynb")
-            print(f"{page.short_name}: {notebook.metadata['soesn']['seconds']:.0f} s", flush=True)
+            print(f"{page.short_name}: {seconds(notebook):.0f} s", flush=True)
         return notebook
 
     return _on_all_cores(cached, pages)
 
 
-def execute_quick(
-    pages: Sequence[Page], environment: Mapping[str, str]
-) -> dict[Page, NotebookNode]:
-    """Return each notebook with the outputs of its quick profile."""
+def execute_quick(pages: Sequence[Page], environment: Mapping[str, str]) -> None:
+    """Run each notebook's quick profile."""
 
     def quick(page: Page) -> NotebookNode:
         notebook = execute(page, {"profile": "quick"}, _ONE_THREAD | dict(environment))
-        print(
-            f"{page.short_name}, quick: {notebook.metadata['soesn']['seconds']:.0f} s", flush=True
-        )
+        print(f"{page.short_name}, quick: {seconds(notebook):.0f} s", flush=True)
         return notebook
 
-    return _on_all_cores(quick, pages)
+    _on_all_cores(quick, pages)
 
 
 def last_executed(page: Page) -> NotebookNode | None:
@@ -117,6 +113,11 @@ def save(notebook: NotebookNode, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(nbformat.writes(notebook).encode())
+
+
+def seconds(notebook: NotebookNode) -> float:
+    """Return the wall time that a notebook took to run."""
+    return notebook.metadata["soesn"]["seconds"]
 
 
 def outputs(notebook: NotebookNode) -> Iterator[NotebookNode]:
@@ -140,7 +141,9 @@ def without_colour(text: str) -> str:
     return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
-def _on_all_cores(function: Any, pages: Sequence[Page]) -> dict[Page, NotebookNode]:
+def _on_all_cores(
+    function: Callable[[Page], NotebookNode], pages: Sequence[Page]
+) -> dict[Page, NotebookNode]:
     """Run every page before reporting failures, so that one run shows them all."""
     pool = ThreadPoolExecutor(joblib.cpu_count())
     try:

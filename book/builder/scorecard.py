@@ -17,8 +17,9 @@ from soesn import report
 Executed = Mapping[Page, NotebookNode]
 Entry = dict[str, Any]
 
-TO_COME = "still to come"
-NOT_RUN = "needs the data"
+# Only `make page` shows this, as it runs no notebook but its own.
+NOT_BUILT = "not built"
+NO_DATA = "needs the data"
 _BADGES = dict(zip(report.OUTCOMES, ["success", "warning", "danger", "muted"], strict=True))
 _LABEL = re.compile(r"(Fig|Table)s?\.? ((?:\d+[a-z]?(?:[–-]|, | and )?)+)")
 
@@ -59,7 +60,7 @@ def tally(executed: Executed) -> str:
         paper["title"]: Counter(_outcome(claim, executed) for claim in paper["claims"])
         for paper in read_papers().values()
     }
-    gaps = [gap for gap in (NOT_RUN, TO_COME) if any(count[gap] for count in counts.values())]
+    gaps = [gap for gap in (NO_DATA, NOT_BUILT) if any(count[gap] for count in counts.values())]
     outcomes = [*report.OUTCOMES, *gaps]
     rows = [[title, *(count[name] for name in outcomes)] for title, count in counts.items()]
     return markdown_table(["Claims of", *map(badge, outcomes)], rows)
@@ -111,7 +112,7 @@ def pages_named() -> set[Page]:
     """Return every page that ``claims.toml`` refers to."""
     papers = read_papers().values()
     entries = [entry for paper in papers for entry in paper["claims"] + paper["exhibits"]]
-    return {page for entry in entries if (page := _page(entry))}
+    return set(map(_page, entries))
 
 
 def markdown_table(header: list[str], rows: list[list[Any]]) -> str:
@@ -127,13 +128,13 @@ def _with_attributes(values: Any) -> Any:
     return SimpleNamespace(**{name: _with_attributes(value) for name, value in values.items()})
 
 
-def _page(entry: Entry) -> Page | None:
-    return Page(f"notebooks/{entry['page']}") if "page" in entry else None
+def _page(entry: Entry) -> Page:
+    return Page(f"notebooks/{entry['page']}")
 
 
 def _gathered(entry: Entry, executed: Executed, kind: str) -> list[Any]:
     page = _page(entry)
-    return gather(executed[page], kind) if page in executed and page else []
+    return gather(executed[page], kind) if page in executed else []
 
 
 def _verdict(claim: Entry, executed: Executed) -> Entry | None:
@@ -142,7 +143,7 @@ def _verdict(claim: Entry, executed: Executed) -> Entry | None:
 
 def _outcome(claim: Entry, executed: Executed) -> str:
     verdict = _verdict(claim, executed)
-    return verdict["outcome"] if verdict else NOT_RUN if _page(claim) in executed else TO_COME
+    return verdict["outcome"] if verdict else NO_DATA if _page(claim) in executed else NOT_BUILT
 
 
 def _is_shown(exhibit: Entry, executed: Executed) -> bool:
@@ -151,7 +152,7 @@ def _is_shown(exhibit: Entry, executed: Executed) -> bool:
 
 
 def _link(entry: Entry, text: str) -> str:
-    return f"[{text}](/notebooks/{entry['page']}.ipynb)" if "page" in entry else text
+    return f"[{text}](/notebooks/{entry['page']}.ipynb)"
 
 
 def _claim_row(claim: Entry, executed: Executed) -> list[str]:
@@ -167,7 +168,7 @@ def _claim_row(claim: Entry, executed: Executed) -> list[str]:
 
 def _exhibit_row(exhibit: Entry, paper: Entry, executed: Executed) -> list[str]:
     if not _is_shown(exhibit, executed):
-        return [exhibit["label"], exhibit["text"], badge(TO_COME)]
+        return [exhibit["label"], exhibit["text"], badge(NOT_BUILT)]
     resting = [c for c in paper["claims"] if exhibit["label"] in exhibits_named(c["where"])]
     counts = Counter(_outcome(claim, executed) for claim in resting)
     verdicts = ", ".join(f"{count} {badge(outcome)}" for outcome, count in counts.items())

@@ -122,7 +122,7 @@ def _title_only(page: Page) -> dict[str, bytes]:
     targets = [
         f"(claim-{claim['id']})=\nA verdict."
         for claim in scorecard.claims().values()
-        if claim.get("page") == page.short_name
+        if claim["page"] == page.short_name
     ]
     outline = "\n\n".join([headings[0], *(h for h in headings if h.startswith("##")), *targets])
     if not page.is_notebook or (page.name.startswith("book/") and not text):

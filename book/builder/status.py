@@ -1,6 +1,6 @@
 """Run times and versions, for the status page."""
 
-from builder.execution import gather
+from builder import execution
 from builder.scorecard import Executed, markdown_table
 from soesn.results import provenance
 from soesn.results.store import Store
@@ -11,14 +11,14 @@ def run_times(executed: Executed) -> str:
     """Return a table of each page's time in this build, and of its stored rows."""
     rows, total_rows, total_seconds = [], 0, 0.0
     for page, notebook in executed.items():
-        tables = gather(notebook, "table")
+        tables = execution.gather(notebook, "table")
         n_rows = sum(table["read"] + table["computed"] for table in tables)
         seconds = sum(table["seconds"] for table in tables)
         stored = [f"{n_rows:,}", duration(seconds)] if tables else ["–", "–"]
         link = f"[{page.short_name}](/{page.name}.ipynb)"
-        rows.append([link, duration(notebook.metadata["soesn"]["seconds"]), *stored])
+        rows.append([link, duration(execution.seconds(notebook)), *stored])
         total_rows, total_seconds = total_rows + n_rows, total_seconds + seconds
-    this_build = sum(notebook.metadata["soesn"]["seconds"] for notebook in executed.values())
+    this_build = sum(map(execution.seconds, executed.values()))
     rows.append(["**All**", duration(this_build), f"{total_rows:,}", duration(total_seconds)])
     return markdown_table(["Notebook", "In this build", "Stored rows", "Their core time"], rows)
 
