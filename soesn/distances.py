@@ -29,6 +29,14 @@ _VECTOR = ir.VectorType(ir.DoubleType(), WORD)
 
 
 @njit(cache=True)
+def aligned(size: int, value: float) -> Array:
+    """`np.full`, from the start of a cache line: a load across two lines costs double."""
+    memory = np.full(size + _CACHE_LINE_BYTES // 8, value)
+    start = -np.int64(memory.ctypes.data) % _CACHE_LINE_BYTES // 8
+    return memory[start : start + size]
+
+
+@njit(cache=True)
 def column_blocks(states: Array) -> Array:
     """Regroup states as (words, channels, 64), filled up with NaN, which is close to nothing.
 
@@ -36,11 +44,7 @@ def column_blocks(states: Array) -> Array:
     """
     n_states, n_channels = states.shape
     n_words = n_states // WORD + 1
-    size = n_words * n_channels * WORD
-    memory = np.full(size + _CACHE_LINE_BYTES // 8, np.nan)
-    # A load across two cache lines costs double.
-    start = -np.int64(memory.ctypes.data) % _CACHE_LINE_BYTES // 8
-    blocks = memory[start : start + size].reshape(n_words, n_channels, WORD)
+    blocks = aligned(n_words * n_channels * WORD, np.nan).reshape(n_words, n_channels, WORD)
     for state in range(n_states):
         for channel in range(n_channels):
             blocks[state // WORD, channel, state % WORD] = states[state, channel]

@@ -10,7 +10,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from soesn.checks import Array
-from soesn.distances import WORD, below, count_bits, lowest_bit, measure
+from soesn.distances import WORD, aligned, below, count_bits, lowest_bit, measure
 
 Counts = NDArray[np.int64]
 Bits = NDArray[np.int64]  # signed, since numba turns a mix of signed and unsigned into floats
@@ -36,7 +36,7 @@ def _columns_from(column: int, word_index: int) -> int:
 def recurrence_band(states: Array, blocks: Array, first: int, last: int, limit: float) -> Bits:
     """Rows `first` to `last` of the plot, from the main diagonal on: squared distance < `limit`."""
     band = np.zeros((last - first, len(blocks)), np.int64)
-    squares = np.empty(WORD)
+    squares = aligned(WORD, 0.0)
     for word in range(first // WORD, len(blocks)):
         block = blocks[word]
         for row in range(first, min(last, (word + 1) * WORD)):
@@ -57,7 +57,7 @@ def bracket_band(
     below_low = up_to_low = below_high = up_to_high = 0
     between = np.empty((last - first) * WORD)
     n_between = 0
-    squares = np.empty(WORD)
+    squares = aligned(WORD, 0.0)
     for word in range(first // WORD, len(blocks)):
         if len(between) < n_between + (last - first) * WORD:
             between = np.concatenate((between, np.empty_like(between)))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from soesn import simd
 from soesn.checks import Array
-from soesn.distances import WORD, column_blocks
+from soesn.distances import WORD, aligned, column_blocks
 from soesn.simd import Pointer, address, load, store
 
 Indices = NDArray[np.int64]
@@ -45,7 +45,9 @@ def pack(w_in: Array, w_res: Array) -> Weights:
 
 def run(weights: Weights, frames: Array, lengths: Indices, initial: Array) -> Array:
     """The states of sequences that lie end to end in `frames`, each from the state `initial`."""
-    return _run(*weights, frames, lengths, (-lengths).argsort(), initial)
+    states = np.empty((len(frames), len(initial)))  # numpy asks for large pages; numba does not
+    _run(*weights, frames, lengths, (-lengths).argsort(), initial, states)
+    return states
 
 
 @njit(cache=True, nogil=True)
@@ -58,9 +60,10 @@ def _run(
     lengths: Indices,
     longest_first: Indices,
     initial: Array,
-) -> Array:
+    states: Array,
+) -> None:
     weights = Weights(starts, sources, values, blocks)  # numba is slow to take one from Python
-    states, firsts = np.empty((len(frames), len(initial))), np.zeros(len(lengths), np.int64)
+    firsts = np.zeros(len(lengths), np.int64)
     for i in range(1, len(lengths)):
         firsts[i] = firsts[i - 1] + lengths[i - 1]
     # Lanes pay if this share of them is busy. The fewer zeros there are to skip, the more it takes.
@@ -74,7 +77,6 @@ def _run(
             group = group[:1]
         _run_group(weights, frames, firsts, lengths, group, initial, states)
         done += len(group)
-    return states
 
 
 @njit(cache=True, error_model="numpy")
@@ -91,8 +93,7 @@ def _run_group(
     lanes = _SEQUENCES if len(group) > 1 else 1
     # Each source's value in each lane, and then each neuron's sum. Both have room to spill.
     n_values = (n_inputs + n) * lanes + _NEURONS
-    memory = np.zeros(2 * n_values + 8)
-    known = memory[-np.int64(memory.ctypes.data) % 64 // 8 :]  # from the start of a cache line
+    known = aligned(2 * n_values, 0.0)
     x, drive, state = address(known), address(known[n_values:]), n_inputs * lanes
     u, out = address(frames), address(states)
     for i in range(n):

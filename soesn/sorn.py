@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
 from soesn.checks import MAX_NEURONS, Array, check_count, check_frames, check_number
-from soesn.distances import WORD, below, column_blocks, lowest_bit, measure
+from soesn.distances import WORD, aligned, below, column_blocks, lowest_bit, measure
 
 Pruning = Literal["idle", "all"] | None
 
@@ -105,7 +105,7 @@ def _grow(
     nodes = column_blocks(np.full((n_nodes, n_channels), np.nan))
     edges = np.zeros((n_nodes, n_nodes), np.bool_)
     degrees, spared = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, np.bool_)
-    squares, limit = np.empty(WORD), np.nextafter(vigilance, np.inf)
+    squares, limit = aligned(WORD, 0.0), np.nextafter(vigilance, np.inf)
     size = 0
     for t in range(len(frames)):
         frame = frames[t]
