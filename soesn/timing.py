@@ -24,6 +24,7 @@ __all__ = ["race", "ratios", "side_by_side"]
 Work = Callable[[], Any]
 
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("MKL", "NUMBA", "OMP", "OPENBLAS")}
+_SHORTEST_SECONDS = 0.001  # Quicker calls are averaged over this long, to spare the clock's error.
 _TURN_SECONDS = 0.05  # A quick call is repeated for this long in each turn.
 _ENOUGH_SECONDS = 2.0  # Once the slowest side has had this long, the race ends.
 
@@ -53,6 +54,8 @@ def race(
         and `difference` if there is a tolerance, or else the `answer`.
     """
     check_count("turns", turns)
+    for name, work in sides.items() if cold else ():
+        _first_call(name, work)  # Or the cache might be empty for the race itself too.
     with ExitStack() as stack:
         workers = {name: stack.enter_context(_worker(name, work)) for name, work in sides.items()}
         rows = [{"side": name, **ask()} for name, ask in workers.items()]
@@ -64,9 +67,8 @@ def race(
             if turn * max(row["best"] for row in rows) > _ENOUGH_SECONDS:
                 break
     if cold:
-        name, work = next(iter(sides.items()))
-        with TemporaryDirectory() as empty, _worker(name, work, NUMBA_CACHE_DIR=empty) as ask:
-            rows[0]["first_cold"] = ask()["first"]
+        with TemporaryDirectory() as empty:
+            rows[0]["first_cold"] = _first_call(*next(iter(sides.items())), NUMBA_CACHE_DIR=empty)
     return rows
 
 
@@ -112,6 +114,11 @@ def _flat(answer: Any) -> Any:
     return np.concatenate([np.ravel(part) for part in parts], dtype=float)
 
 
+def _first_call(name: str, work: Work, **variables: str) -> float:
+    with _worker(name, work, **variables) as ask:
+        return ask()["first"]
+
+
 @contextmanager
 def _worker(name: str, work: Work, **variables: str) -> Iterator[Callable[[], Any]]:
     """Gives a function that has `work` run in a new process, and returns `_serve`'s next reply."""
@@ -140,22 +147,27 @@ def _serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What the work prints must not pass for a reply.
     work = pickle.load(sys.stdin.buffer)
-    seconds, answer = _timed(work)
-    reply: Any = {"best": seconds, "first": time.process_time(), "peak": _peak(), "answer": answer}
+    start = time.process_time()
+    answer = work()
+    first = time.process_time()
+    reply: Any = {"best": first - start, "first": first, "peak": _peak(), "answer": answer}
     del answer
     while True:
         cloudpickle.dump(reply, replies)
         replies.flush()
         pickle.load(sys.stdin.buffer)
-        reply, end = np.inf, time.process_time() + _TURN_SECONDS
-        while time.process_time() < end:
-            reply = min(reply, _timed(work)[0])
+        reply = _best_of_turn(work)
 
 
-def _timed(work: Work) -> tuple[float, Any]:
-    start = time.process_time()
-    answer = work()
-    return time.process_time() - start, answer
+def _best_of_turn(work: Work) -> float:
+    best, end = np.inf, time.process_time() + _TURN_SECONDS
+    while (start := time.process_time()) < end:
+        n_calls, seconds = 0, 0.0
+        while seconds < _SHORTEST_SECONDS:
+            work()
+            n_calls, seconds = n_calls + 1, time.process_time() - start
+        best = min(best, seconds / n_calls)
+    return best
 
 
 def _peak() -> float:
