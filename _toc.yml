@@ -43,6 +43,8 @@ parts:
   - caption: Beyond the papers
     chapters:
       - file: notebooks/beyond/speed
+        sections:
+          - file: notebooks/beyond/speed_cuckoo
   - caption: Reference
     chapters:
       - file: book/rerunning
