@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         results,
         search,
         smart_homes,
+        timing,
     )
     from soesn.classifier import SOConvESNClassifier
     from soesn.encoder import EchoStateEncoder
@@ -51,6 +52,7 @@ __all__ = [
     "rqa",
     "search",
     "smart_homes",
+    "timing",
 ]
 
 _HOMES = {
