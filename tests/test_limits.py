@@ -22,6 +22,7 @@ from soesn import (
     SOConvESNClassifier,
     datasets,
     rqa,
+    storage,
 )
 from soesn.datasets import files
 from soesn.recurrence import recurrence_plot
@@ -68,6 +69,12 @@ def hollow(folder, name, count):
     return partial(datasets.load, folder if count > 1 else folder / f"0{name}")
 
 
+def hollow_model(folder):
+    with open(folder / "model.safetensors", "wb") as file:
+        file.truncate(storage.MAX_MODEL_BYTES + 1)
+    return partial(storage.load, folder / "model.safetensors")
+
+
 def zipped(folder):
     with zipfile.ZipFile(folder / "a.zip", "w") as archive:
         archive.writestr("a.csv", "0")
@@ -107,6 +114,7 @@ PAST = {
         "tar": tarred,
         "gzip": gzipped,
     },
+    "storage.MAX_MODEL_BYTES": {"load": hollow_model},
     "datasets.dataset.MAX_RECORDINGS": {
         "csv": lambda folder: written(
             folder / "a.csv", "sequence,label,a\n" + "".join(f"{i},x,1\n" for i in range(200_001))

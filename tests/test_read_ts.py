@@ -137,6 +137,7 @@ def test_a_pair_of_files_is_one_fold(tmp_path):
     with pytest.raises(FileNotFoundError, match="no file named Toy_TEST.ts"):
         datasets.load(folder)
     (folder / "Toy_TEST.ts.gz").write_bytes(gzip.compress((HEADER + "0:9:Up").encode()))
+    (folder / "Toy_TRAIN.tsv").write_text("1\t2\t3\n")
     for path in (folder, shutil.make_archive(tmp_path / "packed", "zip", folder)):
         data = datasets.load(path)
         assert_same_frames(data.X, [*EXPECTED, [[0, 9]]])

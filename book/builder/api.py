@@ -14,6 +14,7 @@ from builder.scorecard import markdown_table
 _OTHER_MODULES = ("explanation", "network", "recurrence", "stability", "timing")
 LIMITS = {
     "Bytes that a reader takes in one call, after unpacking": "datasets.files.MAX_BYTES",
+    "Bytes in a saved model": "storage.MAX_MODEL_BYTES",
     "Recordings in CSV files, or lines below a .ts header": "datasets.dataset.MAX_RECORDINGS",
     "Columns in a CSV file": "datasets.spreadsheet.MAX_COLUMNS",
     "Values (steps times channels) in a sensor log": "datasets.sensor_logs.MAX_VALUES",

@@ -228,8 +228,8 @@ def load(name_or_path: Location, **options: Any) -> Dataset:
     Parameters
     ----------
     name_or_path
-        A key of `TITLES`, or a file, folder or archive. That goes to `read_ts` if it has .ts files
-        and no CSV files, and else to `read_csv`.
+        A key of `TITLES`, or a file, folder or archive. That goes to `read_ts` if it has a
+        `*_TRAIN.ts` file or only .ts files, and else to `read_csv`.
     **options
         For `read_csv` or `read_ts`, such as `label="exercise"`.
 
@@ -350,7 +350,9 @@ def _read_named(name: str, path: Path) -> Dataset:
 def _read_own(path: Location, options: dict[str, Any]) -> Dataset:
     if not available(path):
         raise FileNotFoundError(f"{path}: neither a file or folder, nor one of {list(TITLES)}")
-    if not holds(path, r".*\.ts") or holds(path, frame_tables.TABLE_NAMES):
+    # The archive hands out a problem in several formats at once, of which .tsv has no header.
+    has_tables = holds(path, frame_tables.TABLE_NAMES)
+    if not holds(path, r".*_TRAIN\.ts" if has_tables else r".*\.ts"):
         return frame_tables.read_csv(path, **options)
     if foreign := sorted(options.keys() - {"problem"}):
         raise ValueError(f"{path}: the options {foreign} are for CSV files, not for .ts files")
