@@ -144,7 +144,8 @@ PAST = {
         "reservoir": lambda _: partial(Reservoir.random, 3, 5001),
         "sorn": lambda _: partial(SORN(n_nodes=5001).fit, np.eye(3)),
         "lstm": lambda _: partial(LSTMClassifier(5001).fit, BODIES.X, BODIES.y),
-        **{model: lambda _, model=model: partial(fit, model, n_neurons=5001) for model in MODELS},
+        "paper": lambda _: partial(fit, "paper", n_neurons=5001),
+        "cnn alone": lambda _: partial(fit, "default", n_neurons=5001, cnn_share=1),
     },
     "views.MAX_CLIP_FRAMES": {"default": lambda _: partial(fit, "default", n_frames=4097)},
     "covariance.MAX_BLOCK": {
