@@ -145,7 +145,6 @@ PAST = {
         "sorn": lambda _: partial(SORN(n_nodes=5001).fit, np.eye(3)),
         "lstm": lambda _: partial(LSTMClassifier(5001).fit, BODIES.X, BODIES.y),
         "paper": lambda _: partial(fit, "paper", n_neurons=5001),
-        "cnn alone": lambda _: partial(fit, "default", n_neurons=5001, cnn_share=1),
     },
     "views.MAX_CLIP_FRAMES": {"default": lambda _: partial(fit, "default", n_frames=4097)},
     "covariance.MAX_BLOCK": {

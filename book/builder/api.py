@@ -22,7 +22,7 @@ LIMITS = {
     "Frames in a sequence": "checks.MAX_FRAMES",
     "Neurons in a reservoir, nodes in SORN, units in an LSTM": "checks.MAX_NEURONS",
     "Frames that the default model stretches a sequence to": "views.MAX_CLIP_FRAMES",
-    "Neurons for each part in the default model's ridge regression": "covariance.MAX_BLOCK",
+    "Neurons in each of the default model's reservoirs": "covariance.MAX_BLOCK",
     "Filters for each kernel size": "checks.MAX_FILTERS",
     "Weights in a network": "checks.MAX_WEIGHTS",
     "States in a recurrence analysis": "recurrence.MAX_STATES",
