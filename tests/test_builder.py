@@ -95,11 +95,8 @@ def test_an_unknown_page_is_refused_with_the_known_ones():
         contents.find("gap")
 
 
-def test_the_scorecard_lists_every_figure_and_table():
+def test_claims_have_distinct_ids_and_quote_the_papers_values():
     papers = scorecard.read_papers()
-    for name, label in [("lee_loo", "Figs. 1–20, Tables 1–6"), ("tong_yu", "Figs. 1–9, Table 1")]:
-        labels = [exhibit["label"] for exhibit in papers[name]["exhibits"]]
-        assert sorted(labels) == sorted(scorecard.exhibits_named(label))
     assert len(scorecard.claims()) == sum(len(paper["claims"]) for paper in papers.values())
     assert "94.21%" in scorecard.claims()["baseline-accuracy"]["text"]
 

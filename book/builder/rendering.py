@@ -17,6 +17,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from builder.execution import facts
 from builder.scorecard import badge
 
+_IMPORT_PROMPTS = {"code_prompt_show": "Show the imports", "code_prompt_hide": "Hide the imports"}
+
 
 def for_site(
     notebook: NotebookNode, claims: Mapping[str, Any]
@@ -28,6 +30,8 @@ def for_site(
         outputs = cell.get("outputs", [])
         tags = cell.metadata.get("tags", [])
         banners += [output for output in outputs if "simulated" in facts(output)]
+        if "imports" in tags:
+            cell.metadata["mystnb"] = _IMPORT_PROMPTS
         cells.append(cell)
         if not outputs or {"remove-output", "remove-cell"} & set(tags):
             continue
@@ -88,5 +92,6 @@ def _verdict(verdict: Mapping[str, Any], claims: Mapping[str, Any]) -> str:
     claim = claims.get(verdict["id"], {"text": verdict["id"]})["text"]
     return (
         f"(claim-{verdict['id']})=\n:::{{div}} verdict {verdict['outcome'].replace(' ', '-')}\n"
-        f"{badge(verdict['outcome'])} **{claim}**\n\n{verdict['evidence']}\n:::"
+        f"{badge(verdict['outcome'])} The paper's claim: **{claim}**\n\n"
+        f"{verdict['evidence']}\n:::"
     )

@@ -201,8 +201,8 @@ def _announce(
     n_read, n_computed = (sum(len(record.cells) for record in part) for part in (read, computed))
     seconds = sum(record.seconds for record in [*read, *computed])
     show(
-        f"{table.attrs['name']}: {n_read:,} rows read, {n_computed:,} computed; "
-        f"together they took {duration(seconds)} on one core.",
+        f"{table.attrs['name']}: {n_read:,} {'row' if n_read == 1 else 'rows'} read, "
+        f"{n_computed:,} computed; the work took {duration(seconds)} on one core.",
         table=table.attrs
         | {"read": n_read, "computed": n_computed, "replayed": n_replayed, "seconds": seconds},
     )
