@@ -42,6 +42,7 @@ parts:
       - file: notebooks/cuckoo/5_conclusions
   - caption: Beyond the papers
     chapters:
+      - file: notebooks/beyond/time_series
       - file: notebooks/beyond/own_data
       - file: notebooks/beyond/speed
         sections:

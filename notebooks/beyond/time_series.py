@@ -6,12 +6,15 @@
 # %% [markdown]
 # # Any time series
 #
-# Nothing in a reservoir or a convolution is particular to bodies. With `skeleton=None`, the default
-# model takes any series of shape `(frames, channels)`. Is it still worth using there?
+# Nothing in a reservoir or a convolution is particular to bodies, and {cite:t}`lee2022` leave other
+# time series as future work. With `skeleton=None`, the default model takes any series of shape
+# `(frames, channels)`. Is it still worth using there?
 #
 # We try it on three problems from the UEA archive {cite:p}`bagnall2018`, beside two strong general
-# classifiers. Our target, set beforehand, is to be at least level with the better of them on
-# average.
+# classifiers. Our target, set beforehand, is to be at least level with the better one on average.
+#
+# **In short:** it is level with both, and slightly ahead on average. The lead is too small for
+# these test files to prove.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -34,12 +37,78 @@ if profile == "quick":
 folds = results.folds(dataset_names)
 
 # %% [markdown]
-# ## The peers
+# ## Without a skeleton
 #
-# MiniRocket {cite:p}`dempster2021` and MultiRocket {cite:p}`tan2021` apply thousands of fixed
-# convolutions and fit a ridge classifier. We use aeon's versions with their defaults. They need
-# series of one length, so we stretch each to the longest. In case that holds them back, we also try
-# padding with zeros, and standardising the channels.
+# In BasicMotions a smart watch records an accelerometer and a gyroscope, with three axes each.
+# `datasets.read_ts("BasicMotions_TRAIN.ts")` would read one of its files. By name, we get both.
+
+# %%
+data = report.live_dataset("basic_motions")
+((train, _),) = data.splits()
+watch = data.subset(train)
+
+# %% tags=["hide-input"]
+classes = np.unique(watch.y)
+fig, axes = plt.subplots(2, len(classes), sharex=True, sharey="row", figsize=(7.5, 3.2))
+for (upper, lower), label in zip(axes.T, classes, strict=True):
+    x = watch.subset(watch.y == label).X[0]
+    upper.plot(x[:, :3], lw=0.9)
+    lower.plot(x[:, 3:], lw=0.9)
+    upper.set_title(label)
+    lower.set_xlabel("frame")
+axes[0, 0].set_ylabel("channels 0 to 2")
+axes[1, 0].set_ylabel("channels 3 to 5")
+report.figure(
+    fig,
+    None,
+    """One training series of each class. The classes differ in rhythm and in strength. The files
+    state no units.""",
+    alt="Six channels over time, in a column of two panels for each of four classes.",
+)
+
+# %% [markdown]
+# A body has limbs, and a series has groups of channels. By default each channel is a group, or
+# neighbours share one if there are more than six. If you know which belong together, such as the
+# axes of one sensor, say so with `channel_groups`. Series may differ in length, and a missing value
+# is NaN.
+
+
+# %%
+model = SOConvESNClassifier(channel_groups=[[0, 1, 2], [3, 4, 5]], progress=False, random_state=0)
+model.fit(watch.X[::2], watch.y[::2])
+
+shortened = watch.X[1][:-10].copy()
+shortened[5:8, 0] = np.nan
+print("actual:", watch.y[1], "  predicted:", *model.predict([shortened]))
+
+# %% [markdown]
+# ## The experiment
+#
+# Each problem comes as a training file and a test file. We fit the default model to the first and
+# score it on the second. For the two smart-watch problems we also try a group for each sensor.
+#
+# We developed the defaults for series on folds of these three training files, on simulated series,
+# and on six one-channel problems that come with aeon (ACSF1, ArrowHead, GunPoint, ItalyPowerDemand,
+# OSULeaf and PickupGestureWiimoteZ). Only then did we score it on the test files, once.
+
+
+# %%
+def default_model(dataset, fold, groups, seed):
+    model = SOConvESNClassifier(skeleton=None, channel_groups=groups)
+    return evaluation.evaluate(model, datasets.load(dataset), fold, "last", seed)
+
+
+watches = [fold for fold in folds if fold["dataset"] in ("basic_motions", "racket_sports")]
+points = results.grid(folds, groups=[None], seed=range(seeds))
+points += results.grid(watches, groups=[[[0, 1, 2], [3, 4, 5]]], seed=range(seeds))
+ours = results.run("series_default", default_model, points, n_jobs, varies=["accuracy"])
+
+# %% [markdown]
+#
+# The peers are aeon's MiniRocket and MultiRocket, as in [§4.7](../soconvesn/4_7_comparison.ipynb).
+# They need series of one length. So that our choice cannot hold them back, we try three set-ups:
+# stretching each series to the longest, padding it with zeros, and stretching it with standardised
+# channels.
 
 
 # %%
@@ -88,3 +157,116 @@ def nearest_neighbour(dataset, fold):
 
 
 simple = results.run("series_baseline", nearest_neighbour, folds).assign(seed=0)
+
+# %% [markdown]
+# ## Results
+#
+# On each problem, each peer keeps the set-up that does best on the test file. That favours the
+# peers, since our model gets no such choice. The files name no subjects, so the intervals are over
+# test series.
+
+
+# %%
+def best_setup(rows):
+    return rows[rows.setup == rows.groupby("setup").accuracy.mean().idxmax()]
+
+
+def methods(name):
+    mine, theirs = ours[ours.dataset == name], peers[peers.dataset == name]
+    return {
+        "Default model": mine[mine.groups.isna()],
+        "Default model, a group for each sensor": mine[mine.groups.notna()],
+        **{method: best_setup(rows) for method, rows in theirs.groupby("method")},
+        "Nearest neighbour": simple[simple.dataset == name],
+    }
+
+
+def average(intervals):
+    """The mean over problems, whose test series are independent."""
+    means, _, highs = np.transpose(intervals)
+    margin = np.linalg.norm(highs - means) / len(means)
+    return evaluation.Interval(means.mean(), means.mean() - margin, means.mean() + margin)
+
+
+runs = {name: methods(name) for name in dataset_names}
+lead = {
+    method: [evaluation.compare(run["Default model"], run[method]) for run in runs.values()]
+    for method in peer_names
+}
+better_peer = min(peer_names, key=lambda method: average(lead[method]).mean)
+
+# %% tags=["hide-input"]
+scores = pd.DataFrame(
+    {
+        report.title(name): {
+            method: evaluation.accuracy(rows) if len(rows) else np.nan
+            for method, rows in run.items()
+        }
+        for name, run in runs.items()
+    }
+)
+means = scores.map(lambda score: score.mean, na_action="ignore").mean(axis=1, skipna=False)
+table = scores.map(format, na_action="ignore").assign(Mean=means.round(1)).dropna(how="all")
+report.table(
+    table.rename_axis("Method"),
+    None,
+    f"""Accuracy on the test files in %, over {seeds} seed{"s" * (seeds > 1)}, with 95% intervals
+    over test series. An interval has no width where every answer is right.""",
+)
+
+# %% tags=["hide-input"]
+problems = [*map(report.title, dataset_names), "Mean"]
+differences = pd.DataFrame(
+    {"problem": problem, "peer": method, **interval._asdict()}
+    for method, intervals in lead.items()
+    for problem, interval in zip(problems, [*intervals, average(intervals)], strict=True)
+)
+fig, ax = plt.subplots(figsize=(7, 1.2 + 0.45 * len(problems)))
+plots.intervals(
+    differences,
+    "problem",
+    "peer",
+    ax,
+    value="mean",
+    reference=0,
+    reference_label="level",
+    xlabel="default model minus peer (percentage points)",
+)
+margin = average(lead[better_peer])
+report.figure(
+    fig,
+    None,
+    f"""On average the default model is {abs(margin.mean):.1f} points
+    {"ahead of" if margin.mean >= 0 else "behind"} {better_peer}, the better peer. Differences are
+    paired on the same test series, with 95% intervals.""",
+    alt="The default model's lead over each peer, as a dot and a line for each problem.",
+)
+
+# %% tags=["remove-input"]
+stretched = peers[(peers.method == better_peer) & (peers.setup == "stretched")]
+plain = 100 * stretched.groupby("dataset").accuracy.mean().mean()
+doubt = (
+    "That interval holds zero, so these test files cannot tell the two apart."
+    if margin.low <= 0 <= margin.high
+    else "That interval lies on one side of zero."
+)
+report.say(
+    f"""**The target is {"met" if margin.mean >= 0 else "not met"}.** The default model averages
+    {means["Default model"]:.1f}% and {better_peer} {means[better_peer]:.1f}%, a difference of
+    {margin:+.1f} points. {doubt} Held to plain stretching, {better_peer} averages {plain:.1f}%."""
+)
+
+# %% [markdown]
+# With the book's grid, a group for each sensor gains nothing over the default.
+#
+# Three small problems are little evidence, and BasicMotions is too easy to separate good methods.
+# The series are also short, with 100 frames at most. On data of your own, run a peer too.
+#
+# ## Rerun this page
+#
+# The peers need aeon, which `make test` installs. A dataset may be a folder with the two files of
+# any problem in the archive.
+#
+# ```bash
+# make run NB=beyond/time_series ARGS="-p dataset_names [Heartbeat/] -p seeds 1"
+# ```
