@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     )
     from soesn.classifier import SOConvESNClassifier
     from soesn.encoder import EchoStateEncoder
+    from soesn.explanation import Explanation
     from soesn.lssvm import LSSVMClassifier, LSSVMRegressor
     from soesn.lstm import LSTMClassifier
     from soesn.recurrence import rqa
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from soesn.skeleton import Skeleton
     from soesn.sorn import SORN
     from soesn.stability import RecurrenceTuner
+    from soesn.storage import load
+    from soesn.views import ViewEncoder
 
 __version__ = "0.2.0"
 
@@ -34,6 +37,7 @@ __all__ = [
     "SORN",
     "CuckooSampler",
     "EchoStateEncoder",
+    "Explanation",
     "GreyWolfSampler",
     "LSSVMClassifier",
     "LSSVMRegressor",
@@ -43,8 +47,10 @@ __all__ = [
     "Reservoir",
     "SOConvESNClassifier",
     "Skeleton",
+    "ViewEncoder",
     "datasets",
     "evaluation",
+    "load",
     "plots",
     "preprocessing",
     "report",
@@ -59,6 +65,7 @@ _HOMES = {
     "SORN": "sorn",
     "CuckooSampler": "search.cuckoo",
     "EchoStateEncoder": "encoder",
+    "Explanation": "explanation",
     "GreyWolfSampler": "search.swarms",
     "LSSVMClassifier": "lssvm",
     "LSSVMRegressor": "lssvm",
@@ -68,6 +75,8 @@ _HOMES = {
     "Reservoir": "reservoir",
     "SOConvESNClassifier": "classifier",
     "Skeleton": "skeleton",
+    "ViewEncoder": "views",
+    "load": "storage",
     "rqa": "recurrence",
 }
 

@@ -36,6 +36,13 @@ def check_number(name: str, value: Any, *, zero: bool = False, high: float = np.
     return number
 
 
+def check_flag(name: str, value: Any) -> bool:
+    """Return `value` if it is True or False. The text "false" would count as true."""
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False, found {value!r}")
+    return bool(value)
+
+
 def check_weights(network: str, n_weights: int) -> None:
     """Refuse a network past the size limit, before it is allocated."""
     if n_weights > MAX_WEIGHTS:

@@ -1,5 +1,6 @@
 """From recordings to echo states: preprocessing, and one reservoir for each body part."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -8,13 +9,21 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from soesn import preprocessing
-from soesn.checks import MAX_FRAMES, MAX_NEURONS, Array, Sequences, check_count, check_sequences
+from soesn.checks import (
+    MAX_FRAMES,
+    MAX_NEURONS,
+    Array,
+    Sequences,
+    check_count,
+    check_flag,
+    check_sequences,
+)
 from soesn.reservoir import Reservoir
 from soesn.skeleton import Skeleton
 from soesn.sorn import SORN, Pruning
 
 if TYPE_CHECKING:
-    from soesn.stability import RecurrenceTuner
+    from soesn.stability import RecurrenceTuner, Tuning
 
 Parts = dict[str, list[Array]]
 
@@ -63,6 +72,10 @@ class EchoStateEncoder(TransformerMixin, BaseEstimator):
         By body part; empty where unused.
     group_sizes_ : list of int
         Columns of the output that belong to the arms, the legs and the trunk.
+    column_parts_ : list of str
+        The part that each column belongs to.
+    blocks_ : list of index arrays
+        The columns whose covariance the closed-form readout takes: each part's own.
     """
 
     def __init__(
@@ -112,13 +125,7 @@ class EchoStateEncoder(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Sequences, y: object = None) -> list[NDArray[np.float32]]:
         """Fit, and return the training sequences' echo states."""
-        self._check_settings()
-        sequences = check_sequences(X)
-        self.frame_shape_ = sequences[0].shape[1:]
-        # A recording with no frame at all stays in, but is no pose to learn from.
-        seen = [i for i, s in enumerate(sequences) if not preprocessing.lost_frames(s).all()]
-        if not seen:
-            raise ValueError("every frame of every sequence is lost (all zeros or NaN)")
+        sequences, seen = self._start_fit(X)
 
         def training(parts: Parts, part: str) -> list[Array]:
             return [parts[part][i] for i in seen]
@@ -127,26 +134,24 @@ class EchoStateEncoder(TransformerMixin, BaseEstimator):
         self.body_size_ = float(np.median([_body_size(sequences[i]) for i in seen]))
         self._fit_scale({part: np.concatenate(training(cleaned, part)) for part in cleaned})
         inputs = self._pad(self._scale(cleaned))
-        self.sorns_: dict[str, SORN] = {}
-        self.reservoirs_: dict[str, Reservoir] = {}
-        self.tunings_ = {}
         rng = np.random.default_rng(self.random_state)
         widest = max(part[0].shape[1] for part in inputs.values())
         n_neurons = self.n_neurons or max(3 * widest, 0 if self.skeleton else _FEWEST_NEURONS)
         for part in inputs if self.reservoir else ():
             reservoir = self._build(part, np.concatenate(training(inputs, part)), n_neurons, rng)
-            if self.tuner is not None:
-                self.tunings_[part] = self.tuner.tune(reservoir, training(inputs, part))
-                reservoir = self.tunings_[part].reservoir
-            self.reservoirs_[part] = reservoir
+            self._keep(part, reservoir, training(inputs, part))
 
         states = self._run(inputs)
         self.whitening_ = {
-            part: _whitening(np.concatenate(training(states, part)))
+            part: whitening(np.concatenate(training(states, part)))
             for part in (states if self.whiten else ())
         }
         groups = _GROUPS if self.skeleton else [tuple(states)]
-        self.group_sizes_ = [sum(states[part][0].shape[1] for part in group) for group in groups]
+        widths = {part: states[part][0].shape[1] for part in states}
+        self.column_parts_ = [part for part in widths for _ in range(widths[part])]
+        self.blocks_ = [np.flatnonzero(np.isin(self.column_parts_, part)) for part in widths]
+        sizes = [sum(widths.get(part, 0) for part in group) for group in groups]
+        self.group_sizes_ = [size for size in sizes if size]
         return self._join(states)
 
     def transform(self, X: Sequences) -> list[NDArray[np.float32]]:
@@ -166,6 +171,41 @@ class EchoStateEncoder(TransformerMixin, BaseEstimator):
                 )
         return self._pad(self._scale(self._clean(sequences)))
 
+    # What a classifier asks of any encoder.
+
+    def batches(self, X: Sequences) -> Iterator[list[NDArray[np.float32]]]:
+        """The states of the sequences, in order, in one or more lists."""
+        yield self.transform(X)
+
+    def shorten(self, states: NDArray[np.float32]) -> NDArray[np.float32]:
+        """What the CNN reads of a sequence's states: here, all of them."""
+        return states
+
+    def spread(self, values: Array, sequence: Array) -> Array:
+        """Hand values at the frames of the states back to the frames of the recording."""
+        return place(values, preprocessing.seen_span(sequence), len(sequence))
+
+    def _start_fit(self, X: Sequences) -> tuple[list[Array], list[int]]:
+        """The checked sequences, and the indices of those that hold anything to learn from."""
+        self._check_settings()
+        sequences = check_sequences(X)
+        self.frame_shape_ = sequences[0].shape[1:]
+        if self.skeleton:
+            preprocessing.check_joints(sequences[0], self.skeleton, "sequence 0")
+        seen = [i for i, s in enumerate(sequences) if not preprocessing.lost_frames(s).all()]
+        if not seen:
+            raise ValueError("every frame of every sequence is lost (all zeros or NaN)")
+        self.sorns_: dict[str, SORN] = {}
+        self.reservoirs_: dict[str, Reservoir] = {}
+        self.tunings_: dict[str, Tuning] = {}
+        return sequences, seen
+
+    def _keep(self, name: str, reservoir: Reservoir, inputs: list[Array]) -> None:
+        if self.tuner is not None:
+            self.tunings_[name] = self.tuner.tune(reservoir, inputs)
+            reservoir = self.tunings_[name].reservoir
+        self.reservoirs_[name] = reservoir
+
     def _check_settings(self) -> None:
         if not isinstance(self.skeleton, Skeleton | None):
             raise ValueError(f"skeleton must be a Skeleton or None, found {self.skeleton!r}")
@@ -179,14 +219,12 @@ class EchoStateEncoder(TransformerMixin, BaseEstimator):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), high=limit)
         for name in ("remove_mean_pose", "normalise", "whiten"):
-            if getattr(self, name) not in (True, False):
-                raise ValueError(f"{name} must be True or False, found {getattr(self, name)!r}")
+            check_flag(name, getattr(self, name))
 
     def _clean(self, sequences: list[Array]) -> Parts:
         parts: Parts = {}
-        for i, sequence in enumerate(sequences):
+        for sequence in sequences:
             if self.skeleton:
-                preprocessing.check_joints(sequence, self.skeleton, f"sequence {i}")
                 joints = preprocessing.preprocess(sequence, self.skeleton, self.smoothing_window)
                 split = preprocessing.body_parts(joints, self.skeleton)
             else:
@@ -255,13 +293,20 @@ class EchoStateEncoder(TransformerMixin, BaseEstimator):
         return [np.concatenate(parts, axis=1, dtype=np.float32) for parts in sequences]
 
 
+def place(values: Array, span: slice, n_frames: int) -> Array:
+    """Put rows into `span` of `n_frames` rows of zeros. Its last row takes those of any padding."""
+    frames = np.zeros((n_frames, values.shape[1]))
+    np.add.at(frames, np.minimum(span.start + np.arange(len(values)), span.stop - 1), values)
+    return frames
+
+
 def _body_size(sequence: Array) -> float:
     """The largest extent of a frame along an axis; 0 if no frame has two joints."""
     extents = np.fmax.reduce(sequence, axis=1) - np.fmin.reduce(sequence, axis=1)
     return float(np.fmax.reduce(extents, axis=None, initial=0))
 
 
-def _whitening(states: Array) -> tuple[Array, Array]:
+def whitening(states: Array) -> tuple[Array, Array]:
     """The mean, and the symmetric matrix that gives the states equal variance in all directions."""
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(states, rowvar=False, bias=True)))
     floor = _WHITENING_FLOOR * variances.max() + 1e-12

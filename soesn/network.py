@@ -83,3 +83,32 @@ class MultiscaleCNN(nn.Module):
     def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
         """The `(batch, classes)` logits."""
         return self.output(self.features(states, lengths))
+
+
+class Committee(nn.Module):
+    """One `MultiscaleCNN` for each group of columns. They train apart, and average their logits.
+
+    Trained as one network, the groups would lean on whichever fits the training data first.
+    The parameters are those of `MultiscaleCNN`.
+    """
+
+    def __init__(
+        self,
+        group_sizes: Sequence[int],
+        n_classes: int,
+        n_filters: int = 32,
+        kernel_sizes: Sequence[int] = (2, 3, 4),
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        self.group_sizes, self.kernel_sizes = list(group_sizes), list(kernel_sizes)
+        self.n_classes = n_classes
+        self.members = nn.ModuleList(
+            MultiscaleCNN([size], n_classes, n_filters, kernel_sizes, seed + 2**16 * i)
+            for i, size in enumerate(group_sizes)
+        )
+
+    def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """The `(batch, classes)` logits."""
+        groups = zip(self.members, states.split(self.group_sizes, dim=2), strict=True)
+        return torch.stack([member(group, lengths) for member, group in groups]).mean(dim=0)

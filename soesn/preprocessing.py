@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from soesn.checks import Array, check_count, check_sequence
+from soesn.checks import Array, Sequences, check_count, check_sequence
 from soesn.skeleton import Skeleton
 
 SMOOTHING_ORDER = 2
@@ -25,11 +25,16 @@ def lost_frames(sequence: ArrayLike) -> NDArray[np.bool_]:
     return np.asarray(absent.reshape(len(array), -1).all(axis=1))
 
 
+def seen_span(sequence: ArrayLike) -> slice:
+    """From the first frame that is not lost to the last; the very first frame if all are."""
+    seen = np.flatnonzero(~lost_frames(sequence))
+    return slice(seen[0], seen[-1] + 1) if seen.size else slice(0, 1)
+
+
 def trim(sequence: ArrayLike) -> Array:
     """Drop lost frames from both ends, so that padding changes nothing. One frame always stays."""
     array = check_sequence(sequence)
-    seen = np.flatnonzero(~lost_frames(array))
-    return array[seen[0] : seen[-1] + 1] if seen.size else array[:1]
+    return array[seen_span(array)]
 
 
 def fill_missing(sequence: ArrayLike) -> Array:
@@ -104,6 +109,16 @@ def body_parts(sequence: ArrayLike, skeleton: Skeleton) -> dict[str, Array]:
         part: joints.take(indices, axis=1).reshape(len(joints), -1)
         for part, indices in skeleton.parts.items()
     }
+
+
+def to_panel(X: Sequences, skeleton: Skeleton, n_frames: int = 40) -> Array:
+    """The body parts as aeon takes them: `(recordings, channels, n_frames)`, stretched in time."""
+    panel = []
+    for x in X:
+        channels = np.hstack(list(body_parts(preprocess(x, skeleton), skeleton).values())).T
+        old, new = np.linspace(0, 1, channels.shape[1]), np.linspace(0, 1, n_frames)
+        panel.append([np.interp(new, old, channel) for channel in channels])
+    return np.array(panel)
 
 
 def check_joints(sequence: ArrayLike, skeleton: Skeleton, where: str = "sequence") -> Array:

@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import pairwise
+from statistics import fmean
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,13 +14,13 @@ from torch import Tensor, nn
 from tqdm import trange
 
 from soesn import kernel, lstm_kernel
-from soesn.checks import Array, check_count, check_number
-from soesn.kernel import Floats, Integers, KernelEngine, State
+from soesn.checks import Array, State, check_count, check_number
+from soesn.kernel import Floats, Integers, KernelEngine
 from soesn.lstm_kernel import LSTMEngine
 from soesn.lstm_network import LSTMNetwork
-from soesn.network import MultiscaleCNN
+from soesn.network import Committee, MultiscaleCNN
 
-Network = MultiscaleCNN | LSTMNetwork
+Network = MultiscaleCNN | Committee | LSTMNetwork
 
 
 class Engine(Protocol):
@@ -114,6 +116,48 @@ class AutogradEngine:
             self._optimiser.state[weight] = memory
 
 
+class CommitteeEngine:
+    """Trains each member of a `Committee` on its own columns, by an engine of its own."""
+
+    def __init__(self, engines: Sequence[Engine], group_sizes: Sequence[int]) -> None:
+        self._engines = engines
+        self._columns = [slice(*ends) for ends in pairwise(np.cumsum([0, *group_sizes]))]
+
+    def pack(self, sequences: Sequence[Floats]) -> list[Any]:
+        """Each member's own form of its columns."""
+        members = zip(self._engines, self._columns, strict=True)
+        return [engine.pack([s[:, columns] for s in sequences]) for engine, columns in members]
+
+    def train(
+        self, data: Any, labels: Integers, order: Integers, batch_size: int, learning_rate: float
+    ) -> float:
+        """Let each member take a step on each batch of `order`, and return the mean loss."""
+        members = zip(self._engines, data, strict=True)
+        return fmean(e.train(own, labels, order, batch_size, learning_rate) for e, own in members)
+
+    def logits(self, data: Any) -> Floats:
+        """The members' mean scores."""
+        return np.mean([e.logits(own) for e, own in zip(self._engines, data, strict=True)], axis=0)
+
+    def state(self, slots: Sequence[str] = kernel.SLOTS) -> State:
+        """The members' states, under the committee's names for their weights."""
+        states = enumerate(engine.state(slots) for engine in self._engines)
+        return {key.replace("/", f"/members.{i}."): own[key] for i, own in states for key in own}
+
+    def restore(self, state: State) -> None:
+        """Continue from `state`."""
+        for i, engine in enumerate(self._engines):
+            engine.restore({key.replace(f"/members.{i}.", "/"): state[key] for key in state})
+
+
+def _cnn_engine(network: Any, device: torch.device) -> Engine:
+    if isinstance(network, Committee):
+        return CommitteeEngine(
+            [_cnn_engine(m, device) for m in network.members], network.group_sizes
+        )
+    return KernelEngine(network) if device.type == "cpu" else AutogradEngine(network, device)
+
+
 def load_weights(network: nn.Module, state: State) -> None:
     """Give `network` the weights of a training state."""
     network.load_state_dict({n: torch.tensor(state[f"weight/{n}"]) for n in network.state_dict()})
@@ -144,7 +188,7 @@ class Runner:
             )
         else:
             self._width, self._shortest = sum(network.group_sizes), max(network.kernel_sizes)
-            self.engine = KernelEngine(network) if compiled else AutogradEngine(network, target)
+            self.engine = _cnn_engine(network, target)
 
     def pack(self, sequences: Sequence[Floats]) -> Any:
         """Prepare sequences for `log_probabilities`. One too short for a filter holds its end."""
@@ -189,6 +233,9 @@ class Training(Runner):
         Gives the initial weights, and is not changed: see `load_weights`.
     sequences, labels
         `(frames, channels)` arrays, and the class index of each.
+    n_copies
+        `sequences` holds this many versions of the training set, one after another. The epochs
+        take them in turn.
     learning_rate, batch_size
         The optimiser's step size, and the sequences in one step.
     rho
@@ -213,6 +260,7 @@ class Training(Runner):
         sequences: Sequence[Floats],
         labels: ArrayLike,
         *,
+        n_copies: int = 1,
         learning_rate: float = 0.001,
         batch_size: int = 4,
         rho: float = 0.9,
@@ -226,12 +274,17 @@ class Training(Runner):
         self.learning_rate = check_number("learning_rate", learning_rate)
         self.batch_size = check_count("batch_size", batch_size)
         self._labels = np.asarray(labels).astype(np.int64, casting="same_kind")
-        if self._labels.shape != (len(sequences),) or not len(sequences):
+        self._n_copies = check_count("n_copies", n_copies)
+        if self._labels.shape != (len(sequences) / n_copies,) or not len(sequences):
             raise ValueError(
                 f"{len(sequences)} sequences, but labels of shape {self._labels.shape}"
             )
-        if not 0 <= self._labels.min() <= self._labels.max() < network.output.out_features:
-            raise ValueError(f"labels must be class indices below {network.output.out_features}")
+        n_classes = (
+            network.n_classes if isinstance(network, Committee) else network.output.out_features
+        )
+        if not 0 <= self._labels.min() <= self._labels.max() < n_classes:
+            raise ValueError(f"labels must be class indices below {n_classes}")
+        self._labels = np.tile(self._labels, n_copies)
         self._data = self.pack(sequences)
 
     def run(self, n_epochs: int = 1, progress: bool = False) -> list[float]:
@@ -239,7 +292,9 @@ class Training(Runner):
         losses = []
         bar = trange(n_epochs, desc="epochs", leave=False, delay=2) if progress else range(n_epochs)
         for _ in bar:
-            order = np.random.default_rng([self.seed, self.epoch]).permutation(len(self._labels))
+            size = len(self._labels) // self._n_copies
+            order = np.random.default_rng([self.seed, self.epoch]).permutation(size)
+            order += size * (self.epoch % self._n_copies)
             losses.append(
                 self.engine.train(
                     self._data, self._labels, order, self.batch_size, self.learning_rate

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.utils import estimator_checks
 
-from soesn import EchoStateEncoder, RecurrenceTuner, SOConvESNClassifier, datasets
+from soesn import EchoStateEncoder, RecurrenceTuner, SOConvESNClassifier, ViewEncoder, datasets
 
 DATA = datasets.load("simulated")
 TRAIN, TEST = (DATA.subset(rows) for rows in DATA.splits()[0])
@@ -21,9 +21,13 @@ def small(**settings):
     return SOConvESNClassifier(**{"skeleton": DATA.skeleton} | SMALL | settings)
 
 
-@pytest.fixture(scope="module")
-def fitted():
-    return small().fit(TRAIN.X, TRAIN.y)
+def paper(**settings):
+    return SOConvESNClassifier.paper(**{"skeleton": DATA.skeleton} | SMALL | settings)
+
+
+@pytest.fixture(scope="module", params=[small, paper])
+def fitted(request):
+    return request.param().fit(TRAIN.X, TRAIN.y)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +40,9 @@ def fitted():
         estimator_checks.check_do_not_raise_errors_in_init_or_set_params,
     ],
 )
-@pytest.mark.parametrize("estimator", [SOConvESNClassifier(), EchoStateEncoder()], ids=type)
+@pytest.mark.parametrize(
+    "estimator", [SOConvESNClassifier(), EchoStateEncoder(), ViewEncoder()], ids=type
+)
 def test_scikit_learns_checks_that_need_no_table(estimator, check):
     check(type(estimator).__name__, estimator)
 
@@ -44,7 +50,7 @@ def test_scikit_learns_checks_that_need_no_table(estimator, check):
 def test_cross_validation_and_grid_search_by_subject():
     scores = cross_val_score(small(), DATA.X, DATA.y, groups=DATA.subjects, cv=GroupKFold(2))
     assert scores.min() > 0.7
-    grid = GridSearchCV(small(), {"learning_rate": [1e-9, 0.003]}, cv=DATA.splits()[:1])
+    grid = GridSearchCV(small(cnn_share=1), {"learning_rate": [1e-9, 0.003]}, cv=DATA.splits()[:1])
     assert grid.fit(DATA.X, DATA.y).best_params_ == {"learning_rate": 0.003}
 
 
@@ -74,17 +80,13 @@ def test_paper_settings():
 
 def test_the_classifier_and_its_encoder_agree_on_defaults():
     ours = inspect.signature(SOConvESNClassifier).parameters
-    theirs = EchoStateEncoder().get_params()
-    assert {name for name in theirs if ours[name].default != theirs[name]} == {
-        "pruning",
-        "normalise",
-        "whiten",
-    }
+    theirs = ViewEncoder().get_params()
+    assert {name: ours[name].default for name in theirs} == theirs
 
 
 def test_a_tuner_chooses_each_parts_scales():
     tuner = RecurrenceTuner(input_scalings=[0.3], spectral_radii=[0.5])
-    encoder = small(tuner=tuner, n_epochs=1).fit(TRAIN.X, TRAIN.y).encoder_
+    encoder = paper(tuner=tuner, n_epochs=1).fit(TRAIN.X, TRAIN.y).encoder_
     assert [r.input_scaling for r in encoder.reservoirs_.values()] == pytest.approx([0.3] * 5)
 
 
@@ -97,7 +99,9 @@ def test_a_prediction_depends_on_neither_its_batch_nor_padding(fitted):
     np.testing.assert_array_equal(fitted.predict_proba(stacked), together)
 
 
-def test_the_fitted_network_is_the_plain_module(fitted):
+@pytest.mark.parametrize("make", [small, paper])
+def test_the_fitted_network_is_the_plain_module(make):
+    fitted = make(cnn_share=1).fit(TRAIN.X, TRAIN.y)
     states = torch.tensor(fitted.encoder_.transform(TEST.X[:1])[0])
     plain = fitted.network_(states[None], torch.tensor([len(states)])).softmax(dim=1)
     np.testing.assert_allclose(plain.detach(), fitted.predict_proba(TEST.X[:1]), atol=1e-5)
@@ -120,7 +124,8 @@ def test_a_copy_predicts_alike(fitted):
     np.testing.assert_array_equal(copy.predict_proba(TEST.X), fitted.predict_proba(TEST.X))
 
 
-def test_units_do_not_matter_by_default_and_the_papers_model_refuses_millimetres(fitted):
+def test_units_do_not_matter_by_default_and_the_papers_model_refuses_millimetres():
+    fitted = small().fit(TRAIN.X, TRAIN.y)
     train, test = ([1000 * x for x in data.X] for data in (TRAIN, TEST))
     found = small().fit(train, TRAIN.y).predict_proba(test)
     np.testing.assert_allclose(found, fitted.predict_proba(TEST.X), atol=1e-3)
@@ -129,23 +134,43 @@ def test_units_do_not_matter_by_default_and_the_papers_model_refuses_millimetres
 
 
 @pytest.mark.parametrize("factor", [100, 0.001])
-def test_another_unit_than_in_training_is_refused(fitted, factor):
+def test_the_papers_model_refuses_another_unit_than_in_training(factor):
+    fitted = paper(n_epochs=1).fit(TRAIN.X, TRAIN.y)
     with pytest.raises(ValueError, match="sequence 1: .* same unit"):
         fitted.predict([TEST.X[0], factor * TEST.X[1]])
 
 
-def test_by_default_a_plain_series_gets_more_neurons_than_channels():
+def test_in_the_papers_model_a_plain_series_gets_more_neurons_than_channels():
     X = np.random.default_rng(0).normal(size=(10, 30, 20))
-    model = small(skeleton=None, n_epochs=1).fit(X, np.arange(10) % 2)
+    model = paper(skeleton=None, pruning=None, n_epochs=1).fit(X, np.arange(10) % 2)
     assert model.encoder_.group_sizes_ == [60]
 
 
-def test_an_empty_recording_stays_in_but_sorn_never_sees_it(fitted):
+def test_an_empty_recording_stays_in_but_sorn_never_sees_it():
+    fitted = paper(n_epochs=1).fit(TRAIN.X, TRAIN.y)
     empty = np.zeros((38, 20, 3))
-    model = small().fit([empty, *TRAIN.X], [TRAIN.y[0], *TRAIN.y])
+    model = paper(n_epochs=1).fit([empty, *TRAIN.X], [TRAIN.y[0], *TRAIN.y])
     for part, sorn in model.encoder_.sorns_.items():
         np.testing.assert_array_equal(sorn.centroids_, fitted.encoder_.sorns_[part].centroids_)
     assert np.isfinite(model.predict_proba([empty])).all()
+
+
+def test_an_empty_recording_gets_a_prediction(fitted):
+    empty = [np.zeros((38, 20, 3)), np.full((5, 20, 3), np.nan)]
+    np.testing.assert_allclose(fitted.predict_proba(empty).sum(axis=1), 1)
+
+
+def test_a_search_scores_the_blend_and_resumes_exactly():
+    from soesn import search
+
+    data = {"train": (TRAIN.X, TRAIN.y), "validation": (TEST.X, TEST.y)}
+    result = search.tune(
+        small(), {"cnn_share": [0.3]}, search.ASHA(n_configurations=4, n_epochs=4), **data
+    )
+    right = result.best_model.predict_proba(TEST.X)[TEST.y[:, None] == result.best_model.classes_]
+    assert -np.log(right).mean() == pytest.approx(result.best_trial.user_attrs["best_loss"])
+    refitted = result.refit(TRAIN.X, TRAIN.y).predict_proba(TEST.X)
+    np.testing.assert_array_equal(refitted, result.best_model.predict_proba(TEST.X))
 
 
 def test_any_time_series_without_a_skeleton():

@@ -22,7 +22,9 @@ from soesn.search.loop import work
 
 DATA = datasets.load("simulated")
 TRAIN, HELD_OUT = (DATA.subset(rows) for rows in DATA.splits()[0])
-MODEL = SOConvESNClassifier(DATA.skeleton, n_filters=8)
+MODEL = SOConvESNClassifier.paper(
+    DATA.skeleton, pruning=None, normalise=True, whiten=True, n_filters=8
+)
 RATES = {"learning_rate": (0.001, 0.01), "batch_size": [1, 4]}
 TPE = search.SamplerSearch(partial(optuna.samplers.TPESampler, n_startup_trials=2), n_epochs=1)
 tune = partial(search.tune, train=(TRAIN.X, TRAIN.y), validation=(HELD_OUT.X, HELD_OUT.y))

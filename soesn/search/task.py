@@ -9,24 +9,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from soesn.checks import Sequences, check_sequences, encode_labels
-from soesn.search.store import State
+from soesn.checks import Array, Sequences, State, check_sequences, encode_labels
 
 if TYPE_CHECKING:
     from soesn.classifier import SOConvESNClassifier
-    from soesn.encoder import EchoStateEncoder
+    from soesn.readouts import Prepared
     from soesn.training import Training
 
 Labelled = tuple[Sequences, ArrayLike]
 
 _ENCODINGS_KEPT = 8
+_NOT_THE_PAPERS = "views channel_groups n_frames face_front cnn_share mirror augment"
 
 
 @dataclass
 class _Encoding:
-    encoder: "EchoStateEncoder"
-    training: list[Any]
-    validation: list[Any]
+    prepared: "Prepared"
+    validation: list[tuple[list[Any], Array | None]]
 
 
 class ClassifierTask:
@@ -54,7 +53,7 @@ class ClassifierTask:
             if self._answers.max() < 0:
                 raise ValueError("no validation label occurs among the training labels")
         self._encodings: OrderedDict[str, _Encoding] = OrderedDict()
-        self._packed: tuple[Training, Any] | None = None
+        self._packed: tuple[Training, SOConvESNClassifier, list[Any]] | None = None
 
     def describe(self) -> dict[str, str]:
         """The model's settings, and a digest of the data."""
@@ -74,14 +73,19 @@ class ClassifierTask:
         """A new training with these settings."""
         model = self._configure(params)
         encoding = self._encode(model)
-        training = model.start_training(encoding.encoder, encoding.training, self._labels, seed)
-        self._packed = training, training.pack(encoding.validation)
+        encoder, _, states = encoding.prepared
+        training = model.start_training(encoder, states, self._labels, seed)
+        batches = [(training.pack(states), scores) for states, scores in encoding.validation]
+        self._packed = training, model, batches
         return training
 
     def validate(self, learner: "Training") -> tuple[float, float]:
         """Accuracy (Eq. 24) and cross-entropy. A class that training never saw counts as wrong."""
         assert self._packed and self._packed[0] is learner, "only the latest training is validated"
-        scores = learner.log_probabilities(self._packed[1])
+        _, model, batches = self._packed
+        scores = np.concatenate(
+            [model.blend(learner.log_probabilities(packed), ridge) for packed, ridge in batches]
+        )
         known = self._answers >= 0
         accuracy = np.mean(scores.argmax(axis=1) == self._answers)
         return float(accuracy), float(-scores[known, self._answers[known]].mean())
@@ -89,19 +93,22 @@ class ClassifierTask:
     def fitted_model(self, params: dict[str, Any], state: State) -> "SOConvESNClassifier":
         """The classifier that has the weights of `state`."""
         model = self._configure(params | {"n_epochs": int(state["epoch"])})
-        return model.adopt(self._classes, self._encode(model).encoder, state)
+        encoder, ridge, _ = self._encode(model).prepared
+        return model.adopt(self._classes, encoder, ridge, state)
 
     def _configure(self, params: dict[str, Any]) -> "SOConvESNClassifier":
         model: SOConvESNClassifier = clone(self._model).set_params(**params)
         return model
 
     def _encode(self, model: "SOConvESNClassifier") -> _Encoding:
-        encoder = model.make_encoder(self._seed)
-        key = _full_text(encoder)
+        from soesn.readouts import read  # the samplers in this package need no torch
+
+        readouts = model.cnn_share == 0, model.cnn_share == 1, model.mirror, model.augment
+        key = _full_text(model.make_encoder(self._seed)) + repr(readouts)
         if key not in self._encodings:
-            states = encoder.fit_transform(self._X)
-            held_out = encoder.transform(self._held_out) if self._held_out else []
-            self._encodings[key] = _Encoding(encoder, states, held_out)
+            encoder, ridge, _ = prepared = model.prepare(self._X, self._labels, self._seed)
+            held_out = list(read(encoder, ridge, self._held_out)) if self._held_out else []
+            self._encodings[key] = _Encoding(prepared, held_out)
             if len(self._encodings) > _ENCODINGS_KEPT:
                 self._encodings.popitem(last=False)
         return self._encodings[key]
@@ -109,5 +116,9 @@ class ClassifierTask:
 
 def _full_text(estimator: Any) -> str:
     """Every setting, nested ones too: scikit-learn's own `repr` shortens long ones."""
-    settings = estimator.get_params(deep=True)
+    settings = dict(estimator.get_params(deep=True))
+    # Studies of the paper's model in format 1 do not list the settings that it has no use for.
+    if settings.get("cnn_share") == 1 and settings["views"] is None:
+        for name in _NOT_THE_PAPERS.split():
+            del settings[name]
     return repr({name: v for name, v in settings.items() if not hasattr(v, "get_params")})

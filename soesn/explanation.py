@@ -1,0 +1,85 @@
+"""Trace a class score back to the frames and body parts of one recording."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from soesn.checks import Array
+from soesn.covariance import CovarianceReadout
+from soesn.encoder import EchoStateEncoder
+from soesn.kernel import Floats, Integers
+from soesn.network import Committee, MultiscaleCNN
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """How much each part's echo states, at each frame, add to the score of a class.
+
+    The score is the log-probability of the class, less the mean of all classes'. Values above 0
+    speak for the class. An echo state also remembers earlier frames, and a view may measure one
+    part against another, so a value says where the model read the evidence, not all of its source.
+
+    Attributes
+    ----------
+    label
+        The class that is explained.
+    parts
+        The body parts, or groups of channels.
+    cnn : (frames, parts)
+        Through the CNN: each filter's share goes to the window that won its pooling.
+    ridge : (frames, parts)
+        Through the ridge regression. All zero in the paper's model.
+    """
+
+    label: Any
+    parts: tuple[str, ...]
+    cnn: Array = field(repr=False)
+    ridge: Array = field(repr=False)
+
+    @property
+    def evidence(self) -> Array:
+        """`(frames, parts)`, through both readouts. It adds up to the score, less the biases."""
+        return self.cnn + self.ridge
+
+    @property
+    def by_part(self) -> dict[str, float]:
+        """Each part's evidence over the whole recording."""
+        return dict(zip(self.parts, self.evidence.sum(axis=0).tolist(), strict=True))
+
+    @property
+    def frames(self) -> Integers:
+        """The recording's frame numbers, from the most evidence to the least."""
+        return np.argsort(-self.evidence.sum(axis=1), kind="stable")
+
+
+def trace(
+    sequence: Array,
+    label: Any,
+    encoder: EchoStateEncoder,
+    network: MultiscaleCNN | Committee,
+    cnn_direction: Array,
+    ridge: CovarianceReadout | None,
+    ridge_direction: Array,
+) -> Explanation:
+    """Explain a score that weighs each readout's class scores by its direction."""
+    (states,) = encoder.transform([sequence])
+    parts = tuple(dict.fromkeys(encoder.column_parts_))
+    membership = np.array(encoder.column_parts_)[:, None] == np.array(parts)
+    shares = (
+        _through_pooling(network, encoder.shorten(states), cnn_direction),
+        ridge.trace(states, encoder.blocks_, ridge_direction) if ridge else np.zeros(states.shape),
+    )
+    return Explanation(label, parts, *(encoder.spread(s @ membership, sequence) for s in shares))
+
+
+def _through_pooling(network: MultiscaleCNN | Committee, states: Floats, direction: Array) -> Array:
+    """Once each filter's window is known the CNN is linear, so state times slope is exact."""
+    inputs = torch.tensor(states, requires_grad=True)
+    length = max(len(states), *network.kernel_sizes)
+    with torch.enable_grad():
+        held = inputs[torch.arange(length).clamp(max=len(states) - 1)]
+        score = network(held[None], torch.tensor([length]))[0].double() @ torch.tensor(direction)
+        (slopes,) = torch.autograd.grad(score, inputs)
+    return np.asarray(slopes.numpy() * states, np.float64)

@@ -1,0 +1,321 @@
+"""What the default model measures in a recording, before any reservoir sees it.
+
+Recordings are stretched to one length and stacked as *clips*. A *signal* is an array of
+`(clips, frames, channels)`. Each channel belongs to one part: a body part, or a group of channels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from soesn import preprocessing
+from soesn.checks import Array
+from soesn.skeleton import Skeleton
+
+Columns = dict[str, dict[str, list[int]]]  # by signal, then by part
+
+_TINY = 1e-12
+_SHORT_BONE = 0.15  # of a mean bone; the direction of one this short is mostly noise
+_LIMB_ENDS = 3  # joints of each part whose distances are measured
+_PACE, _CUT, _EXTENT, _SKEW = 0.4, 0.15, 0.15, 0.13  # how far `distort` goes
+_N_TIMESCALES = 4
+_STEPS = (1, -1, 2, -2)
+
+
+@lru_cache(maxsize=1024)
+def stretching(n_frames: int, length: int) -> sparse.csr_array:
+    """The `(length, n_frames)` weights that stretch a recording to `length` frames.
+
+    They interpolate linearly and, when shrinking, average the frames in between.
+
+    Examples
+    --------
+    >>> stretching(2, 3) @ np.array([0.0, 1.0])
+    array([0. , 0.5, 1. ])
+    """
+    centres = np.linspace(0, n_frames - 1, length)[:, None]
+    reach = max(1.0, (n_frames - 1) / max(length - 1, 1))
+    frames = np.floor(centres) + np.arange(-np.ceil(reach), np.ceil(reach) + 1)
+    weights = np.maximum(1 - np.abs(frames - centres) / reach, 0)
+    weights *= (frames >= 0) & (frames < n_frames)
+    weights /= weights.sum(axis=1, keepdims=True)
+    used = np.nonzero(weights)
+    places = used[0], frames[used].astype(int)
+    return sparse.csr_array((weights[used], places), shape=(length, n_frames))
+
+
+def tracked(sequence: Array, skeleton: Skeleton | None) -> Array:
+    """The recording with NaN wherever the tracker saw nothing. A series comes back flat.
+
+    Trackers put a joint that they lose at the origin. But a joint of the trunk or the hips that
+    never leaves the origin is taken for the centre of the coordinates.
+    """
+    if skeleton is None:
+        return sequence.reshape(len(sequence), -1)
+    if sequence.all():
+        return sequence
+    lost = (sequence == 0).all(axis=2)
+    central = [*skeleton.trunk, *skeleton.hips]
+    present = ~lost & ~np.isnan(sequence).any(axis=2)
+    lost[:, central] &= present[:, central].any(axis=0) | ~present.any(axis=1, keepdims=True)
+    return np.where(lost[:, :, None], np.nan, sequence)
+
+
+def to_clip(sequence: Array, n_frames: int, smoothing_window: int = 1) -> Array:
+    """Trim, fill and stretch one recording. A joint or channel that is never seen stays NaN."""
+    unseen = None
+    if (gaps := np.isnan(sequence)).any():
+        unseen = gaps.all(axis=0)
+        sequence = preprocessing.fill_missing(preprocessing.trim(sequence))
+    if smoothing_window != 1:
+        sequence = preprocessing.smooth(sequence, smoothing_window)
+    clip = stretching(len(sequence), n_frames) @ sequence.reshape(len(sequence), -1)
+    clip = clip.reshape(n_frames, *sequence.shape[1:])
+    return clip if unseen is None else np.where(unseen, np.nan, clip)
+
+
+def distort(clips: Array, rng: np.random.Generator) -> Array:
+    """The same bodily actions as someone else might do them: at another pace, size and angle."""
+    n_clips, n_frames = clips.shape[:2]
+    pace = np.exp(_PACE * stretching(4, n_frames) @ rng.normal(size=(4, n_clips))).T
+    times = pace.cumsum(axis=1) - pace[:, :1]
+    start, end = rng.uniform(-_CUT, _CUT, (2, n_clips, 1))
+    times = np.clip(start + (1 + end - start) * times / times[:, -1:], 0, 1) * (n_frames - 1)
+    before = np.minimum(times.astype(int), n_frames - 2)
+    flat, rows = clips.reshape(n_clips, n_frames, -1), np.arange(n_clips)[:, None]
+    past = (times - before)[:, :, None]
+    warped = flat[rows, before] * (1 - past) + flat[rows, before + 1] * past
+    mean = warped.mean(axis=1, keepdims=True)
+    warped = mean + (warped - mean) * np.exp(_EXTENT * rng.normal(size=(n_clips, 1, 1)))
+    n_axes = clips.shape[3]
+    skew = np.eye(n_axes) + _SKEW * rng.normal(size=(n_clips, n_axes, n_axes))
+    return np.asarray(warped.reshape(n_clips, -1, n_axes) @ skew).reshape(clips.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class BodySignals:
+    """Signals of a skeleton that depend on neither its place, its size nor the way it faces.
+
+    ==========  ==========================================================
+    pose        each joint's position, from the hips
+    offset      the same, less its mean over the recording
+    velocity    its change from frame to frame
+    motion      the velocity as the camera sees it, with the hips' own
+    bones       the direction of each bone
+    distances   from the outer joints to the head, trunk, hands and feet
+    ==========  ==========================================================
+
+    Attributes
+    ----------
+    up, across
+        The typical directions of the spine, and from left to right, in the training data. So any
+        axis may be upright.
+    resize
+        Whether to measure each recording in units of its own bones.
+    face_front
+        Whether to turn each recording by its own heading. If not, all are turned by `across`.
+    """
+
+    skeleton: Skeleton
+    up: Array
+    across: Array
+    resize: bool
+    face_front: bool
+
+    VIEWS = ("bones+motion", "offset+velocity", "distances+bones", "distances+velocity", "motion")
+    NAMES = ("pose", "offset", "velocity", "motion", "bones", "distances")
+
+    @classmethod
+    def fit(cls, clips: Array, skeleton: Skeleton, resize: bool, face_front: bool) -> Self:
+        """Find which way is up, and which is right."""
+        joints = np.moveaxis(clips, -1, 0)
+        hips, shoulders = _torso(joints, skeleton)
+        up = _unit(np.median(_unit(shoulders - hips).reshape(len(hips), -1), axis=1))
+        sides = _unit(_across(joints, skeleton))
+        across = np.linalg.eigh(sides @ sides.T)[1][:, -1]  # A mean would cancel opposite headings.
+        across *= -1 if (across @ sides).sum() < 0 else 1
+        return cls(skeleton, up if up.any() else np.eye(len(up))[1], across, resize, face_front)
+
+    @property
+    def parts(self) -> list[str]:
+        """The five body parts. The head counts as trunk."""
+        return ["left_arm", "right_arm", "left_leg", "right_leg", "trunk"]
+
+    @property
+    def has_mirror_image(self) -> bool:
+        """Whether the limbs pair up joint by joint."""
+        body = self.skeleton
+        return (len(body.left_arm), len(body.left_leg)) == (
+            len(body.right_arm),
+            len(body.right_leg),
+        )
+
+    def measure(self, clips: Array, mirrored: bool = False) -> dict[str, Array]:
+        """Every signal of `(clips, frames, joints, axes)`. What an unseen joint decides is NaN."""
+        chains, parents, outer, anchors = self._chains()
+        joints = np.moveaxis(clips, -1, 0)  # Axes first: numpy is slow on rows of three.
+        hips, shoulders = _torso(joints, self.skeleton)
+        joints = np.concatenate([joints, hips[..., None], shoulders[..., None]], axis=-1)
+        start = hips[..., :1, None]
+        joints = self._turn(joints - start)
+        if mirrored:
+            left, right = chains[0] + chains[2], chains[1] + chains[3]
+            joints[..., left + right] = joints[..., right + left]
+            joints[0] *= -1
+        own = [joint for chain in chains for joint in chain]
+        bones = joints[..., own] - joints[..., parents]
+        lengths = np.sqrt((bones**2).sum(axis=0))
+        size = np.median(_mean_seen(lengths), axis=1)[:, None, None] + _TINY
+        bones /= lengths + _SHORT_BONE * size
+        joints /= size if self.resize else 1.0
+        places = joints[..., own]
+        pose = places - joints[..., -2:-1]
+        gaps = joints[..., np.repeat(outer, len(anchors))] - joints[..., anchors * len(outer)]
+        vectors = {
+            "pose": pose,
+            "offset": pose - pose.mean(axis=2, keepdims=True),
+            "velocity": np.gradient(pose, axis=2),
+            "motion": np.gradient(places, axis=2),
+            "bones": bones,
+        }
+        signals = {name: np.concatenate(axes, axis=-1) for name, axes in vectors.items()}
+        return signals | {"distances": np.sqrt((gaps**2).sum(axis=0))}
+
+    def columns(self) -> Columns:
+        """The channels of each signal that belong to each part."""
+        chains, _, _, anchors = self._chains()
+        owners = np.repeat(self.parts, [len(chain) for chain in chains])
+        outer = np.repeat(self.parts, [len(chain[-_LIMB_ENDS:]) for chain in chains])
+        layout = dict.fromkeys(self.NAMES, np.tile(owners, len(self.up)))
+        layout["distances"] = np.repeat(outer, len(anchors))
+        return {
+            name: {part: np.flatnonzero(row == part).tolist() for part in self.parts}
+            for name, row in layout.items()
+        }
+
+    def _chains(self) -> tuple[list[list[int]], list[int], list[int], list[int]]:
+        """Each part's joints, their parents, the outer joints and the joints measured to.
+
+        Joints -2 and -1 are the middles of the hips and of the shoulders.
+        """
+        body = self.skeleton
+        trunk = list(body.trunk) or [-2, -1]
+        limbs = [list(getattr(body, part)) for part in self.parts[:4]]
+        chains = [*limbs, trunk + list(body.head)]
+        roots = [trunk[-1], trunk[-1], trunk[0], trunk[0], trunk[-1]]
+        parents = [
+            j for root, chain in zip(roots, chains, strict=True) for j in [root, *chain[:-1]]
+        ]
+        outer = [joint for chain in chains for joint in chain[-_LIMB_ENDS:]]
+        anchors = [*body.head[:1], *(limb[-1] for limb in limbs), trunk[0], trunk[-1]]
+        return chains, parents, outer, anchors
+
+    def _turn(self, joints: Array) -> Array:
+        """Turn each clip about the upright, so that its axes are right, up and forward."""
+        up = self.up[:, None]
+        if len(up) == 2:
+            axes = [up[::-1] * [[1], [-1]], up]
+        else:
+            own = _across(joints, self.skeleton) * self.face_front
+            across = np.where(own.any(axis=0), own, self.across[:, None])
+            across = _unit(across - up * (up * across).sum(axis=0))
+            axes = [across, up, np.cross(across, up, axis=0).astype(float)]
+        return np.stack([(axis[..., None, None] * joints).sum(axis=0) for axis in axes])
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesSignals:
+    """Signals of any time series.
+
+    ====================  ==================================================================
+    value                 each channel, standardised
+    change1 to change4    its differences from four nearby frames, at spacings that grow
+                          from one frame to an eighth of the recording
+    time                  the position in the recording
+    ====================  ==================================================================
+
+    Attributes
+    ----------
+    groups
+        The channels of each part.
+    mean, scale
+        What standardises each channel.
+    """
+
+    groups: dict[str, list[int]]
+    mean: Array
+    scale: Array
+
+    NAMES = ("value", *(f"change{i + 1}" for i in range(_N_TIMESCALES)), "time")
+    VIEWS = tuple(f"value+{change}{time}" for change in NAMES[1:-1] for time in ("", "+time"))
+    has_mirror_image = False
+
+    @classmethod
+    def fit(cls, clips: Array, groups: dict[str, list[int]], standardise: bool) -> Self:
+        """Find each channel's mean and spread."""
+        values = clips.reshape(-1, clips.shape[2])
+        if (unseen := np.isnan(values).all(axis=0)).any():
+            raise ValueError(f"channel {unseen.argmax()} is NaN in every training frame")
+        mean, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+        scale = 1 / np.where(spread > _TINY * np.abs(mean), spread, np.inf)
+        return cls(groups, mean, scale if standardise else np.ones_like(scale))
+
+    @property
+    def parts(self) -> list[str]:
+        """The names of the groups."""
+        return list(self.groups)
+
+    def measure(self, clips: Array, mirrored: bool = False) -> dict[str, Array]:
+        """Every signal of `(clips, frames, channels)`. A series is its own mirror image."""
+        n_clips, n_frames = clips.shape[:2]
+        values = (clips - self.mean) * self.scale
+        frames, signals = np.arange(n_frames), {"value": values}
+        spacings = np.geomspace(1, max(n_frames / 8, 1), _N_TIMESCALES).round().astype(int)
+        for name, spacing in zip(self.NAMES[1:-1], spacings, strict=True):
+            nearby = [values.take(frames + spacing * step, axis=1, mode="clip") for step in _STEPS]
+            signals[name] = np.concatenate([other - values for other in nearby], axis=-1)
+        return signals | {
+            "time": np.broadcast_to(frames[:, None] / n_frames, (n_clips, n_frames, 1))
+        }
+
+    def columns(self) -> Columns:
+        """The channels of each signal that belong to each part."""
+        starts = len(self.mean) * np.arange(len(_STEPS))[:, None]
+        changes = {part: [*map(int, (starts + group).flat)] for part, group in self.groups.items()}
+        # Repeated, so that time is not drowned out by many channels.
+        time = {part: [0] * 2 * len(group) for part, group in self.groups.items()}
+        return dict.fromkeys(self.NAMES, changes) | {"value": self.groups, "time": time}
+
+
+def _torso(joints: Array, skeleton: Skeleton) -> tuple[Array, Array]:
+    """The middles of the hips and of the shoulders, from `(axes, clips, frames, joints)`."""
+
+    def middle(indices: Sequence[int]) -> Array:
+        chosen = joints[..., list(indices)]
+        mean, unseen = _mean_seen(chosen), np.isnan(chosen).all(axis=-1)
+        return np.where(unseen, _mean_seen(joints), mean) if unseen.any() else mean
+
+    return middle(skeleton.hips), middle([skeleton.left_arm[0], skeleton.right_arm[0]])
+
+
+def _across(joints: Array, skeleton: Skeleton) -> Array:
+    """Each clip's mean direction from its left shoulder and hip to its right ones."""
+    left = joints[..., [skeleton.left_arm[0], skeleton.left_leg[0]]]
+    right = joints[..., [skeleton.right_arm[0], skeleton.right_leg[0]]]
+    return np.asarray(_unit(_mean_seen(right - left)).mean(axis=2))
+
+
+def _mean_seen(values: Array) -> Array:
+    """The mean along the last axis of what is not NaN, or 0 if all is."""
+    seen = ~np.isnan(values)
+    return np.asarray(np.where(seen, values, 0).sum(axis=-1) / np.maximum(seen.sum(axis=-1), 1))
+
+
+def _unit(vectors: Array) -> Array:
+    """Vectors along the first axis, at length 1. Zero stays zero."""
+    lengths = np.sqrt((vectors**2).sum(axis=0))
+    return vectors / np.where(lengths > 0, lengths, 1)

@@ -1,0 +1,168 @@
+"""Save a fitted classifier as one safetensors file, and load it without running any of it.
+
+The file's arrays are numbered. Its metadata holds `format`, the model as JSON in `model`, and a
+SHA-256 `checksum` of both. In the JSON every container is a pair of its kind and its contents.
+"""
+
+import dataclasses
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save as serialise
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from soesn.atomic import replacing
+from soesn.checks import State
+from soesn.classifier import SOConvESNClassifier
+from soesn.covariance import CovarianceReadout
+from soesn.encoder import EchoStateEncoder
+from soesn.reservoir import Reservoir
+from soesn.signals import BodySignals, SeriesSignals
+from soesn.skeleton import Skeleton
+from soesn.sorn import SORN
+from soesn.stability import RecurrenceTuner, Tuning
+from soesn.views import ViewEncoder
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 2_000_000_000
+
+_ESTIMATORS = {c.__name__: c for c in (EchoStateEncoder, ViewEncoder, SORN, RecurrenceTuner)}
+_RECORDS = {
+    c.__name__: c
+    for c in (BodySignals, SeriesSignals, CovarianceReadout, Reservoir, Skeleton, Tuning)
+}
+
+
+def save(model: SOConvESNClassifier, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model. A file that is already there is replaced whole or not at all."""
+    check_is_fitted(model)
+    target = Path(path)
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"{target}: there is no folder {target.parent}")
+    settings = model.get_params(deep=False)
+    if isinstance(model.random_state, np.random.RandomState):
+        settings["random_state"] = model.encoder_.random_state  # the seed that it gave
+    contents = {
+        "settings": settings,
+        "classes": model.classes_,
+        "encoder": model.encoder_,
+        "ridge": model.ridge_,
+        "weights": {name: w.numpy() for name, w in model.network_.state_dict().items()},
+    }
+    arrays: State = {}
+    text = json.dumps(_describe(contents, arrays))
+    facts = {"format": str(FORMAT_VERSION), "model": text, "checksum": _checksum(text, arrays)}
+    with replacing(target) as file:
+        file.write(serialise(arrays, facts))
+
+
+def load(path: str | os.PathLike[str]) -> SOConvESNClassifier:
+    """Read a model that `SOConvESNClassifier.save` wrote. It predicts as it did, on the CPU.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from soesn import datasets
+    >>> data = datasets.load("simulated")
+    >>> model = SOConvESNClassifier.paper(data.skeleton, n_epochs=1).fit(data.X, data.y)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(f"{folder}/model.soesn")
+    ...     again = load(f"{folder}/model.soesn")
+    >>> bool((again.predict(data.X) == model.predict(data.X)).all())
+    True
+    """
+    if not Path(path).is_file():
+        raise FileNotFoundError(f"{path}: there is no such file")
+    if (size := Path(path).stat().st_size) > MAX_MODEL_BYTES:
+        raise ValueError(f"{path}: has {size:,} bytes; the limit is {MAX_MODEL_BYTES:,}")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            facts = file.metadata() or {}
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, TypeError) as error:
+        raise ValueError(f"{path}: is damaged, or is not a soesn model ({error})") from None
+    if not {"format", "model", "checksum"} <= facts.keys():
+        raise ValueError(f"{path}: is damaged, or is a safetensors file of another program")
+    if facts["format"] != str(FORMAT_VERSION):
+        raise ValueError(
+            f"{path}: has model format {facts['format']!r}, but this soesn reads format "
+            f"{FORMAT_VERSION}; upgrade soesn"
+        )
+    if facts["checksum"] != _checksum(facts["model"], arrays):
+        raise ValueError(f"{path}: is damaged; its contents do not match its checksum")
+    try:
+        contents = _rebuild(json.loads(facts["model"]), arrays)
+        model = SOConvESNClassifier(**contents["settings"] | {"device": "cpu"})
+        weights = {f"weight/{name}": values for name, values in contents["weights"].items()}
+        return model.adopt(contents["classes"], contents["encoder"], contents["ridge"], weights)
+    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        raise ValueError(f"{path}: does not describe a soesn model ({error!r})") from None
+
+
+def _checksum(text: str, arrays: State) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype.str}{array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()
+
+
+def _describe(value: Any, arrays: State) -> Any:
+    """`value` as JSON. Its numeric arrays go into `arrays`."""
+    kind = type(value).__name__
+    match value:
+        case np.generic():
+            return _describe(value.item(), arrays)
+        case None | bool() | int() | float() | str():
+            return value
+        case np.ndarray() if value.dtype.kind in "biuf":
+            arrays[name := str(len(arrays))] = np.array(value, order="C")
+            return ["array", name]
+        case np.ndarray() if value.dtype.kind in "UO":
+            return ["labels", [value.dtype.kind, _describe(value.tolist(), arrays)]]
+        case list() | tuple() | range():
+            return ["list" if kind == "list" else "tuple", [_describe(v, arrays) for v in value]]
+        case dict():
+            return ["dict", [_describe(item, arrays) for item in value.items()]]
+        case pd.DataFrame():
+            types = value.dtypes.astype(str).to_dict()
+            cells = value.astype(object).where(value.notna(), None).to_dict("list")
+            return ["table", _describe((cells, types), arrays)]
+        case BaseEstimator() if kind in _ESTIMATORS:
+            return [kind, _describe(vars(value), arrays)]
+        case _ if kind in _RECORDS:
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            return [kind, _describe(fields, arrays)]
+    raise ValueError(f"cannot save {value!r}: labels and settings must be text or numbers")
+
+
+def _rebuild(description: Any, arrays: State) -> Any:
+    """The value that `_describe` described. Only the classes listed above are ever made."""
+    if not isinstance(description, list):
+        return description
+    kind, contents = description
+    match kind:
+        case "array":
+            return arrays[contents]
+        case "labels":
+            return np.array(_rebuild(contents[1], arrays), {"U": str, "O": object}[contents[0]])
+        case "list":
+            return [_rebuild(item, arrays) for item in contents]
+        case "tuple":
+            return tuple(_rebuild(item, arrays) for item in contents)
+        case "dict":
+            return dict(_rebuild(item, arrays) for item in contents)
+        case "table":
+            cells, types = _rebuild(contents, arrays)
+            return pd.DataFrame(cells).astype(types)
+        case _ if kind in _ESTIMATORS:
+            estimator: Any = _ESTIMATORS[kind]()
+            estimator.__dict__.update(_rebuild(contents, arrays))
+            return estimator
+    return _RECORDS[kind](**_rebuild(contents, arrays))

@@ -1,0 +1,361 @@
+"""The default model's encoder: several views of a recording, and a reservoir for each part."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Literal, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from soesn import preprocessing
+from soesn.checks import Array, Sequences, check_count, check_flag, check_sequences
+from soesn.encoder import EchoStateEncoder, Parts, place, whitening
+from soesn.kernel import Floats, Integers
+from soesn.reservoir import Reservoir
+from soesn.signals import BodySignals, SeriesSignals, distort, stretching, to_clip, tracked
+from soesn.skeleton import Skeleton
+from soesn.sorn import Pruning
+
+if TYPE_CHECKING:
+    from soesn.stability import RecurrenceTuner
+
+ChannelGroups = Sequence[Sequence[int]] | Mapping[str, Sequence[int]]
+
+MAX_CLIP_FRAMES = 4096
+_FEWEST_FRAMES = 24
+_MOST_BODY_FRAMES = _CNN_FRAMES = 48
+_MOST_GROUPS = 6
+_BATCH_FRAMES = 768  # few enough for a batch's arrays to stay in the processor's cache
+_SAMPLE_FRAMES = 20_000
+_SERIES_GAIN = 5.5  # a few channels need a stronger nonlinearity than a limb's many
+_BIAS = 1.7
+_STATE_SPREAD = 0.5
+_FILL_NOISE = 0.05
+_FARTHEST = 1e3  # in standard deviations; tanh has long been flat there
+
+
+class ViewEncoder(EchoStateEncoder):
+    """Echo states of several views of a recording, stretched to one length.
+
+    A view is a set of signals, such as the directions of the bones together with the joints'
+    motion. Every body part, or group of channels, has its own reservoir in every view.
+
+    Parameters
+    ----------
+    skeleton
+        The body parts, or None for any time series.
+    views
+        Signals joined by "+", such as `["pose", "bones+motion"]`. `signals.BodySignals` and
+        `signals.SeriesSignals` list them. "auto" takes five views of a body or eight of a series.
+    channel_groups
+        With no skeleton: the channels that belong together, such as each sensor's three axes, as
+        lists of indices or a dict of them by name. By default each channel is its own group;
+        more than six are split into six runs of neighbours.
+    n_frames
+        The common length. By default it is the median training length for a series (24 to 4,096),
+        and half of that for a body (24 to 48).
+    n_neurons
+        For each reservoir; by default 32, or 64 if there is only one part.
+    input_scaling
+        I_S. A reservoir's inputs are standardised to a vector of about unit length.
+    normalise
+        Measure each body in its own bone lengths, or each channel of a series in its own spread.
+    face_front
+        Turn each body in space to face one way. Switch it off if the direction tells classes apart.
+    reservoir, vigilance, sorn_learning_rate, noise, pruning, spectral_radius, tuner
+        As in `EchoStateEncoder`. SORN sees the frames shuffled.
+    smoothing_window, remove_mean_pose, pad_to, whiten, random_state
+        As in `EchoStateEncoder`.
+
+    Attributes
+    ----------
+    sorns_, reservoirs_, tunings_ : dict
+        By "view/part". A reservoir's last input is a constant 1, which gives its neurons a bias.
+    group_sizes_ : list of int
+        Columns of the output that belong to each view.
+    n_frames_ : int
+
+    Examples
+    --------
+    >>> from soesn import datasets
+    >>> data = datasets.load("simulated")
+    >>> encoder = ViewEncoder(data.skeleton, random_state=0).fit(data.X)
+    >>> encoder.transform(data.X[:1])[0].shape, list(encoder.reservoirs_)[0]
+    ((24, 800), 'bones+motion/left_arm')
+    """
+
+    def __init__(
+        self,
+        skeleton: Skeleton | None = None,
+        *,
+        views: Sequence[str] | Literal["auto"] = "auto",
+        channel_groups: ChannelGroups | None = None,
+        n_frames: int | None = None,
+        face_front: bool = True,
+        reservoir: Literal["sorn", "random"] | None = "random",
+        n_neurons: int | None = None,
+        vigilance: float = 0.05,
+        sorn_learning_rate: float = 0.5,
+        noise: float = 0.1,
+        pruning: Pruning = None,
+        input_scaling: float = 0.6,
+        spectral_radius: float = 0.6,
+        tuner: "RecurrenceTuner | None" = None,
+        smoothing_window: int = 1,
+        remove_mean_pose: bool = False,
+        pad_to: int | None = None,
+        normalise: bool = True,
+        whiten: bool = False,
+        random_state: int | None = None,
+    ) -> None:
+        super().__init__(
+            skeleton,
+            reservoir=reservoir,
+            n_neurons=n_neurons,
+            vigilance=vigilance,
+            sorn_learning_rate=sorn_learning_rate,
+            noise=noise,
+            pruning=pruning,
+            input_scaling=input_scaling,
+            spectral_radius=spectral_radius,
+            tuner=tuner,
+            smoothing_window=smoothing_window,
+            remove_mean_pose=remove_mean_pose,
+            pad_to=pad_to,
+            normalise=normalise,
+            whiten=whiten,
+            random_state=random_state,
+        )
+        self.views = views
+        self.channel_groups = channel_groups
+        self.n_frames = n_frames
+        self.face_front = face_front
+
+    def fit(self, X: Sequences, y: object = None) -> Self:
+        """Learn the reservoirs, and the scales of their inputs and states."""
+        if self.skeleton and self.channel_groups is not None:
+            raise ValueError("channel_groups is for series with no skeleton; a body has its parts")
+        check_flag("face_front", self.face_front)
+        sequences, seen = self._start_fit(X)
+        sequences = [sequences[i] for i in seen]
+        self.n_frames_ = self._choose_length(sequences)
+        clips = self._clips(sequences)
+        self.signals_: BodySignals | SeriesSignals = (
+            BodySignals.fit(clips, self.skeleton, self.normalise, self.face_front)
+            if self.skeleton
+            else SeriesSignals.fit(clips, self._groups(clips[0, 0].size), self.normalise)
+        )
+        rng = np.random.default_rng(self.random_state)
+        sample = clips[rng.permutation(len(clips))[: max(16, _SAMPLE_FRAMES // self.n_frames_)]]
+        sides = [False, True] if self.has_mirror_image else [False]
+        measured = [self.signals_.measure(sample, mirrored) for mirrored in sides]
+        signals = {name: np.concatenate([m[name] for m in measured]) for name in measured[0]}
+        self._fit_inputs(signals)
+
+        inputs = self._inputs(signals)
+        n_neurons = self.n_neurons or (32 if len(self.signals_.parts) > 1 else 64)
+        for name, stack in inputs.items() if self.reservoir else ():
+            frames = stack.reshape(-1, stack.shape[2])[:, :-1]
+            shuffled = rng.permutation(frames) if self.reservoir == "sorn" else frames
+            bare = self._build(name, shuffled, n_neurons, rng)
+            bias = rng.uniform(-_BIAS, _BIAS, (bare.n_neurons, 1))
+            self._keep(name, Reservoir(np.hstack([bare.w_in, bias]), bare.w_res), list(stack))
+        self._fit_states(self._states(inputs))
+        return self
+
+    def fit_transform(self, X: Sequences, y: object = None) -> list[Floats]:
+        """Fit, and return the training sequences' echo states."""
+        sequences = list(X)
+        return self.fit(sequences).transform(sequences)
+
+    def transform(self, X: Sequences) -> list[Floats]:
+        """Return each sequence's `(n_frames_, neurons)` states, view by view and part by part."""
+        return [states for batch in self.batches(X) for states in batch]
+
+    def inputs(self, X: Sequences) -> Parts:
+        """Return what each reservoir is fed: a list of `(frames, channels)` by "view/part"."""
+        signals = self.signals_.measure(self._clips(self._checked(X)))
+        return {name: list(stack) for name, stack in self._inputs(signals).items()}
+
+    @property
+    def has_mirror_image(self) -> bool:
+        """Whether `batches` can swap left and right."""
+        return self.signals_.has_mirror_image
+
+    def batches(
+        self, X: Sequences, mirrored: bool = False, rng: np.random.Generator | None = None
+    ) -> Iterator[list[Floats]]:
+        """The states of a few sequences at a time: as they are, mirrored, or distorted by `rng`."""
+        sequences = self._checked(X)
+        size = max(1, _BATCH_FRAMES // self.n_frames_)
+        for first in range(0, len(sequences), size):
+            clips = self._clips(sequences[first : first + size])
+            signals = self.signals_.measure(distort(clips, rng) if rng else clips, mirrored)
+            stacks = self._states(self._inputs(signals))
+            for name, (mean, matrix) in self.whitening_.items():
+                stacks[name] = (stacks[name] - mean) @ matrix
+            states = np.concatenate(list(stacks.values()), axis=2, dtype=np.float32)
+            states -= self.state_mean_
+            states *= self.state_scale_
+            yield list(states)
+
+    def shorten(self, states: Floats) -> Floats:
+        """What the CNN reads of a sequence's states: long ones are averaged down to 48 frames."""
+        if len(states) <= _CNN_FRAMES:
+            return states
+        return (stretching(len(states), _CNN_FRAMES) @ states).astype(np.float32)
+
+    def spread(self, values: Array, sequence: Array) -> Array:
+        """Hand values at the frames of the states, shortened or not, back to the recording's."""
+        values = stretching(self.pad_to or self.n_frames_, len(values)).T @ values
+        clip = place(values, slice(0, self.n_frames_), self.n_frames_)
+        span = preprocessing.seen_span(tracked(sequence, self.skeleton))
+        return place(stretching(span.stop - span.start, len(clip)).T @ clip, span, len(sequence))
+
+    def _checked(self, X: Sequences) -> list[Array]:
+        check_is_fitted(self, "group_sizes_")
+        return check_sequences(X, self.frame_shape_)
+
+    def _choose_length(self, sequences: list[Array]) -> int:
+        if self.n_frames is not None:
+            return check_count("n_frames", self.n_frames, low=2, high=MAX_CLIP_FRAMES)
+        typical = np.median([len(preprocessing.trim(tracked(s, self.skeleton))) for s in sequences])
+        if self.skeleton:
+            return int(np.clip(typical / 2, _FEWEST_FRAMES, _MOST_BODY_FRAMES))
+        return int(np.clip(typical, _FEWEST_FRAMES, MAX_CLIP_FRAMES))
+
+    def _groups(self, n_channels: int) -> dict[str, list[int]]:
+        given = self.channel_groups
+        if given is None:
+            runs = np.array_split(np.arange(n_channels), min(n_channels, _MOST_GROUPS))
+            return {
+                f"channel {run[0]}" + f" to {run[-1]}" * (len(run) > 1): run.tolist()
+                for run in runs
+            }
+        try:
+            pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
+            groups = {
+                name if isinstance(name, str) else f"group {name}": list(g) for name, g in pairs
+            }
+        except TypeError:
+            groups = {}
+        indices = [index for group in groups.values() for index in group]
+        known = all(isinstance(i, Integral) and 0 <= int(i) < n_channels for i in indices)
+        if not (groups and all(groups.values()) and known):
+            raise ValueError(
+                f"channel_groups must hold lists of indices below {n_channels}, "
+                f"like [[0, 1, 2], [3, 4, 5]]; found {given!r}"
+            )
+        if lacking := sorted(set(range(n_channels)) - set(indices)):
+            raise ValueError(f"channel_groups leaves out channels {lacking}")
+        return {name: list(map(int, group)) for name, group in groups.items()}
+
+    def _view_names(self) -> list[str]:
+        views = (
+            self.signals_.VIEWS
+            if isinstance(self.views, str) and self.views == "auto"
+            else self.views
+        )
+        known = self.signals_.NAMES
+        if not (
+            np.ndim(views) == 1
+            and 0 < len(views) == len(set(views))
+            and all(isinstance(v, str) and set(v.split("+")) <= set(known) for v in views)
+        ):
+            raise ValueError(
+                f"views must be 'auto', or a list like {list(self.signals_.VIEWS[:2])} of "
+                f"different views of the signals {list(known)}; found {self.views!r}"
+            )
+        return list(views)
+
+    def _clips(self, sequences: list[Array]) -> Array:
+        marked = (tracked(sequence, self.skeleton) for sequence in sequences)
+        return np.stack([to_clip(s, self.n_frames_, self.smoothing_window) for s in marked])
+
+    def _fit_inputs(self, signals: dict[str, Array]) -> None:
+        """One mean for each channel and one scale for each signal, which keeps a body's shape."""
+        views, columns = self._view_names(), self.signals_.columns()
+        self.signal_names_ = list(dict.fromkeys(name for v in views for name in v.split("+")))
+        means: list[Array] = []
+        scales, starts = [], {}
+        for name in self.signal_names_:
+            values = np.ma.masked_invalid(signals[name].reshape(-1, signals[name].shape[2]))
+            starts[name] = sum(map(len, means))
+            means.append(values.mean(axis=0).filled(0))
+            spread = np.sqrt(values.var(axis=0).filled(0).mean())
+            scales.append(np.full(len(means[-1]), 1 / spread if spread > 1e-9 else 0))
+        self.input_mean_, self.input_scale_ = np.concatenate(means), np.concatenate(scales)
+        self.input_columns_ = {
+            f"{view}/{part}": np.concatenate(
+                [starts[name] + np.array(columns[name][part]) for name in view.split("+")]
+            )
+            for view in views
+            for part in self.signals_.parts
+        }
+        self.precision_: Array | None = None
+        if self.skeleton:
+            frames = np.nan_to_num(self._standardised(signals)).reshape(-1, len(self.input_mean_))
+            covariance = frames.T @ frames / len(frames)
+            noisy: Array = covariance + _FILL_NOISE * np.eye(len(covariance))
+            self.precision_ = np.asarray(np.linalg.inv(noisy), np.float64)
+
+    def _standardised(self, signals: dict[str, Array]) -> Array:
+        values = np.concatenate([signals[name] for name in self.signal_names_], axis=2)
+        values = np.subtract(values, self.input_mean_, order="C")  # or each `take` copies it all
+        values *= self.input_scale_
+        return np.asarray(values.clip(-_FARTHEST, _FARTHEST, out=values))
+
+    def _fill_unseen(self, values: Array) -> None:
+        """Predict what an unseen joint decides from the other signals. A channel gets its mean."""
+        unseen = np.asarray(np.isnan(values).any(axis=1))
+        for i in np.flatnonzero(unseen.any(axis=1)):
+            values[i][:, unseen[i]] = 0
+            if self.precision_ is not None:
+                rows = self.precision_[unseen[i]]
+                values[i][:, unseen[i]] = -np.linalg.solve(rows[:, unseen[i]], rows @ values[i].T).T
+
+    def _inputs(self, signals: dict[str, Array]) -> dict[str, Array]:
+        values = self._standardised(signals)
+        self._fill_unseen(values)
+        if self.remove_mean_pose:
+            values -= values.mean(axis=1, keepdims=True)
+        if (n := self.pad_to) is not None:
+            values = np.pad(values[:, :n], [(0, 0), (0, max(0, n - values.shape[1])), (0, 0)])
+        gain, inputs = 1.0 if self.skeleton else _SERIES_GAIN, {}
+        for name, columns in self.input_columns_.items():
+            inputs[name] = stack = values.take(np.append(columns, 0), axis=2)
+            stack *= gain / np.sqrt(len(columns))
+            stack[:, :, -1] = 1
+        return inputs
+
+    def _states(self, inputs: dict[str, Array]) -> dict[str, Array]:
+        if not self.reservoirs_:
+            return {name: stack[:, :, :-1] for name, stack in inputs.items()}
+        return {name: self.reservoirs_[name].run_stack(stack) for name, stack in inputs.items()}
+
+    def _fit_states(self, stacks: dict[str, Array]) -> None:
+        """Centre the states, give every view one spread, and say which covary in the readout."""
+        frames = {name: stack.reshape(-1, stack.shape[2]) for name, stack in stacks.items()}
+        self.whitening_ = {
+            name: whitening(frames[name]) for name in (frames if self.whiten else ())
+        }
+        for name, (mean, matrix) in self.whitening_.items():
+            frames[name] = (frames[name] - mean) @ matrix
+        parts = self.signals_.parts
+        sizes = np.reshape([states.shape[1] for states in frames.values()], (-1, len(parts)))
+        self.state_mean_ = np.concatenate([s.mean(axis=0) for s in frames.values()], dtype="f4")
+        variances = np.concatenate([states.var(axis=0) for states in frames.values()])
+        self.state_scale_ = np.zeros_like(self.state_mean_)
+        self.column_parts_ = np.repeat(parts * len(sizes), sizes.ravel()).tolist()
+        self.blocks_: list[Integers] = []
+        for view in np.split(np.arange(sizes.sum()), sizes.sum(axis=1).cumsum()[:-1]):
+            self.state_scale_[view] = _STATE_SPREAD / (np.sqrt(variances[view].mean()) + 1e-6)
+            own = [view[np.take(self.column_parts_, view) == part] for part in parts]
+            together = [own[:2], own] if self.skeleton else [own] * (len(own) > 1)
+            self.blocks_ += own + [_share(members) for members in together]
+        self.group_sizes_ = sizes.sum(axis=1).tolist()
+
+
+def _share(members: list[Integers]) -> Integers:
+    """The last few neurons of each member: about as many in all as one of them has."""
+    return np.concatenate([own[-max(1, len(own) // len(members)) :] for own in members])
