@@ -1,6 +1,6 @@
 """Figures that several pages draw, and the style that all of them share."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -9,12 +9,18 @@ import pandas as pd
 from cycler import cycler
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from numpy.typing import ArrayLike, NDArray
 
+from soesn.preprocessing import centre_on_hips, fill_missing
 from soesn.skeleton import PARTS, Skeleton
+
+if TYPE_CHECKING:
+    from soesn.explanation import Explanation
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#333333", "#999999")
 """Okabe and Ito's palette, which colour-blind readers can tell apart, with two greys."""
@@ -105,6 +111,57 @@ def animate(
 
     figure: Any = ax.figure
     return FuncAnimation(figure, show, frames=len(frames), interval=1000 / frame_rate)
+
+
+def evidence(
+    explanation: "Explanation",
+    sequence: ArrayLike | None = None,
+    skeleton: Skeleton | None = None,
+    *,
+    view: str = "front",
+    n_poses: int = 7,
+) -> Figure:
+    """Draw an explanation as a map by part and frame, and on the body if one is given.
+
+    Each pose stands for an equal stretch of the recording, and shows its mean evidence.
+    """
+    values, parts = explanation.evidence, explanation.parts
+    limit = np.abs(values).max() or 1.0
+    shade = ScalarMappable(Normalize(-limit, limit), "coolwarm")
+    ratios = [3, 2] if skeleton else [1]
+    fig, axes = plt.subplots(
+        len(ratios), figsize=(7.5, 2.3 * len(ratios)), height_ratios=ratios, squeeze=False
+    )
+    top, bottom = axes[0, 0], axes[-1, 0]
+    bottom.imshow(values.T, shade.cmap, shade.norm, aspect="auto", interpolation="nearest")
+    bottom.set_yticks(range(len(parts)), [literal(part.replace("_", " ")) for part in parts])
+    bottom.set_xlabel("frame")
+    fig.colorbar(shade, ax=axes, label="evidence (log-probability a frame)")
+    if skeleton is None:
+        return fig
+    points = _project(np.asarray(sequence), skeleton, view, n_axes=3)
+    points = centre_on_hips(fill_missing(points), skeleton)
+    owners = {j: parts.index(part) for part, joints in skeleton.parts.items() for j in joints}
+    trunk = parts.index("trunk") if "trunk" in parts else None
+    step = max(1.1 * np.ptp(points[..., 0]), 0.45 * np.ptp(points[..., 1]))
+    for i, frames in enumerate(np.array_split(range(len(points)), min(n_poses, len(points)))):
+        middle, means = frames[len(frames) // 2], values[frames].mean(axis=0)
+        owned = [owners.get(end, trunk) for _, end in skeleton.bones]
+        colours = shade.to_rgba(np.array([0 if own is None else means[own] for own in owned]))
+        bones = list((points[middle] + [i * step, 0])[skeleton.bones,])
+        top.add_collection(LineCollection(bones, colors="#333333", lw=4.5, capstyle="round"))
+        top.add_collection(LineCollection(bones, colors=colours, lw=3.3, capstyle="round"))
+        top.annotate(
+            f"frame {middle}",
+            (i * step, 0),
+            xycoords=("data", "axes fraction"),
+            ha="center",
+            va="top",
+        )
+    top.autoscale_view()
+    top.set_aspect("equal", adjustable="datalim")
+    top.set_axis_off()
+    return fig
 
 
 def confusion(

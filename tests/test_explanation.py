@@ -1,8 +1,11 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import torch
 
-from soesn import SOConvESNClassifier, datasets
+from soesn import Explanation, SOConvESNClassifier, datasets, plots
+from soesn.readouts import read
+from soesn.skeleton import PARTS
 
 DATA = datasets.load("simulated")
 TRAIN, TEST = (DATA.subset(rows) for rows in DATA.splits()[0])
@@ -38,8 +41,6 @@ def test_the_cnns_share_lies_in_the_windows_that_won_the_pooling(paper):
 
 @pytest.mark.parametrize("n_frames", [1, 9, None])
 def test_the_ridges_share_adds_up_to_its_score(default, n_frames):
-    from soesn.readouts import read
-
     x, ridge = TEST.X[3][:n_frames], default.ridge_
     ((_, scores),) = read(default.encoder_, ridge, [x])
     score = 0.5 * 12 * (scores[0] - ridge.intercepts)
@@ -74,3 +75,16 @@ def test_a_planted_event_is_found_and_removing_it_hurts_most():
 def test_an_unknown_label_is_refused(default):
     with pytest.raises(ValueError, match="label must be one of .* found 'fly'"):
         default.explain(TEST.X[0], "fly")
+
+
+def test_the_drawing_colours_each_limb_by_its_evidence():
+    values = np.zeros((14, 5))
+    values[:2, 1] = 3  # the right arm, in the first of seven stretches
+    explanation = Explanation("wave", PARTS, values, 0 * values)
+    fig = plots.evidence(explanation, TEST.X[0][:14], DATA.skeleton)
+    first, second = (fig.axes[0].collections[i].get_colors() for i in (1, 3))
+    red = [bone for bone, (r, _, b, _) in zip(DATA.skeleton.bones, first, strict=True) if r > 2 * b]
+    assert [end for _, end in red] == list(DATA.skeleton.right_arm)
+    assert np.ptp(second, axis=0).max() == 0
+    np.testing.assert_array_equal(fig.axes[1].images[0].get_array(), values.T)
+    plt.close(fig)
