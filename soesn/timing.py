@@ -89,7 +89,7 @@ def side_by_side(table: "pd.DataFrame") -> "pd.DataFrame":
         "Input": table["input"].mask(table["input"].duplicated(), ""),
         "Run by": table["side"],
         "Time (ms)": [f"{float(f'{1000 * best:.3g}'):,g}" for best in table["best"]],
-        "Relative": (table["best"] / table["input"].map(ours)).round(1),
+        "Relative time": (table["best"] / table["input"].map(ours)).round(1),
         "Peak (MB)": table["peak"].round(),
     }
     return table.assign(**shown)[list(shown)]

@@ -73,4 +73,4 @@ def test_ratios_pair_sides_on_the_same_input():
     assert pairs["ratio"].tolist() == pytest.approx([3, 0.5, 6.1728])
     shown = timing.side_by_side(table)
     assert shown["Time (ms)"].tolist() == ["1", "3", "2,000", "1,000", "12,300"]
-    assert shown["Relative"].tolist() == [1, 3, 1, 0.5, 6.2]
+    assert shown["Relative time"].tolist() == [1, 3, 1, 0.5, 6.2]

@@ -1,216 +1,241 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
 # %% [markdown]
-# # Why the experiments are cheap
+# # How fast is it?
 #
-# This book trains tens of thousands of networks on an ordinary processor. Two compiled kernels make
-# that possible: one for the reservoirs, one for the CNN. We time each beside what a reader would
-# otherwise use, in the same run, on one thread.
+# We raced every feature against what you would otherwise use, on a small input, a usual one, and
+# one ten times that. This page gives every ratio, whether or not it meets our target. The races
+# themselves are on three more pages: [a whole analysis](speed_default.ipynb),
+# [the parts of SO-ConvESN](speed_soconvesn.ipynb) and [the searches](speed_cuckoo.ipynb).
 #
-# The other timings stand with their methods:
-# [recurrence analysis](../soconvesn/3_2_2_recurrence.ipynb) and
-# [SORN](../soconvesn/4_2_preprocessing.ipynb).
+# **In short:** once it is running, soesn is ahead of its peer in every race that has a target,
+# though not always by as much as we aimed for. The default model can take longer to fit than
+# MultiRocket. And since soesn loads a compiler, a small job holds more memory than it would with
+# most peers.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset = "msr_action3d"
-n_filters = [128, 256]
-batch_sizes = [1, 4]
-repeats = 5  # each timing is the best of this many
+dataset = "ui_prmd"
+turns = 5
 
-# %%
+# %% tags=["hide-input", "imports"]
 import subprocess
 import sys
-import time
-from timeit import repeat
 
 import numpy as np
-import torch
+import pandas as pd
 from scipy.stats import gmean
-from torch import nn
 
-from soesn import EchoStateEncoder, Reservoir, datasets, report, results
-from soesn.network import MultiscaleCNN
-from soesn.training import Training
+from soesn import LSTMClassifier, SOConvESNClassifier, datasets, report, results, timing
 
+model_names = ["default", "paper", "LSTM"]
 if profile == "quick":
-    n_filters, batch_sizes, repeats = n_filters[:1], batch_sizes[-1:], 1
+    model_names, turns = model_names[:1], min(turns, 1)
 
-
-def best_time(work, repeats):
-    work()  # compile, and warm the caches
-    return min(repeat(work, timer=time.process_time, repeat=repeats, number=1))
-
-
-# %% [markdown]
-# ## Training the CNN
-#
-# Max-over-time pooling keeps one window of each filter, so the filter's gradient is that window
-# times one number. Autograd does not know this, and convolves a gradient that is nearly all zeros.
-# Our kernel forms the gradient inside Adam's update, and never stores it or the filter's responses.
-# The tests check its gradients against autograd's.
-#
-# The peer is what most people would write: `Conv1d` and default Adam, on recordings padded to 76
-# frames. Padding to the longest recording, as the paper does, would make it far slower.
-
-
-# %%
-def plain_epoch(network, states, labels, batch_size):
-    """Return a function that trains the network's layers for one epoch, the usual way."""
-    padded = [np.pad(x[:76], [(0, 76 - len(x[:76])), (0, 0)]).T for x in states]
-    X, y = torch.tensor(np.ascontiguousarray(padded)), torch.tensor(labels)
-    adam = torch.optim.Adam(network.parameters())
-
-    def epoch():
-        for batch in torch.randperm(len(X)).split(batch_size):
-            groups = [g for g in X[batch].split(network.group_sizes, dim=1) for _ in range(3)]
-            pairs = zip(network.convolutions, groups, strict=True)
-            pooled = torch.cat([conv(g).relu().max(dim=2).values for conv, g in pairs], dim=1)
-            loss = nn.functional.cross_entropy(network.output(pooled), y[batch])
-            adam.zero_grad()
-            loss.backward()
-            adam.step()
-
-    return epoch
-
-
-# %%
-def time_training(dataset, reservoir, n_filters, batch_size, repeats):
-    torch.set_num_threads(1)
-    data = datasets.load(dataset)
-    train = data.subset(data.splits()[0][0])
-    encoder = EchoStateEncoder(data.skeleton, reservoir=reservoir, random_state=0)
-    states = encoder.fit_transform(train.X)
-    classes, labels = np.unique(train.y, return_inverse=True)
-    network = MultiscaleCNN(encoder.group_sizes_, len(classes), n_filters)
-    ours = Training(network, states, labels, batch_size=batch_size)
-    return {
-        "neurons": sum(encoder.group_sizes_),
-        "ours": best_time(ours.run, repeats),
-        "peer": best_time(plain_epoch(network, states, labels, batch_size), repeats),
-    }
-
-
-points = results.grid(
-    dataset=[dataset],
-    reservoir=["random", "sorn"],
-    n_filters=n_filters,
-    batch_size=batch_sizes,
-    repeats=[repeats],
-)
-training = results.run("speed_training", time_training, points, replay=False)
-
+# %% tags=["hide-input"]
+# A feature's stored table, its two sides there, and how many times as fast we aim to be.
+TARGETS = [
+    ("read_ts", "readers", "soesn", "aeon", 2),
+    ("read_csv", "readers", "soesn", "pandas", 2),
+    ("default fit", "fit", "soesn", "MultiRocket", np.nan),
+    ("default predict", "predict", "soesn", "MultiRocket", 2),
+    ("CNN training", "cnn", "soesn", "PyTorch", 7),
+    ("reservoir", "reservoir", "soesn", "reservoirpy", 10),
+    ("SORN", "sorn", "soesn", "numpy loop", 20),
+    ("rqa", "rqa", "soesn", "pyunicorn", 10),
+    ("rqa", "rqa", "soesn", "AccRQA", 10),
+    ("LS-SVM search", "lssvm", "soesn, cross_predict", "KernelRidge", 2),
+    ("LS-SVM refitted", "lssvm", "soesn, refitted", "KernelRidge", 2),
+    ("LSTM fit", "lstm", "soesn", "PyTorch", 2),
+    ("CuckooSampler", "sampler", "soesn", "TPE", 5),
+    ("CuckooSampler", "sampler", "soesn", "CMA-ES", 2),
+]
+races = pd.concat(
+    timing.ratios(results.read(f"speed_{name}"))
+    .query("side == @side and side_peer == @peer")
+    .assign(feature=feature, pair=f"{feature}, {peer}", target=target)
+    for feature, name, side, peer, target in TARGETS
+).reset_index(drop=True)
+SIZES = ["Small", "Usual", "Ten times"]
+races["size"] = [SIZES[int(np.sign(scale - 1)) + 1] for scale in races.scale]
+races["times"] = [f"{r:.{2 if r < 2.1 else 1 if r < 10 else 0}f}" for r in races.ratio]
 
 # %% tags=["remove-input"]
-def with_ratio(table, peer):
-    timings = {
-        "soesn (ms)": 1000 * table["ours"],
-        f"{peer} (ms)": 1000 * table["peer"],
-        "times faster": table["peer"] / table["ours"],
-    }
-    return table.assign(**timings).round(1)[[*table.columns[table.columns.str.istitle()], *timings]]
-
-
-names = {"neurons": "Neurons", "n_filters": "Filters", "batch_size": "Batch"}
-ratio = (training["peer"] / training["ours"]).groupby(training["reservoir"]).agg(gmean)
+summary = []
+for (feature, pair), race in races.groupby(["feature", "pair"], sort=False):
+    cells = race.sort_values("ratio").groupby("size").times.agg(", ".join)
+    target = race.target.iloc[0]
+    # The CNN's target is for the geometric mean, and every other one for each race.
+    met = np.atleast_1d((gmean(race.ratio) if feature == "CNN training" else race.ratio) >= target)
+    outcome = "met" if met.all() else f"missed in {(~met).sum()} of {len(met)}"
+    aim = "none" if np.isnan(target) else f"{target:.0f}: {outcome}"
+    summary.append({"Feature, against": pair, **cells[SIZES], "Target": aim})
+summary = pd.DataFrame(summary)
+aims = summary.Target[summary.Target != "none"]
 report.table(
-    with_ratio(training.rename(columns=names), "plain PyTorch"),
+    summary,
     None,
-    f"""One epoch on the first fold. As a geometric mean, the kernel is {ratio["random"]:.1f} times
-    faster with five full-size reservoirs, and {ratio["sorn"]:.1f} times at the sizes that SORN
-    reaches.""",
+    f"""How many times as fast as its peer each feature is: {aims.str.endswith("met").sum()} of the
+    {len(aims)} targets are met in full. A cell has one figure for each race at that size. The CNN's
+    target is for the geometric mean of its races.""",
 )
 
 # %% [markdown]
-# ## Running a reservoir
-#
-# A reservoir's step is too small for numpy to be efficient. Our kernel keeps the state in registers
-# and computes tanh for many neurons at once. The peer is reservoirpy, with the same weights.
-
-
-# %%
-def time_reservoir(dataset, n_neurons, copies, repeats):
-    from reservoirpy import nodes
-
-    data = datasets.load(dataset)
-    inputs = EchoStateEncoder(data.skeleton).fit(data.X).inputs(data.X)["right_arm"] * copies
-    ours = Reservoir.random(inputs[0].shape[1], n_neurons, random_state=0)
-
-    def peer():
-        return nodes.Reservoir(W=ours.w_res, Win=ours.w_in, bias=0.0).run(inputs)
-
-    return {
-        "frames": sum(map(len, inputs)),
-        "difference": np.abs(np.vstack(ours.run_all(inputs)) - np.vstack(peer())).max(),
-        "ours": best_time(lambda: ours.run_all(inputs), repeats),
-        "peer": best_time(peer, repeats),
-    }
-
-
-sizes = [(36, 1)] if profile == "quick" else [(36, 1), (36, 10), (360, 1)]
-points = [{"dataset": dataset, "n_neurons": n, "copies": c, "repeats": repeats} for n, c in sizes]
-states = results.run("speed_reservoir", time_reservoir, points, replay=False)
+# ## Where we fall short
 
 # %% tags=["remove-input"]
-report.table(
-    with_ratio(states.rename(columns={"n_neurons": "Neurons", "frames": "Frames"}), "reservoirpy"),
-    None,
-    f"""The echo states of one arm in every recording, and at ten times the frames or the neurons.
-    The two libraries differ by at most {states["difference"].max():.0e}.""",
-)
+missed = races[(races.ratio < races.target) & (races.feature != "CNN training")]
+shown = {"Feature, against": missed.pair, "Input": missed.input, "Times": missed.times}
+report.table(pd.DataFrame(shown), None, "The races below their target.")
 
 # %% [markdown]
-# The lead is for reservoirs of the paper's size. With hundreds of neurons the matrix product is
-# most of the work for both libraries, and little lead remains.
+# - **`read_csv`** checks every row, which pandas does not.
+# - **A wide LSTM on dense input** is nearly all matrix products, which PyTorch must do too. Ours
+#   takes little longer than those products alone, so there is little left to save.
+# - **Refitting an LS-SVM** pays for scikit-learn's bookkeeping and a Cholesky factorisation in every
+#   fold, as the peer does. "LS-SVM search" uses `cross_predict`, which pays once.
+# - **`rqa` on a hundred states** takes microseconds, many of them Python's. At a fixed recurrence
+#   rate it also measures every distance twice, so that it never has to hold them all.
+# - **A large reservoir** is limited by how fast its weights and states come from the cache, most of
+#   all on one long recording, whose frames must be taken one at a time.
 #
-# ## Memory
+# ## The method
 #
-# We fit the paper's model to the whole dataset in a new process, and to ten copies of it, and ask
-# Linux for the peak.
-
-# %%
-FIT = """
-import sys, time
-from soesn import SOConvESNClassifier, datasets
-data, copies = datasets.load(sys.argv[1]), int(sys.argv[2])
-model = SOConvESNClassifier.paper(data.skeleton, reservoir="random", n_filters=256, n_epochs=2)
-model.fit(data.X[::20], data.y[::20])
-start = time.process_time()
-model.fit(data.X * copies, [*data.y] * copies)
-print(len(data) * copies, time.process_time() - start)
-print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-"""
-
-
-def measure_fit(dataset, copies):
-    output = subprocess.check_output([sys.executable, "-c", FIT, dataset, str(copies)], text=True)
-    recordings, seconds, kibibytes = map(float, output.split())
-    return {"recordings": int(recordings), "fit_seconds": seconds, "peak": kibibytes * 1024}
-
-
-copies = [1] if profile == "quick" else [1, 10]
-memory = results.run(
-    "speed_memory", measure_fit, results.grid(dataset=[dataset], copies=copies), replay=False
-)
+# `timing.race` starts a new Python process for each side, with one thread, and lets the sides take
+# turns. We count processor time and keep each side's best call, because the machine was shared with
+# other work. A race has five turns, or fewer once its slowest side has had two seconds.
+#
+# Both sides get the same input through their public interfaces. Where they should give the same
+# answer, the race fails unless they do.
+#
+# The processor, named on [the status page](../../book/status.md), has 512-bit vector registers,
+# which numpy and PyTorch were free to use too. With narrower ones, or more threads, expect other
+# ratios. We have timed nothing on a GPU.
+#
+# ## The first call
+#
+# The best call hides what you wait for in a new session: Python imports the libraries, and loads
+# our compiled kernels from numba's cache. After installing, it must also compile them, once.
 
 # %% tags=["remove-input"]
+starts = races[races["size"] == "Small"].drop_duplicates("feature")
 columns = {
-    "recordings": "Recordings",
-    "fit_seconds": "Fit, two epochs (s)",
-    "peak": "Peak memory (MB)",
+    "feature": "Feature",
+    "first": "soesn (s)",
+    "first_cold": "if it must compile (s)",
+    "first_peer": "Peer (s)",
 }
-rounded = memory.assign(peak=(memory["peak"] / 1e6).round()).round(1)
 report.table(
-    rounded[list(columns)].rename(columns=columns),
+    starts[list(columns)].round(1).rename(columns=columns),
     None,
-    "Full-size reservoirs and 256 filters. The peak includes Python and PyTorch themselves.",
+    f"""From starting Python to the first answer on the small input, ours takes at most
+    {starts["first"].max():.1f} s, or {starts.first_cold.max():.0f} s the very first time. The peer
+    answers sooner in {(starts.first_peer < starts["first"]).sum()} of the {len(starts)} cases. A
+    dash means that the feature has no kernel, or shares one that is listed.""",
 )
 
 # %% [markdown]
-# ## Rerun
+# `import soesn` itself loads nothing. Each name brings in its own libraries when you first use it.
+
+
+# %%
+def import_time(statement, turns):
+    command = [sys.executable, "-c", f"{statement}; import time; print(time.process_time())"]
+    return {"best": min(float(subprocess.check_output(command)) for _ in range(turns))}
+
+
+names = ["CuckooSampler", "rqa", "datasets", "SOConvESNClassifier"]
+statements = ["import soesn", *(f"from soesn import {name}" for name in names)]
+points = results.grid(statement=statements, turns=min(turns, 2))
+imports = results.run("speed_import", import_time, points, replay=False)
+
+# %% tags=["remove-input"]
+report.table(
+    pd.DataFrame({"Statement": imports.statement, "Time (s)": imports.best.round(2)}),
+    None,
+    f"`import soesn` takes {imports.best[0]:.2f} s, with Python's own start included.",
+)
+
+# %% [markdown]
+# ## Growth
 #
-# These timings are from the processor named on [the status page](../../book/status.md), which has
-# 512-bit vector registers. With narrower ones, expect smaller ratios. To time your own machine,
-# change any parameter; reservoirpy comes with `make test`.
+# Ten times the input should take about ten times as long. Recurrence analysis compares all pairs,
+# so it should take a hundred times as long, and an LS-SVM up to a thousand.
+
+# %% tags=["remove-input"]
+# A feature's first race at each size has the same settings.
+by_size = races.drop_duplicates(["feature", "size"]).set_index(["size", "feature"])
+small, usual, large = (by_size.loc[size] for size in SIZES)
+growth = pd.DataFrame(
+    {
+        "Time grows by": (large.best / usual.best).round(1),
+        "Peak, small (MB)": small.peak.round(),
+        "usual": usual.peak.round(),
+        "ten times": large.peak.round(),
+    }
+)
+linear = growth["Time grows by"].filter(regex="^(?!rqa|LS-SVM)")
+report.table(
+    growth.rename_axis("Feature"),
+    None,
+    f"""From the usual input to ten times that, the time of the linear features grows by a factor of
+    {linear.min():.0f} to {linear.max():.0f}. The peak memory is the whole process's, so on a small
+    input it is mostly that of Python and the libraries.""",
+)
+
+# %% [markdown]
+# ## One very long recording
+#
+# Padding every recording to the longest would make one long recording cost as much as a whole
+# dataset of them. We fit and predict on 200 recordings. Then we join half of them into one, which
+# leaves the number of frames as it was.
+
+
+# %%
+def race_lengths(dataset, model_name, turns):
+    data = datasets.load(dataset)
+    rows = np.random.default_rng(0).permutation(len(data))[:200]
+    X, y, half = [np.nan_to_num(data.X[row]) for row in rows], data.y[rows], len(rows) // 2
+    joined, labels = [*X[:half], np.concatenate(X[half:])], y[: half + 1]
+    model = {
+        "default": SOConvESNClassifier(data.skeleton),
+        "paper": SOConvESNClassifier.paper(data.skeleton, n_epochs=4),
+        "LSTM": LSTMClassifier(n_epochs=2),
+    }[model_name].set_params(random_state=0, progress=False)
+    sides = {
+        "soesn, as recorded": lambda: len(model.fit(X, y).predict(X)),
+        "half of them joined": lambda: len(model.fit(joined, labels).predict(joined)),
+    }
+    facts = {"input": f"{model_name} model", "longest": len(joined[-1])}
+    return [row | facts for row in timing.race(sides, turns=turns)]
+
+
+points = results.grid(dataset=[dataset], model_name=model_names, turns=turns)
+lengths = results.run("speed_lengths", race_lengths, points, replay=False)
+
+# %% tags=["remove-input"]
+pairs = timing.ratios(lengths)
+report.table(
+    timing.side_by_side(lengths)
+    .replace("soesn, ", "", regex=True)
+    .set_axis(["Model", "Recordings", "Time (ms)", "Relative time", "Peak (MB)"], axis=1),
+    None,
+    f"""With one recording of {lengths.longest[0]:,} frames among short ones, the time changes by a
+    factor of at most {pairs.ratio.max():.1f}, and the peak memory by at most
+    {(pairs.peak_peer / pairs.peak).max():.1f}.""",
+)
+
+# %% [markdown]
+# The LSTM pays most, because the long recording's own steps cannot be batched with any other's.
+#
+# ## Rerun this page
+#
+# The timings are stored ones, and the first tables always show the book's. Change a parameter to
+# time the imports and the long recording on your own machine.
 #
 # ```bash
-# make run NB=beyond/speed ARGS="-p repeats 3"
+# make run NB=beyond/speed ARGS="-p turns 1"
 # ```
