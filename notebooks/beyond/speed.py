@@ -95,8 +95,8 @@ report.table(pd.DataFrame(shown), None, "The races below their target.")
 # - **`read_csv`** checks every row, which pandas does not.
 # - **A wide LSTM on dense input** is nearly all matrix products, which PyTorch must do too. Ours
 #   takes little longer than those products alone, so there is little left to save.
-# - **Refitting an LS-SVM** pays for scikit-learn's bookkeeping and a Cholesky factorisation in every
-#   fold, as the peer does. "LS-SVM search" uses `cross_predict`, which pays once.
+# - **Refitting an LS-SVM** pays for scikit-learn's bookkeeping and a Cholesky factorisation in
+#   every fold, as the peer does. "LS-SVM search" uses `cross_predict`, which pays once.
 # - **`rqa` on a hundred states** takes microseconds, many of them Python's. At a fixed recurrence
 #   rate it also measures every distance twice, so that it never has to hold them all.
 # - **A large reservoir** is limited by how fast its weights and states come from the cache, most of
