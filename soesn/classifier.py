@@ -38,8 +38,6 @@ from soesn.views import ChannelGroups, ViewEncoder
 if TYPE_CHECKING:
     from soesn.stability import RecurrenceTuner
 
-_RIDGE_SCALE = 12.0  # brings the ridge's scores, which aim at 0 and 1, to the size of logits
-
 
 class SOConvESNClassifier(ClassifierMixin, BaseEstimator):
     """Reservoirs, one for each body part, read by a multiscale CNN and by ridge regression.
@@ -56,19 +54,21 @@ class SOConvESNClassifier(ClassifierMixin, BaseEstimator):
     skeleton, views, channel_groups, n_frames, face_front
         As in `ViewEncoder`. `views=None` takes the paper's `EchoStateEncoder` instead.
     reservoir, n_neurons, vigilance, sorn_learning_rate, noise, pruning
-        As in the encoder.
-    input_scaling, spectral_radius, tuner, smoothing_window, remove_mean_pose, pad_to
-        As in the encoder.
-    normalise, whiten
-        As in the encoder.
+        As in whichever of the two encoders is taken.
+    input_scaling, spectral_radius, tuner, smoothing_window, remove_mean_pose
+        Likewise.
+    pad_to, normalise, whiten
+        Likewise.
     cnn_share
         The CNN's weight in the class scores, from 0 to 1. The rest goes to ridge regression on the
-        covariance of the echo states. By default it is 0.5 for a body and 0.25 for a series.
+        covariance of the echo states. By default it is 0.4 for a body and 0.25 for a series.
     mirror
         Learn from each body's mirror image too: fully if the training data shows that people use
-        either side, and otherwise only a little. It needs `views`.
+        either side, not at all if it shows that the side tells classes apart, and else a little.
+        If you know that it does, set it to False. It needs `views`.
     augment
-        Learn from copies of each body at other paces, sizes and angles too. It needs `views`.
+        Learn from up to 11 copies of each body at other paces, sizes and angles too; fewer as the
+        dataset grows, and none from about 1,300 short recordings. It needs `views`.
     n_filters, kernel_sizes
         F and k of `MultiscaleCNN`.
     learning_rate, batch_size, n_epochs
@@ -87,6 +87,8 @@ class SOConvESNClassifier(ClassifierMixin, BaseEstimator):
     network_ : Committee or MultiscaleCNN
         One CNN for each view, or the paper's single one. Kept on the CPU, whatever `device` is.
     ridge_ : CovarianceReadout or None
+    cnn_share_, settings_
+        The share and the parameters as they were at the fit. `set_params` does not change them.
 
     Examples
     --------
@@ -187,7 +189,8 @@ class SOConvESNClassifier(ClassifierMixin, BaseEstimator):
         runner = self._cpu_runner if self.device == "cpu" else Runner(self.network_, self.device)
         scores = []
         for states, ridge_scores in readouts.read(self.encoder_, self.ridge_, X):
-            scores.append(self.blend(runner.log_probabilities(runner.pack(states)), ridge_scores))
+            cnn_scores = runner.log_probabilities(runner.pack(states))
+            scores.append(readouts.blend(cnn_scores, ridge_scores, self.cnn_share_))
         return np.exp(np.concatenate(scores))
 
     def predict(self, X: Sequences) -> NDArray[Any]:
@@ -203,7 +206,9 @@ class SOConvESNClassifier(ClassifierMixin, BaseEstimator):
         if label not in (classes := self.classes_.tolist()):
             raise ValueError(f"label must be one of {classes}, found {label!r}")
         direction = np.eye(len(classes))[classes.index(label)] - 1 / len(classes)
-        cnn, ridge = (direction * weight for weight in self._weights())
+        cnn, ridge = np.outer(
+            [self.cnn_share_, (1 - self.cnn_share_) * readouts.RIDGE_SCALE], direction
+        )
         return trace(checked, label, self.encoder_, self.network_, cnn, self.ridge_, ridge)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -226,26 +231,18 @@ class SOConvESNClassifier(ClassifierMixin, BaseEstimator):
 
     def prepare(self, X: Sequence[ArrayLike], labels: Integers, seed: int) -> Prepared:
         """Fit all that comes before the CNN."""
-        _, ridge = self._weights()
+        with_ridge = self.share() < 1
         self._filter_shape()  # A bad setting is refused before the work, not after it.
-        if self.n_neurons is not None and (ridge or self.views is not None):
+        if self.n_neurons is not None and (with_ridge or self.views is not None):
             check_count("n_neurons", self.n_neurons, high=MAX_BLOCK)
         return readouts.prepare(
             self.make_encoder(seed),
             X,
             labels,
-            with_ridge=ridge > 0,
+            with_ridge=with_ridge,
             mirror=check_flag("mirror", self.mirror),
             augment=check_flag("augment", self.augment),
         )
-
-    def blend(self, cnn_scores: Array, ridge_scores: Array | None) -> Array:
-        """The model's log-probabilities, from the CNN's and the ridge regression's scores."""
-        if ridge_scores is None:
-            return cnn_scores
-        cnn, ridge = self._weights()
-        scores = cnn * cnn_scores + ridge * ridge_scores
-        return np.asarray(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
 
     def start_training(
         self, encoder: EchoStateEncoder, states: list[Floats], labels: Integers, seed: int
@@ -273,14 +270,15 @@ class SOConvESNClassifier(ClassifierMixin, BaseEstimator):
         network = self._make_network(encoder, len(classes), seed=0)
         load_weights(network, state)
         self.classes_, self.encoder_, self.ridge_, self.network_ = classes, encoder, ridge, network
+        self.cnn_share_, self.settings_ = self.share(), self.get_params(deep=False)
         self._cpu_runner = Runner(network)
         return self
 
-    def _weights(self) -> tuple[float, float]:
-        share = 0.5 if self.skeleton else 0.25
-        if self.cnn_share is not None:
-            share = check_number("cnn_share", self.cnn_share, zero=True, high=1)
-        return share, _RIDGE_SCALE * (1 - share)
+    def share(self) -> float:
+        """`cnn_share`, or its default for this kind of data."""
+        if self.cnn_share is None:
+            return 0.4 if self.skeleton else 0.25
+        return check_number("cnn_share", self.cnn_share, zero=True, high=1)
 
     def _filter_shape(self) -> tuple[int, list[int]]:
         n_filters = check_count("n_filters", self.n_filters, high=MAX_FILTERS)

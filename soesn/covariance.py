@@ -9,7 +9,6 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 from scipy import linalg
-from scipy.spatial.distance import cdist
 
 from soesn import simd
 from soesn.checks import Array
@@ -53,20 +52,35 @@ def count_features(blocks: Sequence[Integers]) -> int:
     return sum(len(block) * (len(block) + 1) // 2 for block in blocks)
 
 
-def on_either_side(features: Floats, mirrored: Floats, labels: Integers) -> bool:
-    """Whether people do these actions with either side, so that a mirror image keeps its class.
-
-    That is so if over 2% of the sequences lean to the other side than the rest of their class,
-    and no two classes are mirror images of each other, like "wave left" and "wave right".
-    """
-    means, mirrored_means = _class_means(features, labels), _class_means(mirrored, labels)
-    if (cdist(means, mirrored_means) < cdist(means, means) / 2).any():
-        return False
+def leans_both_ways(features: Floats, mirrored: Floats, labels: Integers) -> bool:
+    """Whether over 2% of the sequences use the other side than the rest of their class does."""
     leanings = features - mirrored
-    others = ((means - mirrored_means) * np.bincount(labels)[:, None].astype(np.float32))[labels]
-    others -= leanings
+    others = (_class_means(leanings, labels) * np.bincount(labels)[:, None])[labels] - leanings
     sizes = np.linalg.norm(leanings, axis=1) * np.linalg.norm(others, axis=1)
     return bool(np.mean(np.einsum("nf,nf->n", leanings, others) < -0.1 * sizes) > 0.02)
+
+
+def mirror_harm(features: Floats, mirrored: Floats, labels: Integers, tie: float) -> float:
+    """How many times the squared error grows if mirror images are tied to their labels.
+
+    The error is each sequence's, had neither it nor its image been trained on.
+    """
+    n = len(labels)
+    rows, sides = np.vstack([features, mirrored]), np.repeat([0, 1], n)
+    _standardise(rows, np.tile(labels, 2), sides)
+    products = (rows @ rows.T).astype(np.float64)
+    targets = np.tile(np.eye(labels.max() + 1)[labels] - 1 / (labels.max() + 1), (2, 1))
+
+    def error(tie: float) -> float:
+        system = products * np.where(sides[:, None] == sides, 1, tie) + PENALTY * np.eye(2 * n)
+        inverse = linalg.inv(system)
+        own, image = np.split(inverse @ targets, 2)
+        a, b, c = (
+            np.diag(part)[:, None] for part in (inverse[:n], inverse[:n, n:], inverse[n:, n:])
+        )
+        return float(np.sum(((c * own - b * image) / (a * c - b**2)) ** 2))
+
+    return error(tie) / error(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,16 +103,9 @@ class CovarianceReadout:
         The two sides are two tasks that share part of their weights: none at `tie` 0, all at 1.
         Each feature is first scaled by its correlation ratio with the class.
         """
-        mean = features.mean(axis=0, dtype=np.float64)
-        features -= mean.astype(np.float32)
-        targets = np.eye(labels.max() + 1)[labels]
-        prior = targets.mean(axis=0)
-        spread = np.einsum("nf,nf->f", features, features) / len(features)
-        own_side = _class_means(features, labels, among=sides == 0)
-        between = prior @ (own_side - prior @ own_side) ** 2
-        scale = np.sqrt(between / (spread + 1e-6))
-        scale /= np.sqrt(spread @ scale**2) or 1.0
-        features *= scale.astype(np.float32)
+        mean, scale = _standardise(features, labels, sides)
+        n_classes = labels.max() + 1
+        targets = np.eye(n_classes)[labels] - 1 / n_classes
 
         ties = np.array([[1, tie], [tie, 1]], np.float32)
         n_shards = -(-len(features) // SHARD)
@@ -111,18 +118,18 @@ class CovarianceReadout:
 
         # Block Gauss-Seidel on the dual problem. With one shard, one sweep solves it exactly.
         duals = np.zeros_like(targets)
-        weights = np.zeros((features.shape[1], 2 * len(prior)), np.float32)
+        weights = np.zeros((features.shape[1], 2 * n_classes), np.float32)
         for _ in range(_SWEEPS if n_shards > 1 else 1):
             for shard, factor in zip(shards, factors, strict=True):
                 rows, side = features[shard], sides[shard]
                 fitted = (rows @ weights).reshape(len(shard), 2, -1)[np.arange(len(shard)), side]
-                errors = targets[shard] - prior - fitted - PENALTY * duals[shard]
+                errors = targets[shard] - fitted - PENALTY * duals[shard]
                 step = linalg.cho_solve(factor, errors)
                 duals[shard] += step
                 shared = ties[side, :, None] * step[:, None].astype(np.float32)
                 weights += rows.T @ shared.reshape(len(shard), -1)
-        unscaled = np.ascontiguousarray(weights[:, : len(prior)].T * scale, np.float32)
-        return cls(unscaled, prior - unscaled @ mean)
+        unscaled = np.ascontiguousarray(weights[:, :n_classes].T * scale, np.float32)
+        return cls(unscaled, -(unscaled @ mean))
 
     def scores(self, features: Floats) -> Array:
         """The `(sequences, classes)` scores, each computed on its own."""
@@ -147,6 +154,18 @@ class CovarianceReadout:
             form = w @ log @ np.linalg.pinv(x.T @ x, rcond=1e-6, hermitian=True) / 2
             shares[:, block] += x * (x @ (form + form.T) / 2)
         return shares
+
+
+def _standardise(features: Floats, labels: Integers, sides: Integers) -> tuple[Array, Array]:
+    """Centre between the classes and scale by the correlation ratio, in place. Return both."""
+    own_side = _class_means(features, labels, among=sides == 0).astype(np.float64)
+    mean = _class_means(features, labels).mean(axis=0, dtype=np.float64)
+    features -= mean.astype(np.float32)
+    spread = np.einsum("nf,nf->f", features, features) / len(features)
+    scale = np.sqrt(own_side.var(axis=0) / (spread + 1e-6))
+    scale /= np.sqrt(spread @ scale**2) or 1.0
+    features *= scale.astype(np.float32)
+    return mean, scale
 
 
 def _class_means(features: Floats, labels: Integers, among: ArrayLike = True) -> Floats:

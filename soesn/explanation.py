@@ -26,7 +26,7 @@ class Explanation:
     label
         The class that is explained.
     parts
-        The body parts, or groups of channels.
+        The body parts, or groups of channels. In the default model the head counts as trunk.
     cnn : (frames, parts)
         Through the CNN: each filter's share goes to the window that won its pooling.
     ridge : (frames, parts)

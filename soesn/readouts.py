@@ -7,12 +7,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from soesn.checks import Array, Sequences, check_weights
-from soesn.covariance import CovarianceReadout, count_features, log_covariances, on_either_side
+from soesn.covariance import (
+    CovarianceReadout,
+    count_features,
+    leans_both_ways,
+    log_covariances,
+    mirror_harm,
+)
 from soesn.encoder import EchoStateEncoder
 from soesn.kernel import Floats, Integers
 from soesn.views import ViewEncoder
 
+RIDGE_SCALE = 12.0  # brings the ridge's scores, which differ by up to 1, to the size of logits
 _WEAK_TIE, _STRONG_TIE = 0.25, 0.9
+_CLEAR_GAIN, _CLEAR_HARM, _TIE_SAMPLE = 0.8, 1.2, 600
+_UNEVEN, _N_FOLDS = 2, 4
 _CNN_COPIES, _RIDGE_COPIES = 11, 3  # distorted ones
 _COPIED_STATES = (
     50_000_000  # with the CNN's packed forms, 0.6 GB; a large dataset gets fewer copies
@@ -37,8 +46,8 @@ def prepare(
     augment: bool,
 ) -> Prepared:
     """Fit `encoder` to `X`. Only bodies in a `ViewEncoder` are mirrored and augmented."""
-    if not with_ridge and not isinstance(encoder, ViewEncoder):
-        return Prepared(encoder, None, encoder.fit_transform(X))
+    if not with_ridge and not (isinstance(encoder, ViewEncoder) and encoder.skeleton):
+        return Prepared(encoder, None, list(map(encoder.shorten, encoder.fit_transform(X))))
     n, n_features = len(X), count_features(encoder.fit(X).blocks_)
     check_weights("ridge regression", n_features * (int(labels.max()) + 1))
     body = encoder if isinstance(encoder, ViewEncoder) and encoder.skeleton else None
@@ -62,24 +71,69 @@ def prepare(
         sides.append(mirrored)
         return states
 
-    states, either_side = take(encoder.batches(X), False), False
+    states, tie = take(encoder.batches(X), False), 0.0
     if body and mirror:
         take(body.batches(X, mirrored=True), True)
-        either_side = on_either_side(features[0], features[1], labels)
+        tie = _choose_tie(features[:2], labels)
     rng = np.random.default_rng([encoder.random_state or 0, 1])
     for copy in range(n_distorted):
         assert body
-        mirrored = either_side and copy % 2 == 0
+        mirrored = tie == _STRONG_TIE and copy % 2 == 0
         states += take(body.batches(X, mirrored, rng), mirrored)
     if not with_ridge:
         return Prepared(encoder, None, states)
-    ridge = CovarianceReadout.fit(
-        features.reshape(-1, n_features),
-        np.tile(labels, n_ridge_copies),
-        np.repeat(sides[:n_ridge_copies], n).astype(np.int64),
-        _STRONG_TIE if either_side else _WEAK_TIE,
-    )
+    ridge = _fit_ridge(features, labels, np.array(sides[:n_ridge_copies], np.int64), tie)
     return Prepared(encoder, ridge, states)
+
+
+def _choose_tie(features: Floats, labels: Integers) -> float:
+    """How far a mirror image keeps its class, from the features of both sides."""
+    some = np.argsort(labels, kind="stable")[:: -(-len(labels) // _TIE_SAMPLE)]
+    own, mirrored = features[:, some]
+    classes = np.unique(labels[some], return_inverse=True)[1]
+    harm = mirror_harm(own, mirrored, classes, _STRONG_TIE) if classes.any() else np.inf
+    if harm > _CLEAR_HARM:
+        return 0.0  # The side is part of the label, as in "wave left" and "wave right".
+    either_side = harm < _CLEAR_GAIN or leans_both_ways(own, mirrored, classes)
+    return _STRONG_TIE if either_side else _WEAK_TIE
+
+
+def _fit_ridge(
+    features: Floats, labels: Integers, sides: Integers, tie: float
+) -> CovarianceReadout:
+    """Fit to `(copies, sequences, features)`, which is overwritten.
+
+    Ridge regression all but never predicts a rare class. So if the classes are uneven, each score
+    is shifted to be zero midway between its class and the others, as cross-validation finds them.
+    """
+
+    def fit(rows: Floats, own: Integers) -> CovarianceReadout:
+        flat = rows.reshape(-1, rows.shape[2])
+        return CovarianceReadout.fit(flat, np.tile(own, len(rows)), np.repeat(sides, len(own)), tie)
+
+    counts = np.bincount(labels)
+    testable = counts > 1
+    if testable.sum() < 2 or counts.max() <= _UNEVEN * counts[testable].min():
+        return fit(features, labels)
+    turns = np.argsort(np.argsort(labels, kind="stable")) % _N_FOLDS
+    scores = np.zeros((len(labels), len(counts)))
+    for turn in range(_N_FOLDS):
+        out = (turns == turn) & testable[labels]
+        scores[out] = fit(features.compress(~out, axis=1), labels[~out]).scores(features[0, out])
+    means = np.array([scores[labels == c].mean(axis=0)[testable] for c in np.flatnonzero(testable)])
+    others = (means.sum(axis=0) - np.diag(means)) / (len(means) - 1)
+    middles = (np.diag(means) + others) / 2
+    ridge = fit(features, labels)
+    ridge.intercepts[testable] -= middles - middles.mean()
+    return ridge
+
+
+def blend(cnn_scores: Array, ridge_scores: Array | None, cnn_share: float) -> Array:
+    """The model's log-probabilities, from the CNN's and the ridge regression's scores."""
+    if ridge_scores is None:
+        return cnn_scores
+    scores = cnn_share * cnn_scores + (1 - cnn_share) * RIDGE_SCALE * ridge_scores
+    return np.asarray(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
 
 
 def read(

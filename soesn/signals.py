@@ -19,6 +19,7 @@ from soesn.skeleton import Skeleton
 Columns = dict[str, dict[str, list[int]]]  # by signal, then by part
 
 _TINY = 1e-12
+_WILD = 3  # times the range that holds 98% of a channel's values
 _SHORT_BONE = 0.15  # of a mean bone; the direction of one this short is mostly noise
 _LIMB_ENDS = 3  # joints of each part whose distances are measured
 _PACE, _CUT, _EXTENT, _SKEW = 0.4, 0.15, 0.15, 0.13  # how far `distort` goes
@@ -51,8 +52,8 @@ def stretching(n_frames: int, length: int) -> sparse.csr_array:
 def tracked(sequence: Array, skeleton: Skeleton | None) -> Array:
     """The recording with NaN wherever the tracker saw nothing. A series comes back flat.
 
-    Trackers put a joint that they lose at the origin. But a joint of the trunk or the hips that
-    never leaves the origin is taken for the centre of the coordinates.
+    Trackers put a joint that they lose at the origin. But if the origin lies within the body, a
+    joint of the trunk or the hips that never leaves it is the centre of the coordinates.
     """
     if skeleton is None:
         return sequence.reshape(len(sequence), -1)
@@ -61,12 +62,17 @@ def tracked(sequence: Array, skeleton: Skeleton | None) -> Array:
     lost = (sequence == 0).all(axis=2)
     central = [*skeleton.trunk, *skeleton.hips]
     present = ~lost & ~np.isnan(sequence).any(axis=2)
-    lost[:, central] &= present[:, central].any(axis=0) | ~present.any(axis=1, keepdims=True)
+    points = sequence[present]
+    if len(points) and np.linalg.norm(points.mean(axis=0)) < np.ptp(points, axis=0).max() / 2:
+        lost[:, central] &= present[:, central].any(axis=0) | ~present.any(axis=1, keepdims=True)
     return np.where(lost[:, :, None], np.nan, sequence)
 
 
-def to_clip(sequence: Array, n_frames: int, smoothing_window: int = 1) -> Array:
-    """Trim, fill and stretch one recording. A joint or channel that is never seen stays NaN."""
+def to_clip(sequence: Array, n_frames: int, smoothing_window: int = 1) -> tuple[Array, int]:
+    """Trim, fill and stretch one recording, and say how many frames it had after trimming.
+
+    A joint or channel that is never seen stays NaN.
+    """
     unseen = None
     if (gaps := np.isnan(sequence)).any():
         unseen = gaps.all(axis=0)
@@ -75,7 +81,7 @@ def to_clip(sequence: Array, n_frames: int, smoothing_window: int = 1) -> Array:
         sequence = preprocessing.smooth(sequence, smoothing_window)
     clip = stretching(len(sequence), n_frames) @ sequence.reshape(len(sequence), -1)
     clip = clip.reshape(n_frames, *sequence.shape[1:])
-    return clip if unseen is None else np.where(unseen, np.nan, clip)
+    return clip if unseen is None else np.where(unseen, np.nan, clip), len(sequence)
 
 
 def distort(clips: Array, rng: np.random.Generator) -> Array:
@@ -98,13 +104,17 @@ def distort(clips: Array, rng: np.random.Generator) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class BodySignals:
-    """Signals of a skeleton that depend on neither its place, its size nor the way it faces.
+    """Signals of a skeleton that depend on neither its place nor its size.
+
+    Joints in space are also turned about the spine's usual direction, to face one way. That removes
+    the heading of people who stand or sit, but not of people who lie down.
 
     ==========  ==========================================================
     pose        each joint's position, from the hips
     offset      the same, less its mean over the recording
-    velocity    its change from frame to frame
+    velocity    its change from one stretched frame to the next
     motion      the velocity as the camera sees it, with the hips' own
+    speed       the motion in a frame of the recording, before stretching
     bones       the direction of each bone
     distances   from the outer joints to the head, trunk, hands and feet
     ==========  ==========================================================
@@ -126,8 +136,8 @@ class BodySignals:
     resize: bool
     face_front: bool
 
-    VIEWS = ("bones+motion", "offset+velocity", "distances+bones", "distances+velocity", "motion")
-    NAMES = ("pose", "offset", "velocity", "motion", "bones", "distances")
+    VIEWS = ("bones+motion", "offset+velocity", "distances+bones", "distances+velocity", "speed")
+    NAMES = ("pose", "offset", "velocity", "motion", "speed", "bones", "distances")
 
     @classmethod
     def fit(cls, clips: Array, skeleton: Skeleton, resize: bool, face_front: bool) -> Self:
@@ -149,13 +159,14 @@ class BodySignals:
     def has_mirror_image(self) -> bool:
         """Whether the limbs pair up joint by joint."""
         body = self.skeleton
-        return (len(body.left_arm), len(body.left_leg)) == (
-            len(body.right_arm),
-            len(body.right_leg),
-        )
+        pairs = (body.left_arm, body.right_arm), (body.left_leg, body.right_leg)
+        return all(len(left) == len(right) for left, right in pairs)
 
-    def measure(self, clips: Array, mirrored: bool = False) -> dict[str, Array]:
-        """Every signal of `(clips, frames, joints, axes)`. What an unseen joint decides is NaN."""
+    def measure(self, clips: Array, durations: Array, mirrored: bool = False) -> dict[str, Array]:
+        """Every signal of `(clips, frames, joints, axes)`, which lasted `durations` frames.
+
+        What an unseen joint decides is NaN.
+        """
         chains, parents, outer, anchors = self._chains()
         joints = np.moveaxis(clips, -1, 0)  # Axes first: numpy is slow on rows of three.
         hips, shoulders = _torso(joints, self.skeleton)
@@ -169,7 +180,8 @@ class BodySignals:
         own = [joint for chain in chains for joint in chain]
         bones = joints[..., own] - joints[..., parents]
         lengths = np.sqrt((bones**2).sum(axis=0))
-        size = np.median(_mean_seen(lengths), axis=1)[:, None, None] + _TINY
+        size = np.median(_mean_seen(lengths), axis=1)[:, None, None]
+        size[size == 0] = 1
         bones /= lengths + _SHORT_BONE * size
         joints /= size if self.resize else 1.0
         places = joints[..., own]
@@ -183,6 +195,7 @@ class BodySignals:
             "bones": bones,
         }
         signals = {name: np.concatenate(axes, axis=-1) for name, axes in vectors.items()}
+        signals["speed"] = signals["motion"] / durations[:, None, None]
         return signals | {"distances": np.sqrt((gaps**2).sum(axis=0))}
 
     def columns(self) -> Columns:
@@ -242,11 +255,14 @@ class SeriesSignals:
     ----------
     groups
         The channels of each part.
+    bounds : (2, channels)
+        Values are clipped to these, which lie far outside the usual ones.
     mean, scale
         What standardises each channel.
     """
 
     groups: dict[str, list[int]]
+    bounds: Array
     mean: Array
     scale: Array
 
@@ -260,19 +276,23 @@ class SeriesSignals:
         values = clips.reshape(-1, clips.shape[2])
         if (unseen := np.isnan(values).all(axis=0)).any():
             raise ValueError(f"channel {unseen.argmax()} is NaN in every training frame")
+        # One wild value, such as -9999 for "no reading", would else shrink all others to nothing.
+        low, high = np.nanquantile(values, [0.01, 0.99], axis=0)
+        margin = np.where(high > low, _WILD * (high - low), np.inf)
+        values = values.clip(*(bounds := np.array([low - margin, high + margin])))
         mean, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
         scale = 1 / np.where(spread > _TINY * np.abs(mean), spread, np.inf)
-        return cls(groups, mean, scale if standardise else np.ones_like(scale))
+        return cls(groups, bounds, mean, scale if standardise else np.ones_like(scale))
 
     @property
     def parts(self) -> list[str]:
         """The names of the groups."""
         return list(self.groups)
 
-    def measure(self, clips: Array, mirrored: bool = False) -> dict[str, Array]:
-        """Every signal of `(clips, frames, channels)`. A series is its own mirror image."""
+    def measure(self, clips: Array, durations: Array, mirrored: bool = False) -> dict[str, Array]:
+        """Every signal of `(clips, frames, channels)`. Durations and mirroring change none."""
         n_clips, n_frames = clips.shape[:2]
-        values = (clips - self.mean) * self.scale
+        values = (clips.clip(*self.bounds) - self.mean) * self.scale
         frames, signals = np.arange(n_frames), {"value": values}
         spacings = np.geomspace(1, max(n_frames / 8, 1), _N_TIMESCALES).round().astype(int)
         for name, spacing in zip(self.NAMES[1:-1], spacings, strict=True):

@@ -33,6 +33,7 @@ from soesn.views import ViewEncoder
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 2_000_000_000
 
+_LABEL_TYPES = {kind: kind for kind in "OSTU"}  # objects, bytes and two kinds of text
 _ESTIMATORS = {c.__name__: c for c in (EchoStateEncoder, ViewEncoder, SORN, RecurrenceTuner)}
 _RECORDS = {
     c.__name__: c
@@ -44,10 +45,12 @@ def save(model: SOConvESNClassifier, path: str | os.PathLike[str]) -> None:
     """Write a fitted model. A file that is already there is replaced whole or not at all."""
     check_is_fitted(model)
     target = Path(path)
+    if target.is_dir():
+        raise IsADirectoryError(f"{target}: is a folder; give the name of a file")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"{target}: there is no folder {target.parent}")
-    settings = model.get_params(deep=False)
-    if isinstance(model.random_state, np.random.RandomState):
+    settings = dict(model.settings_)
+    if isinstance(settings["random_state"], np.random.RandomState):
         settings["random_state"] = model.encoder_.random_state  # the seed that it gave
     contents = {
         "settings": settings,
@@ -124,7 +127,9 @@ def _describe(value: Any, arrays: State) -> Any:
         case np.ndarray() if value.dtype.kind in "biuf":
             arrays[name := str(len(arrays))] = np.array(value, order="C")
             return ["array", name]
-        case np.ndarray() if value.dtype.kind in "UO":
+        case bytes():
+            return ["bytes", value.hex()]
+        case np.ndarray() if value.dtype.kind in "OSTU":
             return ["labels", [value.dtype.kind, _describe(value.tolist(), arrays)]]
         case list() | tuple() | range():
             return ["list" if kind == "list" else "tuple", [_describe(v, arrays) for v in value]]
@@ -151,7 +156,9 @@ def _rebuild(description: Any, arrays: State) -> Any:
         case "array":
             return arrays[contents]
         case "labels":
-            return np.array(_rebuild(contents[1], arrays), {"U": str, "O": object}[contents[0]])
+            return np.array(_rebuild(contents[1], arrays), _LABEL_TYPES[contents[0]])
+        case "bytes":
+            return bytes.fromhex(contents)
         case "list":
             return [_rebuild(item, arrays) for item in contents]
         case "tuple":

@@ -1,5 +1,6 @@
 """The default model's encoder: several views of a recording, and a reservoir for each part."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Literal, Self
@@ -22,13 +23,15 @@ if TYPE_CHECKING:
 ChannelGroups = Sequence[Sequence[int]] | Mapping[str, Sequence[int]]
 
 MAX_CLIP_FRAMES = 4096
+MAX_CLIP_VALUES = 1_000_000
 _FEWEST_FRAMES = 24
-_MOST_BODY_FRAMES = _CNN_FRAMES = 48
+_CNN_FRAMES = 48
 _MOST_GROUPS = 6
 _BATCH_FRAMES = 768  # few enough for a batch's arrays to stay in the processor's cache
-_SAMPLE_FRAMES = 20_000
+_SAMPLE_FRAMES, _SAMPLE_VALUES = 20_000, 300_000  # to learn the scales from
 _SERIES_GAIN = 5.5  # a few channels need a stronger nonlinearity than a limb's many
 _BIAS = 1.7
+_SORNS_OWN = ("vigilance", "sorn_learning_rate", "noise", "pruning")
 _STATE_SPREAD = 0.5
 _FILL_NOISE = 0.05
 _FARTHEST = 1e3  # in standard deviations; tanh has long been flat there
@@ -52,8 +55,8 @@ class ViewEncoder(EchoStateEncoder):
         lists of indices or a dict of them by name. By default each channel is its own group;
         more than six are split into six runs of neighbours.
     n_frames
-        The common length. By default it is the median training length for a series (24 to 4,096),
-        and half of that for a body (24 to 48).
+        The common length, by default from 24 to 4,096. A series keeps the median training length.
+        A body takes half of that, or a quarter if it is long; raise it to see a fast tremor.
     n_neurons
         For each reservoir; by default 32, or 64 if there is only one part.
     input_scaling
@@ -62,10 +65,11 @@ class ViewEncoder(EchoStateEncoder):
         Measure each body in its own bone lengths, or each channel of a series in its own spread.
     face_front
         Turn each body in space to face one way. Switch it off if the direction tells classes apart.
+        It does nothing to 2-D joints or to a series.
     reservoir, vigilance, sorn_learning_rate, noise, pruning, spectral_radius, tuner
         As in `EchoStateEncoder`. SORN sees the frames shuffled.
     smoothing_window, remove_mean_pose, pad_to, whiten, random_state
-        As in `EchoStateEncoder`.
+        As in `EchoStateEncoder`. `pad_to` applies after the stretching.
 
     Attributes
     ----------
@@ -136,19 +140,31 @@ class ViewEncoder(EchoStateEncoder):
         if self.skeleton and self.channel_groups is not None:
             raise ValueError("channel_groups is for series with no skeleton; a body has its parts")
         check_flag("face_front", self.face_front)
+        for name in _SORNS_OWN if self.reservoir != "sorn" else ():
+            if getattr(self, name) != getattr(ViewEncoder(), name):
+                warnings.warn(f"{name} has no effect unless reservoir='sorn'", stacklevel=2)
         sequences, seen = self._start_fit(X)
         sequences = [sequences[i] for i in seen]
         self.n_frames_ = self._choose_length(sequences)
-        clips = self._clips(sequences)
+        width = sequences[0][0].size
+        if self.n_frames_ * width > MAX_CLIP_VALUES:
+            raise ValueError(
+                f"{self.n_frames_:,} frames of {width:,} channels pass the limit of "
+                f"{MAX_CLIP_VALUES:,} values; lower n_frames"
+            )
+        clips, durations = self._clips(sequences)
         self.signals_: BodySignals | SeriesSignals = (
             BodySignals.fit(clips, self.skeleton, self.normalise, self.face_front)
             if self.skeleton
-            else SeriesSignals.fit(clips, self._groups(clips[0, 0].size), self.normalise)
+            else SeriesSignals.fit(clips, self._groups(width), self.normalise)
         )
         rng = np.random.default_rng(self.random_state)
-        sample = clips[rng.permutation(len(clips))[: max(16, _SAMPLE_FRAMES // self.n_frames_)]]
+        budget = _SAMPLE_FRAMES if self.skeleton else min(_SAMPLE_FRAMES, _SAMPLE_VALUES // width)
+        sample = rng.permutation(len(clips))[: max(4, budget // self.n_frames_)]
         sides = [False, True] if self.has_mirror_image else [False]
-        measured = [self.signals_.measure(sample, mirrored) for mirrored in sides]
+        measured = [
+            self.signals_.measure(clips[sample], durations[sample], mirrored) for mirrored in sides
+        ]
         signals = {name: np.concatenate([m[name] for m in measured]) for name in measured[0]}
         self._fit_inputs(signals)
 
@@ -174,7 +190,7 @@ class ViewEncoder(EchoStateEncoder):
 
     def inputs(self, X: Sequences) -> Parts:
         """Return what each reservoir is fed: a list of `(frames, channels)` by "view/part"."""
-        signals = self.signals_.measure(self._clips(self._checked(X)))
+        signals = self.signals_.measure(*self._clips(self._checked(X)))
         return {name: list(stack) for name, stack in self._inputs(signals).items()}
 
     @property
@@ -189,8 +205,10 @@ class ViewEncoder(EchoStateEncoder):
         sequences = self._checked(X)
         size = max(1, _BATCH_FRAMES // self.n_frames_)
         for first in range(0, len(sequences), size):
-            clips = self._clips(sequences[first : first + size])
-            signals = self.signals_.measure(distort(clips, rng) if rng else clips, mirrored)
+            clips, durations = self._clips(sequences[first : first + size])
+            signals = self.signals_.measure(
+                distort(clips, rng) if rng else clips, durations, mirrored
+            )
             stacks = self._states(self._inputs(signals))
             for name, (mean, matrix) in self.whitening_.items():
                 stacks[name] = (stacks[name] - mean) @ matrix
@@ -221,7 +239,7 @@ class ViewEncoder(EchoStateEncoder):
             return check_count("n_frames", self.n_frames, low=2, high=MAX_CLIP_FRAMES)
         typical = np.median([len(preprocessing.trim(tracked(s, self.skeleton))) for s in sequences])
         if self.skeleton:
-            return int(np.clip(typical / 2, _FEWEST_FRAMES, _MOST_BODY_FRAMES))
+            typical = max(min(typical / 2, _CNN_FRAMES), typical / 4)
         return int(np.clip(typical, _FEWEST_FRAMES, MAX_CLIP_FRAMES))
 
     def _groups(self, n_channels: int) -> dict[str, list[int]]:
@@ -268,9 +286,10 @@ class ViewEncoder(EchoStateEncoder):
             )
         return list(views)
 
-    def _clips(self, sequences: list[Array]) -> Array:
+    def _clips(self, sequences: list[Array]) -> tuple[Array, Array]:
         marked = (tracked(sequence, self.skeleton) for sequence in sequences)
-        return np.stack([to_clip(s, self.n_frames_, self.smoothing_window) for s in marked])
+        pairs = [to_clip(sequence, self.n_frames_, self.smoothing_window) for sequence in marked]
+        return np.stack([clip for clip, _ in pairs]), np.array([float(n) for _, n in pairs])
 
     def _fit_inputs(self, signals: dict[str, Array]) -> None:
         """One mean for each channel and one scale for each signal, which keeps a body's shape."""

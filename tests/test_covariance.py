@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from soesn import covariance
-from soesn.covariance import CovarianceReadout, log_covariances, on_either_side
+from soesn.covariance import CovarianceReadout, leans_both_ways, log_covariances, mirror_harm
 
 
 def soft_logarithm(states):
@@ -61,7 +61,7 @@ def test_the_readout_equals_scikit_learns_ridge_on_shared_and_own_features(tie):
 
     peer = Ridge(covariance.PENALTY, fit_intercept=False)
     peer.fit(tasks(sides), np.eye(3)[labels] - 1 / 3)
-    expected = peer.predict(tasks(np.zeros(90))) + 1 / 3
+    expected = peer.predict(tasks(np.zeros(90)))
     np.testing.assert_allclose(readout.scores(features), expected, atol=1e-4)
 
 
@@ -74,12 +74,27 @@ def test_sweeping_over_shards_comes_close_to_one_solve(monkeypatch):
     np.testing.assert_allclose(swept.scores(features), whole.scores(features), atol=0.05)
 
 
-def test_either_side_needs_people_who_differ_and_no_twin_classes():
+def test_leaning_both_ways_needs_people_who_differ():
     features, labels = problem()
-    mirrored = features[:, ::-1]
-    assert not on_either_side(features, mirrored, labels)
-    swapped = (np.arange(90) < 12)[:, None]
-    mixed = np.where(swapped, mirrored, features)
-    assert on_either_side(mixed, mixed[:, ::-1], labels)
-    twins = np.vstack([mixed, mirrored[labels == 0]])
-    assert not on_either_side(twins, twins[:, ::-1], np.r_[labels, np.full(30, 3)])
+    assert not leans_both_ways(features, features[:, ::-1], labels)
+    mixed = np.where((np.arange(90) < 12)[:, None], features[:, ::-1], features)
+    assert leans_both_ways(mixed, mixed[:, ::-1], labels)
+
+
+def test_the_harm_of_mirroring_equals_leaving_each_pair_out_in_turn():
+    features, labels = problem(n=12)
+    rows, sides = np.vstack([features, features[:, ::-1]]), np.repeat([0, 1], 12)
+    covariance._standardise(rows, np.tile(labels, 2), sides)
+    targets = np.eye(3)[np.tile(labels, 2)] - 1 / 3
+
+    def error(tie):
+        products, total = rows @ rows.T * np.where(sides[:, None] == sides, 1, tie), 0
+        for i in range(12):
+            kept = np.arange(24) % 12 != i
+            system = products[kept][:, kept] + covariance.PENALTY * np.eye(22)
+            predicted = products[i, kept] @ np.linalg.solve(system, targets[kept])
+            total += np.sum((predicted - targets[i]) ** 2)
+        return total
+
+    found = mirror_harm(features, features[:, ::-1], labels, 0.9)
+    assert found == pytest.approx(error(0.9) / error(0), rel=1e-4)

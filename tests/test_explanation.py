@@ -43,7 +43,7 @@ def test_the_cnns_share_lies_in_the_windows_that_won_the_pooling(paper):
 def test_the_ridges_share_adds_up_to_its_score(default, n_frames):
     x, ridge = TEST.X[3][:n_frames], default.ridge_
     ((_, scores),) = read(default.encoder_, ridge, [x])
-    score = 0.5 * 12 * (scores[0] - ridge.intercepts)
+    score = 0.6 * 12 * (scores[0] - ridge.intercepts)
     for label, expected in zip(default.classes_, score - score.mean(), strict=True):
         assert default.explain(x, label).ridge.sum() == pytest.approx(expected, abs=0.02)
 

@@ -20,6 +20,7 @@ from soesn import (
     LSTMClassifier,
     Reservoir,
     SOConvESNClassifier,
+    ViewEncoder,
     datasets,
     rqa,
     storage,
@@ -147,6 +148,9 @@ PAST = {
         "paper": lambda _: partial(fit, "paper", n_neurons=5001),
     },
     "views.MAX_CLIP_FRAMES": {"default": lambda _: partial(fit, "default", n_frames=4097)},
+    "views.MAX_CLIP_VALUES": {
+        "default": lambda _: partial(ViewEncoder(n_frames=1001).fit, np.ones((2, 5, 1000)))
+    },
     "covariance.MAX_BLOCK": {
         "default": lambda _: partial(fit, "default", n_neurons=513),
         "far past": lambda _: partial(fit, "default", n_neurons=5000),

@@ -52,6 +52,14 @@ def test_a_loaded_model_predicts_and_explains_the_same(model, tmp_path):
     assert len(loaded.fit(DATA.X, DATA.y).predict(DATA.X)) == len(DATA)
 
 
+def test_settings_changed_after_the_fit_alter_neither_the_model_nor_its_file(tmp_path):
+    model = small(cnn_share=0).fit(DATA.X, DATA.y)
+    expected = model.predict_proba(DATA.X)
+    model.set_params(cnn_share=1, n_filters=16).save(tmp_path / "model")
+    for same in (model, soesn.load(tmp_path / "model")):
+        np.testing.assert_array_equal(same.predict_proba(DATA.X), expected)
+
+
 def test_a_tuner_and_its_tables_come_back(tmp_path):
     tuner = RecurrenceTuner(input_scalings=[0.1], spectral_radii=[0.5, 0.7])
     model = SOConvESNClassifier.paper(DATA.skeleton, tuner=tuner, **SMALL).fit(DATA.X, DATA.y)
@@ -63,7 +71,15 @@ def test_a_tuner_and_its_tables_come_back(tmp_path):
 
 @pytest.mark.parametrize(
     "pair",
-    [("<script>", "=1+1 é"), (-3, 2**40), (True, False), (1.0, 2.0), np.array(["1", "01"], object)],
+    [
+        ("<script>", "=1+1 é"),
+        (-3, 2**40),
+        (True, False),
+        (1.0, 2.0),
+        (b"a", b"\xff"),
+        np.array(["a", "b"], "T"),
+        np.array(["1", "01"], object),
+    ],
     ids=str,
 )
 def test_labels_keep_their_type(pair, tmp_path):
@@ -125,6 +141,8 @@ def test_a_failed_save_leaves_the_old_file(fitted, path, monkeypatch):
         small().save(path)
     with pytest.raises(FileNotFoundError, match="no folder"):
         fitted.save(path.parent / "absent" / "model")
+    with pytest.raises(IsADirectoryError, match="is a folder"):
+        fitted.save(path.parent)
 
     def full(_):
         raise OSError("no space left")

@@ -43,9 +43,10 @@ def test_a_worked_example_of_the_signals():
     square = np.array([[-1.0, 2], [1, 2], [-1, 0], [1, 0]])
     clips = np.array([[square + 5, square + [8, 5]]])
     signals = BodySignals.fit(clips, body, resize=False, face_front=True)
-    found, own = signals.measure(clips), signals.columns()
+    found, own = signals.measure(clips, np.array([6.0])), signals.columns()
     assert found["pose"][0, 0, own["pose"]["left_arm"]].tolist() == [-1, 2]
     assert found["motion"][0, 0, own["motion"]["left_arm"]].tolist() == [3, 0]
+    assert found["speed"][0, 0, own["speed"]["left_arm"]].tolist() == [0.5, 0]
     assert not found["velocity"].any()
     # To both hands, both feet, and the middles of the hips and of the shoulders.
     distances = found["distances"][0, 0, own["distances"]["left_arm"]]
@@ -87,10 +88,30 @@ def test_classes_that_differ_only_in_side_stay_apart():
     assert model().fit(X[:-8], y[:-8]).score(X[-8:], y[-8:]) == 1
 
 
+def test_a_slight_tremor_of_one_side_is_not_mirrored_away():
+    def trembling(X):
+        y, X = np.random.default_rng(0).permutation(len(X)) % 2, [x.copy() for x in X]
+        for x, side in zip(X, y, strict=True):
+            x[:, [[6, 7], [10, 11]][side], 1] += 0.01 * np.sin(np.linspace(0, 25, len(x)))[:, None]
+        return X, y
+
+    assert model().fit(*trembling(TRAIN.X)).score(*trembling(TEST.X)) > 0.75
+
+
+def test_fast_and_slow_are_told_apart():
+    def paced(X):
+        y = np.random.default_rng(0).permutation(len(X)) % 2
+        weights = [stretching(len(x), [25, 75][slow]) for x, slow in zip(X, y, strict=True)]
+        return [np.tensordot(w.toarray(), x, 1) for w, x in zip(weights, X, strict=True)], y
+
+    assert model().fit(*paced(TRAIN.X)).score(*paced(TEST.X)) > 0.9
+
+
+@pytest.mark.parametrize("joint", [7, 12, 2], ids=["hand", "hip", "neck"])
 @pytest.mark.parametrize("frames", [slice(3, 6), slice(None)])
-def test_a_joint_at_the_origin_is_a_lost_one(encoder, frames):
+def test_a_joint_at_the_origin_is_a_lost_one(encoder, frames, joint):
     zeros, gaps = TEST.X[0].copy(), TEST.X[0].copy()
-    zeros[frames, 7], gaps[frames, 7] = 0, np.nan
+    zeros[frames, joint], gaps[frames, joint] = 0, np.nan
     np.testing.assert_array_equal(*encoder.transform([zeros, gaps]))
 
 
@@ -124,6 +145,29 @@ def test_channels_with_their_own_phases_are_learnt():
     data = datasets.load("simulated_series")
     train, test = (data.subset(rows) for rows in data.splits()[0])
     assert model(None).fit(train.X, train.y).score(test.X, test.y) > 0.9
+
+
+def noisy_waves(labels, seed):
+    X = np.random.default_rng(seed).normal(size=(len(labels), 60, 3))
+    X[:, :, 0] += np.outer(labels, np.sin(np.linspace(0, 12, 60)))
+    return X, labels
+
+
+def test_a_rare_class_is_still_predicted():
+    fitted = model(None).fit(*noisy_waves(np.repeat([0, 1], [95, 5]), seed=0))
+    for label in (0, 1):
+        assert fitted.score(*noisy_waves(np.full(50, label), seed=1)) > 0.7
+
+
+def test_one_wild_value_does_not_silence_its_channel():
+    X, y = noisy_waves(np.arange(60) % 2, seed=0)
+    X[0, 5, 0] = -9999
+    assert model(None).fit(X, y).score(*noisy_waves(y, seed=1)) > 0.9
+
+
+def test_a_setting_of_sorn_without_sorn_is_pointed_out():
+    with pytest.warns(UserWarning, match="vigilance has no effect"):
+        ViewEncoder(BODY, vigilance=0.2).fit(TRAIN.X[:3])
 
 
 SERIES = np.random.default_rng(0).normal(size=(6, 30, 8))

@@ -22,6 +22,7 @@ LIMITS = {
     "Frames in a sequence": "checks.MAX_FRAMES",
     "Neurons in a reservoir, nodes in SORN, units in an LSTM": "checks.MAX_NEURONS",
     "Frames that the default model stretches a sequence to": "views.MAX_CLIP_FRAMES",
+    "Values (frames times channels) in such a stretched sequence": "views.MAX_CLIP_VALUES",
     "Neurons in each of the default model's reservoirs": "covariance.MAX_BLOCK",
     "Filters for each kernel size": "checks.MAX_FILTERS",
     "Weights in a network": "checks.MAX_WEIGHTS",

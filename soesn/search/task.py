@@ -82,9 +82,14 @@ class ClassifierTask:
     def validate(self, learner: "Training") -> tuple[float, float]:
         """Accuracy (Eq. 24) and cross-entropy. A class that training never saw counts as wrong."""
         assert self._packed and self._packed[0] is learner, "only the latest training is validated"
+        from soesn.readouts import blend
+
         _, model, batches = self._packed
         scores = np.concatenate(
-            [model.blend(learner.log_probabilities(packed), ridge) for packed, ridge in batches]
+            [
+                blend(learner.log_probabilities(packed), ridge, model.share())
+                for packed, ridge in batches
+            ]
         )
         known = self._answers >= 0
         accuracy = np.mean(scores.argmax(axis=1) == self._answers)
