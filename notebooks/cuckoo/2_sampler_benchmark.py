@@ -183,12 +183,9 @@ for length in sorted({early, n_trials}):
 #
 # ## What a trial costs
 #
-# A sampler's own time matters when the objective is quick, as the LS-SVM's is. TPE and CMA-ES read
-# all earlier trials, and slow down as a study grows. The cuckoo reads each trial once.
-# [The speed page](../beyond/speed.ipynb) has the times.
-#
-# That holds for one worker. With several, the sampler must ask the storage for the others' trials,
-# and Optuna then lists them all.
+# With one worker, a trial [costs the same](../beyond/speed_cuckoo.ipynb) however long the study is.
+# With several, the sampler must ask the storage for the others' trials, and Optuna then lists them
+# all.
 #
 # ## Rerun this page
 #

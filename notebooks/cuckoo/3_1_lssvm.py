@@ -166,8 +166,7 @@ refitted = cross_val_predict(model, X, y, groups=groups, cv=LeaveOneGroupOut())
 assert np.allclose(model.cross_predict(X, y, groups), refitted)
 
 # %% [markdown]
-# So the more folds a search uses, the more it saves. [The speed page](../beyond/speed.ipynb) times
-# it beside scikit-learn's nearest model, `KernelRidge`, which solves the same system without $b$.
+# So the more folds a search uses, [the more it saves](../beyond/speed_cuckoo.ipynb).
 #
 # ## Limits
 #

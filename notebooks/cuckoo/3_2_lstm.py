@@ -214,7 +214,7 @@ report.verdict(
 # depends only on the events so far, so windows that begin alike share those steps, forwards and
 # backwards. The gradient is still exactly that of the whole batch.
 #
-# [The speed page](../beyond/speed.ipynb) times it beside the usual PyTorch loop.
+# [We time it](../beyond/speed_cuckoo.ipynb) beside the usual PyTorch loop.
 #
 # ## Rerun this page
 #
