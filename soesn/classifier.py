@@ -30,10 +30,11 @@ from soesn.explanation import Explanation, trace
 from soesn.kernel import Floats, Integers
 from soesn.network import Committee, MultiscaleCNN
 from soesn.readouts import Prepared
+from soesn.signals import ChannelGroups
 from soesn.skeleton import Skeleton
 from soesn.sorn import Pruning
 from soesn.training import Runner, Training, load_weights
-from soesn.views import ChannelGroups, ViewEncoder
+from soesn.views import ViewEncoder
 
 if TYPE_CHECKING:
     from soesn.stability import RecurrenceTuner

@@ -28,6 +28,7 @@ from soesn.signals import BodySignals, SeriesSignals
 from soesn.skeleton import Skeleton
 from soesn.sorn import SORN
 from soesn.stability import RecurrenceTuner, Tuning
+from soesn.view_inputs import ViewInputs
 from soesn.views import ViewEncoder
 
 FORMAT_VERSION = 1
@@ -37,7 +38,15 @@ _LABEL_TYPES = {kind: kind for kind in "OSTU"}  # objects, bytes and two kinds o
 _ESTIMATORS = {c.__name__: c for c in (EchoStateEncoder, ViewEncoder, SORN, RecurrenceTuner)}
 _RECORDS = {
     c.__name__: c
-    for c in (BodySignals, SeriesSignals, CovarianceReadout, Reservoir, Skeleton, Tuning)
+    for c in (
+        BodySignals,
+        SeriesSignals,
+        CovarianceReadout,
+        Reservoir,
+        Skeleton,
+        Tuning,
+        ViewInputs,
+    )
 }
 
 

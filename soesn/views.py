@@ -1,8 +1,7 @@
 """The default model's encoder: several views of a recording, and a reservoir for each part."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from numbers import Integral
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -10,31 +9,27 @@ from sklearn.utils.validation import check_is_fitted
 
 from soesn import preprocessing
 from soesn.checks import Array, Sequences, check_count, check_flag, check_sequences
+from soesn.clips import distort, stretching, to_clip, tracked
 from soesn.encoder import EchoStateEncoder, Parts, place, whitening
 from soesn.kernel import Floats, Integers
 from soesn.reservoir import Reservoir
-from soesn.signals import BodySignals, SeriesSignals, distort, stretching, to_clip, tracked
+from soesn.signals import BodySignals, ChannelGroups, SeriesSignals, named_groups
 from soesn.skeleton import Skeleton
 from soesn.sorn import Pruning
+from soesn.view_inputs import ViewInputs
 
 if TYPE_CHECKING:
     from soesn.stability import RecurrenceTuner
-
-ChannelGroups = Sequence[Sequence[int]] | Mapping[str, Sequence[int]]
 
 MAX_CLIP_FRAMES = 4096
 MAX_CLIP_VALUES = 1_000_000
 _FEWEST_FRAMES = 24
 _CNN_FRAMES = 48
-_MOST_GROUPS = 6
 _BATCH_FRAMES = 768  # few enough for a batch's arrays to stay in the processor's cache
 _SAMPLE_FRAMES, _SAMPLE_VALUES = 20_000, 300_000  # to learn the scales from
-_SERIES_GAIN = 5.5  # a few channels need a stronger nonlinearity than a limb's many
 _BIAS = 1.7
 _SORNS_OWN = ("vigilance", "sorn_learning_rate", "noise", "pruning")
 _STATE_SPREAD = 0.5
-_FILL_NOISE = 0.05
-_FARTHEST = 1e3  # in standard deviations; tanh has long been flat there
 
 
 class ViewEncoder(EchoStateEncoder):
@@ -156,7 +151,7 @@ class ViewEncoder(EchoStateEncoder):
         self.signals_: BodySignals | SeriesSignals = (
             BodySignals.fit(clips, self.skeleton, self.normalise, self.face_front)
             if self.skeleton
-            else SeriesSignals.fit(clips, self._groups(width), self.normalise)
+            else SeriesSignals.fit(clips, named_groups(self.channel_groups, width), self.normalise)
         )
         rng = np.random.default_rng(self.random_state)
         budget = _SAMPLE_FRAMES if self.skeleton else min(_SAMPLE_FRAMES, _SAMPLE_VALUES // width)
@@ -166,7 +161,7 @@ class ViewEncoder(EchoStateEncoder):
             self.signals_.measure(clips[sample], durations[sample], mirrored) for mirrored in sides
         ]
         signals = {name: np.concatenate([m[name] for m in measured]) for name in measured[0]}
-        self._fit_inputs(signals)
+        self.inputs_ = ViewInputs.fit(self.signals_, self.views, signals)
 
         inputs = self._inputs(signals)
         n_neurons = self.n_neurons or (32 if len(self.signals_.parts) > 1 else 64)
@@ -242,110 +237,18 @@ class ViewEncoder(EchoStateEncoder):
             typical = max(min(typical / 2, _CNN_FRAMES), typical / 4)
         return int(np.clip(typical, _FEWEST_FRAMES, MAX_CLIP_FRAMES))
 
-    def _groups(self, n_channels: int) -> dict[str, list[int]]:
-        given = self.channel_groups
-        if given is None:
-            runs = np.array_split(np.arange(n_channels), min(n_channels, _MOST_GROUPS))
-            return {
-                f"channel {run[0]}" + f" to {run[-1]}" * (len(run) > 1): run.tolist()
-                for run in runs
-            }
-        try:
-            pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
-            groups = {
-                name if isinstance(name, str) else f"group {name}": list(g) for name, g in pairs
-            }
-        except TypeError:
-            groups = {}
-        indices = [index for group in groups.values() for index in group]
-        known = all(isinstance(i, Integral) and 0 <= int(i) < n_channels for i in indices)
-        if not (groups and all(groups.values()) and known):
-            raise ValueError(
-                f"channel_groups must hold lists of indices below {n_channels}, "
-                f"like [[0, 1, 2], [3, 4, 5]]; found {given!r}"
-            )
-        if lacking := sorted(set(range(n_channels)) - set(indices)):
-            raise ValueError(f"channel_groups leaves out channels {lacking}")
-        return {name: list(map(int, group)) for name, group in groups.items()}
-
-    def _view_names(self) -> list[str]:
-        views = (
-            self.signals_.VIEWS
-            if isinstance(self.views, str) and self.views == "auto"
-            else self.views
-        )
-        known = self.signals_.NAMES
-        if not (
-            np.ndim(views) == 1
-            and 0 < len(views) == len(set(views))
-            and all(isinstance(v, str) and set(v.split("+")) <= set(known) for v in views)
-        ):
-            raise ValueError(
-                f"views must be 'auto', or a list like {list(self.signals_.VIEWS[:2])} of "
-                f"different views of the signals {list(known)}; found {self.views!r}"
-            )
-        return list(views)
-
     def _clips(self, sequences: list[Array]) -> tuple[Array, Array]:
         marked = (tracked(sequence, self.skeleton) for sequence in sequences)
         pairs = [to_clip(sequence, self.n_frames_, self.smoothing_window) for sequence in marked]
         return np.stack([clip for clip, _ in pairs]), np.array([float(n) for _, n in pairs])
 
-    def _fit_inputs(self, signals: dict[str, Array]) -> None:
-        """One mean for each channel and one scale for each signal, which keeps a body's shape."""
-        views, columns = self._view_names(), self.signals_.columns()
-        self.signal_names_ = list(dict.fromkeys(name for v in views for name in v.split("+")))
-        means: list[Array] = []
-        scales, starts = [], {}
-        for name in self.signal_names_:
-            values = np.ma.masked_invalid(signals[name].reshape(-1, signals[name].shape[2]))
-            starts[name] = sum(map(len, means))
-            means.append(values.mean(axis=0).filled(0))
-            spread = np.sqrt(values.var(axis=0).filled(0).mean())
-            scales.append(np.full(len(means[-1]), 1 / spread if spread > 1e-9 else 0))
-        self.input_mean_, self.input_scale_ = np.concatenate(means), np.concatenate(scales)
-        self.input_columns_ = {
-            f"{view}/{part}": np.concatenate(
-                [starts[name] + np.array(columns[name][part]) for name in view.split("+")]
-            )
-            for view in views
-            for part in self.signals_.parts
-        }
-        self.precision_: Array | None = None
-        if self.skeleton:
-            frames = np.nan_to_num(self._standardised(signals)).reshape(-1, len(self.input_mean_))
-            covariance = frames.T @ frames / len(frames)
-            noisy: Array = covariance + _FILL_NOISE * np.eye(len(covariance))
-            self.precision_ = np.asarray(np.linalg.inv(noisy), np.float64)
-
-    def _standardised(self, signals: dict[str, Array]) -> Array:
-        values = np.concatenate([signals[name] for name in self.signal_names_], axis=2)
-        values = np.subtract(values, self.input_mean_, order="C")  # or each `take` copies it all
-        values *= self.input_scale_
-        return np.asarray(values.clip(-_FARTHEST, _FARTHEST, out=values))
-
-    def _fill_unseen(self, values: Array) -> None:
-        """Predict what an unseen joint decides from the other signals. A channel gets its mean."""
-        unseen = np.asarray(np.isnan(values).any(axis=1))
-        for i in np.flatnonzero(unseen.any(axis=1)):
-            values[i][:, unseen[i]] = 0
-            if self.precision_ is not None:
-                rows = self.precision_[unseen[i]]
-                values[i][:, unseen[i]] = -np.linalg.solve(rows[:, unseen[i]], rows @ values[i].T).T
-
     def _inputs(self, signals: dict[str, Array]) -> dict[str, Array]:
-        values = self._standardised(signals)
-        self._fill_unseen(values)
+        values = self.inputs_.standardise(signals)
         if self.remove_mean_pose:
             values -= values.mean(axis=1, keepdims=True)
         if (n := self.pad_to) is not None:
             values = np.pad(values[:, :n], [(0, 0), (0, max(0, n - values.shape[1])), (0, 0)])
-        gain, inputs = 1.0 if self.skeleton else _SERIES_GAIN, {}
-        for name, columns in self.input_columns_.items():
-            inputs[name] = stack = values.take(np.append(columns, 0), axis=2)
-            stack *= gain / np.sqrt(len(columns))
-            stack[:, :, -1] = 1
-        return inputs
+        return self.inputs_.deal(values)
 
     def _states(self, inputs: dict[str, Array]) -> dict[str, Array]:
         if not self.reservoirs_:

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from soesn import Skeleton, SOConvESNClassifier, ViewEncoder, datasets
-from soesn.signals import BodySignals, stretching
+from soesn.clips import stretching
+from soesn.signals import BodySignals
 
 DATA = datasets.load("simulated")
 TRAIN, TEST = (DATA.subset(rows) for rows in DATA.splits()[0])
@@ -123,7 +126,7 @@ def test_a_root_that_stays_at_the_origin_is_not_lost(encoder):
 def test_an_unseen_joint_is_predicted_better_than_by_the_mean(encoder, monkeypatch):
     lacking = [np.where(np.arange(20)[:, None] == 6, np.nan, x) for x in TEST.X]
     truth, predicted = np.array(encoder.transform(TEST.X)), encoder.transform(lacking)
-    monkeypatch.setattr(encoder, "precision_", None)
+    monkeypatch.setattr(encoder, "inputs_", replace(encoder.inputs_, precision=None))
     assert np.std(predicted - truth) < np.std(encoder.transform(lacking) - truth) / 2
 
 

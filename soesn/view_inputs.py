@@ -1,0 +1,108 @@
+"""From signals to the input of each view's reservoirs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from soesn.checks import Array
+from soesn.kernel import Integers
+from soesn.signals import BodySignals, SeriesSignals
+
+_SERIES_GAIN = 5.5  # a few channels need a stronger nonlinearity than a limb's many
+_FILL_NOISE = 0.05  # the variance that no other signal explains, when one is predicted from them
+_FARTHEST = 1e3  # in standard deviations; tanh has long been flat there
+
+
+@dataclass(frozen=True, eq=False)
+class ViewInputs:
+    """Standardises signals, and deals their channels out to the reservoirs.
+
+    Attributes
+    ----------
+    names
+        The signals in use. Their channels stand side by side, in this order.
+    mean, scale : (channels,)
+        A mean for each channel, but one scale for each signal, which keeps a body's shape.
+    columns
+        The channels of each "view/part".
+    gain
+        The typical length of a reservoir's input vector.
+    precision : (channels, channels) or None
+        For a body, the inverse covariance, which predicts missing channels from the others.
+    """
+
+    names: list[str]
+    mean: Array
+    scale: Array
+    columns: dict[str, Integers]
+    gain: float
+    precision: Array | None = None
+
+    @classmethod
+    def fit(
+        cls, source: BodySignals | SeriesSignals, views: Sequence[str], signals: dict[str, Array]
+    ) -> Self:
+        """Learn from `signals`, which `source` measured."""
+        views = _checked(views, source)
+        names = list(dict.fromkeys(name for view in views for name in view.split("+")))
+        means: list[Array] = []
+        scales, starts, own = [], {}, source.columns()
+        for name in names:
+            values = np.ma.masked_invalid(signals[name].reshape(-1, signals[name].shape[2]))
+            starts[name] = sum(map(len, means))
+            means.append(values.mean(axis=0).filled(0))
+            spread = np.sqrt(values.var(axis=0).filled(0).mean())
+            scales.append(np.full(len(means[-1]), 1 / spread if spread > 1e-9 else 0))
+        columns = {
+            f"{view}/{part}": np.concatenate(
+                [starts[name] + np.array(own[name][part]) for name in view.split("+")]
+            )
+            for view in views
+            for part in source.parts
+        }
+        inputs = cls(names, np.concatenate(means), np.concatenate(scales), columns, _SERIES_GAIN)
+        if isinstance(source, SeriesSignals):
+            return inputs
+        frames = inputs.standardise(signals).reshape(-1, len(inputs.mean))
+        noisy = frames.T @ frames / len(frames) + _FILL_NOISE * np.eye(len(inputs.mean))
+        return replace(inputs, gain=1.0, precision=np.asarray(np.linalg.inv(noisy), np.float64))
+
+    def standardise(self, signals: dict[str, Array]) -> Array:
+        """All `(clips, frames, channels)`. A missing channel is predicted, or gets its mean."""
+        values = np.concatenate([signals[name] for name in self.names], axis=2)
+        values = np.subtract(values, self.mean, order="C")  # or each `take` below copies it all
+        values *= self.scale
+        values.clip(-_FARTHEST, _FARTHEST, out=values)
+        unseen = np.asarray(np.isnan(values).any(axis=1))
+        for i in np.flatnonzero(unseen.any(axis=1)):
+            values[i][:, unseen[i]] = 0
+            if self.precision is not None:
+                rows = self.precision[unseen[i]]
+                values[i][:, unseen[i]] = -np.linalg.solve(rows[:, unseen[i]], rows @ values[i].T).T
+        return np.asarray(values)
+
+    def deal(self, values: Array) -> dict[str, Array]:
+        """Each reservoir's share of standardised values, followed by a constant 1."""
+        inputs = {}
+        for name, columns in self.columns.items():
+            inputs[name] = stack = values.take(np.append(columns, 0), axis=2)
+            stack *= self.gain / np.sqrt(len(columns))
+            stack[:, :, -1] = 1
+        return inputs
+
+
+def _checked(views: Sequence[str], source: BodySignals | SeriesSignals) -> list[str]:
+    if isinstance(views, str) and views == "auto":
+        return list(source.VIEWS)
+    if not (
+        np.ndim(views) == 1
+        and 0 < len(views) == len(set(views))
+        and all(isinstance(v, str) and set(v.split("+")) <= set(source.NAMES) for v in views)
+    ):
+        raise ValueError(
+            f"views must be 'auto', or a list like {list(source.VIEWS[:2])} of different "
+            f"views of the signals {list(source.NAMES)}; found {views!r}"
+        )
+    return list(views)
