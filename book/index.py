@@ -57,9 +57,13 @@ report.figure(
 # {cite:t}`lee2022` grow the reservoirs from the data, tune them by their recurrences, and read them
 # with a small convolutional network. They call it **SO-ConvESN**.
 #
-# As we read the paper, its test subjects also chose the model. When they choose nothing, which is
-# what to expect on a new person, our rebuild falls far short of the published accuracy, and of a
-# general classifier that needs no tuning.
+# Our rebuild falls short of the published accuracy. As we read the paper, its test subjects also
+# chose the model. When they choose nothing, as with a new person, it falls further, and loses to
+# MiniRocket and MultiRocket, two general classifiers that need no tuning.
+#
+# So we built [a stronger reservoir model](../notebooks/beyond/default_model.ipynb), which is the
+# package's default. It needs no tuning either, and scores above both, though it does not quite
+# reach the published figures.
 
 # %% tags=["remove-input"]
 asha = results.read("optimisers").query("method == 'ASHA'")
@@ -67,6 +71,7 @@ peers = results.read("peers")
 methods = {
     "Our rebuild, if the test subjects choose": asha.query("protocol == 'paper'"),
     "Our rebuild": asha.query("protocol == 'strict'"),
+    "Our default model": results.read("default_model"),
     "MiniRocket": peers.query("method == 'MiniRocket'"),
     "MultiRocket": peers.query("method == 'MultiRocket'"),
 }
@@ -81,7 +86,8 @@ headlines = {
 report.table(
     pd.DataFrame(headlines),
     None,
-    """Accuracy in % on two benchmarks, with [95% intervals over people](protocols.md). The
+    """Accuracy in % on two benchmarks, with [95% intervals over people](protocols.md). In the last
+    four rows the test subjects choose nothing. We designed the default knowing these datasets. The
     [comparison](../notebooks/soconvesn/4_7_comparison.ipynb) has more methods.""",
 )
 
@@ -97,7 +103,7 @@ score = 100 * lstm.query("dataset == 'casas_adlnormal'").groupby("optimiser").ac
 report.say(
     f"""Tuning does help, on one of the paper's two sensor logs: it takes our network from
     {score["none"]:.1f}% to {score["cuckoo"]:.1f}%. But random search reaches
-    {score["random"]:.1f}%, and Optuna, the library that the paper finds it beats,
+    {score["random"]:.1f}%, and the paper's rival, the Optuna library, reaches
     {score["TPE"]:.1f}%. Our form of the search
     [pulls ahead](../notebooks/cuckoo/2_sampler_benchmark.ipynb) only on test functions, where it
     gets hundreds of trials."""
@@ -139,6 +145,18 @@ report.say(
 # :link: /notebooks/cuckoo/5_conclusions
 # :link-type: doc
 # When it is worth choosing, and when random search will do.
+# :::
+#
+# :::{grid-item-card} A stronger model
+# :link: /notebooks/beyond/default_model
+# :link-type: doc
+# The default's recipe, and what each part of it buys.
+# :::
+#
+# :::{grid-item-card} Your own data
+# :link: /notebooks/beyond/own_data
+# :link-type: doc
+# From a CSV file to a score on unseen people, and a saved model.
 # :::
 # ::::
 #

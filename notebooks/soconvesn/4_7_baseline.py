@@ -213,6 +213,7 @@ report.table(
 # measures.
 #
 # No variant reaches the published figure on MSR-Action3D, even under the paper protocol.
+# [Our default model](../beyond/default_model.ipynb) changes much more, and comes closer.
 #
 # ## All twenty actions at once
 #

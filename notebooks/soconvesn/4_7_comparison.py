@@ -10,8 +10,12 @@
 # MSR-Action3D, beats it on Florence3D, and is called competitive.
 #
 # Figures from different papers rest on different recordings and protocols. So beside the cited rows
-# we put rows that we ran ourselves, on the same splits: ConvESN, and two general classifiers of
-# time series that need no tuning.
+# we put rows that we ran ourselves, on the same splits: ConvESN, two general classifiers of time
+# series that need no tuning, and [our default model](../beyond/default_model.ipynb).
+#
+# **In short:** when the test subjects choose nothing, the general classifiers beat every published
+# form of SO-ConvESN, as we rebuilt it. Our default model scores above them, and below the paper's
+# best figures.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -82,9 +86,10 @@ ours = {
     **{f"SO-ConvESN-{m}": searches[searches.method == m] for m in ("PBT", "BO", "ASHA")},
     "SO-ConvESN, fixed setting": variants["as published"],
     "ConvESN": variants["random reservoirs"],
-    "The CNN alone": variants["no reservoir"],
+    "The CNN with no reservoir": variants["no reservoir"],
     **{name: rows.assign(protocol="strict") for name, rows in peers.groupby("method")},
     "Logistic regression": results.read("simple_baseline").assign(protocol="strict"),
+    "Our default model": results.read("default_model").assign(protocol="strict"),
 }
 
 
@@ -115,10 +120,12 @@ for name, title in titles.items():
     )
 
 # %% [markdown]
-# Three things stand out with the book's grid. Both peers beat every form of SO-ConvESN under the
-# strict protocol, with no tuning. Our ConvESN is below its cited figures too, so part of the
-# distance may lie in details that we do not know. And on Florence3D the choice of protocol
-# moves a score further than the choice of optimiser does.
+# Our ConvESN is below its cited figures too, so part of the distance may lie in details that we do
+# not know. On Florence3D, the choice of protocol moves a score further than the choice of optimiser
+# does.
+#
+# The default model is not the paper's, so it plays no part in the verdicts. We designed it knowing
+# these two datasets, and its lead over the peers may be a little kind.
 #
 # ## Verdicts
 #

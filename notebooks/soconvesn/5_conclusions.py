@@ -103,8 +103,22 @@ report.say(
 # Ten people are also few. Most differences of two or three points are within our intervals, and so
 # are most of the differences that the paper reports.
 #
+# ## The paper's future work
+#
+# The paper ends with two proposals, and we take up both with
+# [a stronger model](../beyond/default_model.ipynb) of the same outline.
+#
+# - **Time series in general.** We run it on
+#   [three problems with no skeleton](../beyond/time_series.ipynb).
+# - **Robustness to noise.** We measure the cost of
+#   [jitter, lost frames, lost joints and wrong labels](../beyond/noise.ipynb).
+#
+# The paper explains its reservoirs, but not its decisions. We also
+# [trace a prediction](../beyond/explanations.ipynb) to body parts and frames.
+#
 # ## If you use this model
 #
 # - Hold out whole people, and let them choose nothing.
-# - Start from `SOConvESNClassifier()`, and not from `paper(...)`.
-# - Run MultiRocket beside it. On these datasets it is not easy to beat.
+# - Start from the stronger model, `SOConvESNClassifier()`, and not from `paper(...)`.
+#   [One notebook](../beyond/own_data.ipynb) runs it on your own recordings.
+# - Run a simple baseline and MultiRocket beside it.
