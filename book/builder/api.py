@@ -11,7 +11,7 @@ from sphinx.pycode import ModuleAnalyzer
 import soesn
 from builder.scorecard import markdown_table
 
-_OTHER_MODULES = ("explanation", "network", "recurrence", "stability", "timing")
+_OTHER_MODULES = ("network", "recurrence", "stability")
 LIMITS = {
     "Bytes that a reader takes in one call, after unpacking": "datasets.files.MAX_BYTES",
     "Bytes in a saved model": "storage.MAX_MODEL_BYTES",
