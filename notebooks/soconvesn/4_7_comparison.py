@@ -26,7 +26,6 @@ seeds = 3
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
-import numpy as np
 import pandas as pd
 
 from soesn import datasets, evaluation, preprocessing, report, results
@@ -41,29 +40,20 @@ if profile == "quick":
 #
 # MiniRocket {cite:p}`dempster2021` and MultiRocket {cite:p}`tan2021` apply thousands of fixed
 # convolutions and fit a ridge classifier. We use aeon's versions with their defaults, on the same
-# preprocessed joints. They choose nothing on the test subjects, so their scores are strict ones.
+# preprocessed joints, stretched to one length. They choose nothing on the test subjects, so their
+# scores are strict ones.
 
 
 # %%
-def as_panel(X, skeleton, n_frames):
-    """aeon's layout: (recordings, channels, time), stretched to one length."""
-    panel = []
-    for x in X:
-        parts = preprocessing.body_parts(preprocessing.preprocess(x, skeleton), skeleton)
-        channels = np.hstack(list(parts.values())).T
-        old, new = np.linspace(0, 1, channels.shape[1]), np.linspace(0, 1, n_frames)
-        panel.append([np.interp(new, old, channel) for channel in channels])
-    return np.array(panel)
-
-
 def peer(dataset, fold, seed, method, n_frames):
     from aeon.classification import convolution_based
 
     data = datasets.load(dataset)
-    train, test = (data.subset(rows) for rows in data.splits()[fold])
+    train, test = data.splits()[fold]
+    panel = preprocessing.to_panel(data.X, data.skeleton, n_frames)
     model = getattr(convolution_based, f"{method}Classifier")(random_state=seed)
-    model.fit(as_panel(train.X, data.skeleton, n_frames), train.y)
-    return evaluation.outcome(test, model.predict(as_panel(test.X, data.skeleton, n_frames)))
+    predicted = model.fit(panel[train], data.y[train]).predict(panel[test])
+    return evaluation.outcome(data.subset(test), predicted)
 
 
 points = results.grid(folds, seed=range(seeds), method=peer_names, n_frames=[n_frames])
