@@ -42,7 +42,10 @@ parts:
       - file: notebooks/cuckoo/5_conclusions
   - caption: Beyond the papers
     chapters:
+      - file: notebooks/beyond/default_model
+      - file: notebooks/beyond/noise
       - file: notebooks/beyond/time_series
+      - file: notebooks/beyond/explanations
       - file: notebooks/beyond/own_data
       - file: notebooks/beyond/speed
         sections:

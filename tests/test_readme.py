@@ -13,7 +13,7 @@ NAMES = ["msr_action3d", "florence3d"]
 def figures(label):
     lines = (ROOT / "README.md").read_text("utf-8").splitlines()
     (line,) = (line for line in lines if line.startswith(f"| {label} |"))
-    return [cell.strip() for cell in line.split("|")[2:-1]]
+    return [cell.strip(" *") for cell in line.split("|")[2:-1]]
 
 
 @pytest.mark.parametrize(
@@ -21,11 +21,8 @@ def figures(label):
     [
         ("Our rerun, paper protocol", "optimisers", "method == 'ASHA' and protocol == 'paper'"),
         ("Our rerun, strict protocol", "optimisers", "method == 'ASHA' and protocol == 'strict'"),
-        (
-            "soesn's default reservoirs, strict protocol",
-            "ablations",
-            "variant == 'our defaults' and protocol == 'strict'",
-        ),
+        ("**Our default model**", "default_model", "seed < 5"),
+        ("MiniRocket", "peers", "method == 'MiniRocket'"),
         ("MultiRocket", "peers", "method == 'MultiRocket'"),
     ],
 )

@@ -89,7 +89,8 @@ print("actual:", watch.y[1], "  predicted:", *model.predict([shortened]))
 #
 # We developed the defaults for series on folds of these three training files, on simulated series,
 # and on six one-channel problems that come with aeon (ACSF1, ArrowHead, GunPoint, ItalyPowerDemand,
-# OSULeaf and PickupGestureWiimoteZ). Only then did we score it on the test files, once.
+# OSULeaf and PickupGestureWiimoteZ). We scored the test files twice: before and
+# after a last round of fixes for faulty and uneven data. No score decided anything.
 
 
 # %%

@@ -1,0 +1,187 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
+# %% [markdown]
+# # Why this prediction?
+#
+# Lee & Loo [explain the reservoir](../soconvesn/4_5_explainability.ipynb), but not a single
+# decision. Their CNN makes that possible. Max-over-time pooling keeps one window of echo states for
+# each filter, so a class score is a sum over a few windows, and each neuron in a window belongs to
+# one body part.
+#
+# `explain` returns that sum, frame by frame and part by part. We draw it, and then test it:
+# removing the frames that it names must hurt more than removing others.
+#
+# **In short:** the explanations pass that test, and they name the limbs that one would expect.
+
+# %% tags=["parameters"]
+profile = "paper"  # or "quick"
+dataset_name = "msr_action3d"  # or the path of a CSV file
+recording = 26  # which test recording of the last fold to draw
+shares = [0.1, 0.2, 0.4]  # of the frames, to remove
+seeds = 3
+n_jobs = 1
+
+# %% tags=["hide-input", "imports"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results
+
+plots.use_style()
+folds = results.folds([dataset_name])
+if profile == "quick":
+    folds, seeds = folds[:1], min(seeds, 1)
+
+# %% [markdown]
+# ## One recording
+#
+# [The default model](default_model.ipynb) has a second readout, on the covariance of the states. A
+# covariance is a mean over frames, so its score can be split the same way. `evidence` adds up both
+# readouts, and is above zero where it speaks for the class.
+
+# %%
+data = report.live_dataset(dataset_name)
+train, test = (data.subset(rows) for rows in data.splits()[-1])
+model = SOConvESNClassifier(data.skeleton, random_state=0, progress=False).fit(train.X, train.y)
+
+x, label = test.X[recording % len(test)], test.y[recording % len(test)]
+explanation = model.explain(x)  # or explain(x, label), for a class that was not predicted
+fig = plots.evidence(explanation, x, data.skeleton)
+plt.close(fig)  # shown below, with its caption
+
+# %% tags=["hide-input"]
+strongest = max(explanation.by_part, key=explanation.by_part.get).replace("_", " ")
+report.figure(
+    fig,
+    None,
+    f"""The model calls this recording “{report.literal(explanation.label)}”, mostly for its
+    {strongest}. Its label is “{report.literal(label)}”. Red speaks for the prediction
+    and blue against it.""",
+    alt="A row of stick figures with limbs coloured by their evidence, above a map of the evidence "
+    "by body part and frame.",
+)
+
+# %% [markdown]
+# Read it with care. An echo state remembers earlier frames, so the evidence shows where the model
+# *read* a movement, which can be a little after the movement itself. Some views also measure one
+# part against another: a still foot's distance to a moving hand is evidence in the leg.
+#
+# ## Which parts, for which action?
+#
+# On MSR-Action3D the kicks rest on the kicking leg, and picking up on the trunk. Evidence is what
+# sets an action apart from the others: many use the right arm, so a serve is known by the left.
+
+# %% tags=["hide-input"]
+by_part = pd.DataFrame(model.explain(x, y).by_part for x, y in zip(test.X, test.y, strict=True))
+by_action = by_part.groupby(test.y).mean()
+by_action = 100 * by_action.div(by_action.abs().sum(axis=1), axis=0)
+report.table(
+    by_action.round()
+    .astype(int)
+    .rename(columns=lambda p: p.replace("_", " "))
+    .rename_axis("Action"),
+    None,
+    """Each part's share of the evidence for the true action, in %, over the test recordings of
+    this fold.""",
+)
+
+# %% [markdown]
+# ## The removal test
+#
+# We mark a share of each test recording's frames as lost, and predict again. The model bridges a
+# gap with a straight line, so scattered frames are easy to lose, and named frames tend to be
+# neighbours. Beating *random* frames is therefore a weak test. The stronger control is *shifted*:
+# the same pattern of frames, moved to a random place in the recording.
+
+
+# %%
+def without(x, explanation, choice, share, rng):
+    """A copy of the recording in which a share of the frames is lost."""
+    named = explanation.frames[: round(share * len(x))]
+    frames = {
+        "named": named,
+        "shifted": (named + rng.integers(len(x))) % len(x),
+        "random": rng.choice(len(x), len(named), replace=False),
+    }
+    damaged = x.copy()
+    damaged[frames[choice]] = np.nan
+    return damaged
+
+
+def removal(dataset, fold, seed, model, shares):
+    data = datasets.load(dataset)
+    train, test = (data.subset(rows) for rows in data.splits()[fold])
+    make = SOConvESNClassifier if model == "our default" else SOConvESNClassifier.paper
+    fitted = make(data.skeleton, random_state=seed, progress=False).fit(train.X, train.y)
+    pairs = [(x, fitted.explain(x)) for x in test.X]
+    rng, rows = np.random.default_rng([seed, fold]), []
+    for share in [0.0, *shares]:
+        for choice in ("named", "shifted", "random"):
+            predicted = fitted.predict([without(*pair, choice, share, rng) for pair in pairs])
+            rows.append({"share": share, "choice": choice, **evaluation.outcome(test, predicted)})
+    return rows
+
+
+models = ["our default", "the paper's model"]
+points = results.grid(folds, seed=range(seeds), model=models, shares=[shares])
+table = results.run("explanation_removal", removal, points, n_jobs, varies=["accuracy"])
+
+# %% tags=["hide-input"]
+summary = evaluation.summarise(table, by=["model", "choice", "share"])
+fig, axes = plt.subplots(1, 2, figsize=(7.5, 3.2), sharey=True)
+for ax, name in zip(axes, models, strict=True):
+    for choice, marker in zip(("named", "shifted", "random"), "osD", strict=True):
+        line = summary.query("model == @name and choice == @choice").sort_values("share")
+        ax.plot(100 * line.share, line.accuracy, marker=marker, label=f"{choice} frames")
+        ax.fill_between(100 * line.share, line.low, line.high, alpha=0.12)
+    ax.set(title=name, xlabel="frames removed (%)")
+    ax.grid(axis="y")
+axes[0].set_ylabel("accuracy (%)")
+plots.legend_below(fig)
+report.figure(
+    fig,
+    None,
+    f"""On {report.literal(report.title(dataset_name))}, accuracy falls fastest when the named
+    frames are removed. The bands are 95% intervals over test subjects.""",
+    alt="Accuracy against the share of frames removed, for named, shifted and random frames.",
+)
+
+
+# %% tags=["hide-input"]
+def extra_harm(name, share, control):
+    rows = table[(table.model == name) & (table.share == share)]
+    return evaluation.compare(rows[rows.choice == control], rows[rows.choice == "named"])
+
+
+harm = pd.DataFrame(
+    {
+        f"than {control} frames": {
+            (name, f"{share:.0%}"): f"{extra_harm(name, share, control):+.1f}"
+            for name in models
+            for share in shares
+        }
+        for control in ("random", "shifted")
+    }
+)
+report.table(
+    harm.rename_axis(["Model", "Removed"]),
+    None,
+    "How many more points of accuracy the named frames cost, with paired 95% intervals.",
+)
+
+# %% [markdown]
+# With a tenth of the frames removed, neither model loses enough to tell the choices apart. From a
+# fifth for ours, and two fifths for the paper's, the named frames clearly matter more.
+#
+# ## Rerun this page
+#
+# The whole grid takes about a minute on one core.
+#
+# ```bash
+# make run NB=beyond/explanations ARGS="-p recording 70"
+# make run NB=beyond/explanations ARGS="-p dataset_name florence3d -p seeds 1"
+# ```

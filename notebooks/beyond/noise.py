@@ -1,0 +1,195 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
+# %% [markdown]
+# # Noisy data
+#
+# {cite:t}`lee2022` blame noise for their errors on MSR-Action3D, and leave robustness to it as
+# future work. We damage the data in four ways, and watch three models: the paper's, [our
+# default](default_model.ipynb) and MiniRocket. Our target, set beforehand, is that the default
+# drops at most 2 points when a fifth of the test frames are lost.
+#
+# **In short:** the default model meets that target, and is the most accurate of the three under
+# every kind of damage but the heaviest jitter on Florence3D.
+
+# %% tags=["parameters"]
+profile = "paper"  # or "quick"
+dataset_names = ["msr_action3d", "florence3d"]  # or paths of CSV files, in metres
+model_names = ["our default", "the paper's model", "MiniRocket"]
+jitters = [0.01, 0.02, 0.05, 0.1]  # standard deviations, in metres
+lost_frames = [0.2, 0.4, 0.6]
+lost_joints = [0.1, 0.2, 0.4]
+wrong_labels = [0.1, 0.3]
+seeds = 3
+n_jobs = 1
+
+# %% tags=["hide-input", "imports"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from soesn import SOConvESNClassifier, datasets, evaluation, plots, preprocessing, report, results
+
+plots.use_style()
+folds = results.folds(dataset_names)
+if profile == "quick":
+    dataset_names, folds, seeds = dataset_names[:1], folds[:1], min(seeds, 1)
+    model_names, wrong_labels = model_names[:2], wrong_labels[:1]
+
+# %% [markdown]
+# ## Four kinds of damage
+#
+# Three of them strike only the test recordings, as when a model meets a worse sensor than it was
+# trained on. The fourth strikes the training labels.
+#
+# | Kind | What happens |
+# |---|---|
+# | jitter | Gaussian noise is added to every coordinate of every frame. |
+# | lost frames | A share of the frames, drawn at random, becomes NaN. |
+# | lost joints | A share of the joints, drawn anew for each recording, is NaN throughout. |
+# | wrong labels | A share of the training labels is moved to another class. |
+
+
+# %%
+def damage(x, kind, level, rng):
+    """A copy of one recording of shape (frames, joints, 3), with one kind of fault."""
+    if kind == "jitter":
+        return x + rng.normal(0, level, x.shape)
+    axis = 0 if kind == "lost frames" else 1
+    lost = rng.choice(x.shape[axis], round(level * x.shape[axis]), replace=False)
+    damaged = x.copy()
+    np.moveaxis(damaged, axis, 0)[lost] = np.nan
+    return damaged
+
+
+def mislabel(y, share, rng):
+    """The labels, with a share of them moved to another class."""
+    classes, indices = np.unique(y, return_inverse=True)
+    wrong = rng.choice(len(y), round(share * len(y)), replace=False)
+    indices[wrong] += rng.integers(1, len(classes), len(wrong))
+    return classes[indices % len(classes)]
+
+
+# %% [markdown]
+# All three models fill lost frames by straight lines in time. For a joint that is never seen, the
+# paper's model and MiniRocket take the mean of the other joints. Ours predicts it from the other
+# joints, by a linear rule that it learnt in training. The paper's model keeps its fixed settings,
+# and nothing is chosen on the test subjects.
+
+
+# %%
+def make_model(name, skeleton, seed):
+    if name == "MiniRocket":
+        from aeon.classification.convolution_based import MiniRocketClassifier
+
+        panel = FunctionTransformer(preprocessing.to_panel, kw_args={"skeleton": skeleton})
+        return make_pipeline(panel, MiniRocketClassifier(random_state=seed))
+    makers = {"our default": SOConvESNClassifier, "the paper's model": SOConvESNClassifier.paper}
+    return makers[name](skeleton, random_state=seed, progress=False)
+
+
+def under_noise(dataset, fold, seed, model, wrong_share, faults):
+    data = datasets.load(dataset)
+    train, test = (data.subset(rows) for rows in data.splits()[fold])
+    rng = np.random.default_rng([seed, fold])  # every model meets the same faults
+    fitted = make_model(model, data.skeleton, seed).fit(
+        train.X, mislabel(train.y, wrong_share, rng)
+    )
+    tests = {("wrong labels" if wrong_share else "none", wrong_share): test.X}
+    for kind, levels in faults.items():
+        tests |= {(kind, level): [damage(x, kind, level, rng) for x in test.X] for level in levels}
+    return [
+        {"kind": kind, "level": level, **evaluation.outcome(test, fitted.predict(X))}
+        for (kind, level), X in tests.items()
+    ]
+
+
+faults = {"jitter": jitters, "lost frames": lost_frames, "lost joints": lost_joints}
+runs = results.grid(folds, seed=range(seeds), model=model_names)
+points = results.grid(runs, wrong_share=[0.0], faults=[faults])
+points += results.grid(runs, wrong_share=wrong_labels, faults=[{}])
+table = results.run("noise", under_noise, points, n_jobs, varies=["accuracy"])
+
+# %% [markdown]
+# ## Results
+
+# %% tags=["hide-input"]
+axis_labels = {
+    "jitter": "jitter (cm)",
+    "lost frames": "frames lost (%)",
+    "lost joints": "joints lost (%)",
+    "wrong labels": "wrong labels (%)",
+}
+summary = evaluation.summarise(table, by=["dataset", "model", "kind", "level"])
+fig, axes = plt.subplots(
+    len(dataset_names), 4, figsize=(8, 0.6 + 2.2 * len(dataset_names)), sharey=True, squeeze=False
+)
+for row, name in zip(axes, dataset_names, strict=True):
+    for ax, (kind, label) in zip(row, axis_labels.items(), strict=True):
+        for model, marker in zip(model_names, "osD", strict=False):
+            line = summary[(summary.dataset == name) & (summary.model == model)]
+            line = line[line.kind.isin(["none", kind])].sort_values("level")
+            ax.plot(100 * line.level, line.accuracy, marker=marker, markersize=4, label=model)
+            ax.fill_between(100 * line.level, line.low, line.high, alpha=0.12)
+        ax.set(xlabel=label, ylim=(0, 100))
+        ax.grid(axis="y")
+    row[0].set_ylabel(f"{plots.literal(report.title(name))}\naccuracy (%)")
+plots.legend_below(fig)
+report.figure(
+    fig,
+    None,
+    """Lost frames cost little. Lost joints and wrong labels cost our default far less than they
+    cost the others. The bands are 95% intervals over test subjects.""",
+    alt="Accuracy against the amount of each kind of damage, with a line for each model.",
+)
+
+
+# %% tags=["hide-input"]
+def change(name, model, kind, level):
+    rows = table[(table.dataset == name) & (table.model == model)]
+    damaged = rows[(rows.kind == kind) & (rows.level == level)]
+    return evaluation.compare(damaged, rows[rows.kind == "none"])
+
+
+share = min(lost_frames)
+changes = pd.DataFrame(
+    {
+        report.title(name): {m: change(name, m, "lost frames", share) for m in model_names}
+        for name in dataset_names
+    }
+)
+report.table(
+    changes.map("{:+.1f}".format).rename_axis("Model"),
+    None,
+    f"""Change in accuracy, in points, when {share:.0%} of the test frames are lost, with paired 95%
+    intervals over test subjects.""",
+)
+
+# %% tags=["remove-input"]
+if "our default" in model_names and share == 0.2:
+    worst = min(interval.mean for interval in changes.loc["our default"])
+    report.say(
+        f"""**The target is {"met" if worst >= -2 else "not met"}.** The default model's worst
+        change is {worst:+.1f} points.""".replace("-", "−")
+    )
+
+# %% [markdown]
+# Jitter is the default model's weak point. It reads velocities, which amplify jitter, and
+# Florence3D's recordings are so short that stretching averages no frames together. The paper's
+# model reads smoothed positions, and hardly notices.
+#
+# This damage is random, and real trackers fail in runs: a limb vanishes while it is behind the
+# body, which is often when it matters. Expect more harm from that than these curves show.
+#
+# ## Rerun this page
+#
+# The whole grid takes about 5 minutes on one core.
+#
+# ```bash
+# make run NB=beyond/noise ARGS="-p profile quick"
+# make run NB=beyond/noise ARGS="-p seeds 1 -y 'dataset_names: [utkinect]'"
+# ```
