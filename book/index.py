@@ -63,7 +63,8 @@ report.figure(
 #
 # So we built [a stronger reservoir model](../notebooks/beyond/default_model.ipynb), which is the
 # package's default. It needs no tuning either, and scores above both, though it does not quite
-# reach the published figures.
+# reach the published figures. Its gain comes from how it measures the body and reads the echoes.
+# The reservoirs themselves add nothing that we can measure.
 
 # %% tags=["remove-input"]
 asha = results.read("optimisers").query("method == 'ASHA'")

@@ -291,6 +291,8 @@ def _cells(column: pd.Series) -> list[str]:
 def _cell(value: Any, decimals: int | None) -> str:
     if value is pd.NA or (isinstance(value, float) and np.isnan(value)):
         return "–"
+    if isinstance(value, int | np.integer):
+        return str(value).replace("-", "−")
     if not isinstance(value, float | np.floating):
         return str(value)
     decimals = _decimals(np.array([value])) if decimals is None else decimals

@@ -155,13 +155,13 @@ def test_html_in_prose_is_shown_even_without_literal(shown):
 
 def test_a_table_names_a_group_once_and_marks_its_intervals(shown):
     index = pd.MultiIndex.from_tuples([("p", "a"), ("p", "a"), ("q", "a")])
-    columns = {"x": [-0.5, -0.0, 2], "y": ["+1.0 (−2.0 to +4.0)", "a (b)", "c"]}
+    columns = {"x": [-0.5, -0.0, 2], "y": ["+1.0 (−2.0 to +4.0)", "a (b)", -3]}
     report.table(pd.DataFrame(columns, index), None, "Caption.")
     rows = ElementTree.fromstring(shown[1]["text/html"]).findall(".//tbody/tr")
     assert [[cell.text for cell in row] for row in rows] == [
         ["p", "a", "−0.5", "+1.0 "],
         [None, "a", "0.0", "a (b)"],
-        ["q", "a", "2.0", "c"],
+        ["q", "a", "2.0", "−3"],
     ]
     assert rows[0].find(".//span").text == "(−2.0 to +4.0)"
 

@@ -108,10 +108,11 @@ report.say(
 # The paper ends with two proposals, and we take up both with
 # [a stronger model](../beyond/default_model.ipynb) of the same outline.
 #
-# - **Time series in general.** We run it on
-#   [three problems with no skeleton](../beyond/time_series.ipynb).
-# - **Robustness to noise.** We measure the cost of
-#   [jitter, lost frames, lost joints and wrong labels](../beyond/noise.ipynb).
+# - **Time series in general.** On
+#   [three problems with no skeleton](../beyond/time_series.ipynb), it is level with MiniRocket and
+#   MultiRocket.
+# - **Robustness to noise.** [It copes](../beyond/noise.ipynb) with lost frames, lost joints and
+#   wrong labels. Under heavy jitter it loses more than the paper's model does.
 #
 # The paper explains its reservoirs, but not its decisions. We also
 # [trace a prediction](../beyond/explanations.ipynb) to body parts and frames.
