@@ -64,9 +64,9 @@ class SOConvESNClassifier(ClassifierMixin, BaseEstimator):
         The CNN's weight in the class scores, from 0 to 1. The rest goes to ridge regression on the
         covariance of the echo states. By default it is 0.4 for a body and 0.25 for a series.
     mirror
-        Learn from each body's mirror image too: fully if the training data shows that people use
-        either side, not at all if it shows that the side tells classes apart, and else a little.
-        If you know that it does, set it to False. It needs `views`.
+        Learn from each body's mirror image too: almost fully if the training data shows that people
+        use either side, not at all if it shows that the side tells classes apart, and else a
+        little. If you know that it does, set it to False. It needs `views`.
     augment
         Learn from up to 11 copies of each body at other paces, sizes and angles too; fewer as the
         dataset grows, and none from about 1,300 short recordings. It needs `views`.

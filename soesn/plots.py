@@ -153,8 +153,9 @@ def evidence(
         top.add_collection(LineCollection(bones, colors=colours, lw=3.3, capstyle="round"))
         top.annotate(
             f"frame {middle}",
-            (i * step, 0),
-            xycoords=("data", "axes fraction"),
+            (i * step, points[..., 1].min()),
+            (0, -6),
+            textcoords="offset points",
             ha="center",
             va="top",
         )

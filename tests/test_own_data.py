@@ -56,4 +56,4 @@ def test_labels_stay_text_in_the_page_and_the_exported_table(run):
 def test_the_saved_model_knows_the_recordings(run):
     folder, _ = run
     data = soesn.datasets.load(folder / "poses.csv", skeleton="coco", subject="patient")
-    assert soesn.load(folder / "out" / "model.safetensors").predict(data.X).tolist() == list(data.y)
+    assert soesn.load(folder / "out" / "model.soesn").predict(data.X).tolist() == list(data.y)

@@ -51,11 +51,12 @@ if profile == "quick":
 # ## The recipe
 #
 # The model keeps the paper's outline: a small [reservoir](../../book/glossary.md) for each body
-# part, and a CNN that reads their echo states. Four things change.
+# part, and a CNN that reads their echo states. But the reservoirs have random weights, as SORN's
+# did no better. Four more things change.
 #
 # **It measures the body in several ways.** Each recording is stretched to one length, turned to
 # face the front, and measured in its own bone lengths. So units, position and heading do not
-# matter. Five *views* then each feed five reservoirs of 32 neurons, with random weights.
+# matter. Five *views* then each feed five reservoirs of 32 neurons.
 #
 # | View | What a part's reservoir is fed |
 # |---|---|
@@ -66,26 +67,30 @@ if profile == "quick":
 # | `speed` | the velocities alone, at the pace of the recording before it was stretched |
 #
 # **It learns from more than it is given.** Copies of each recording are played at another pace,
-# size and angle. Mirror images count fully if the training data shows people who use the other hand
-# or leg. They do not count if it shows that the side is part of the label, as in "wave left".
-# Otherwise they count a little.
+# size and angle. Mirror images count almost fully if the training data shows people who use the
+# other hand or leg. They do not count if it shows that the side is part of the label, as in "wave
+# left". Otherwise they count a little.
 #
 # **Each view has its own small CNN**, and their scores are averaged.
 #
-# **A second readout needs no training loop.** It asks which neurons rise and fall together. For the
-# $n$ neurons of a part, and for a sample of the neurons of both arms and of the whole body, it
-# takes
+# **A second readout needs no training loop.** It asks which neurons rise and fall together. Let
+# $x(t)$ be the states of a part's $n$ neurons in frame $t$ of $T$. For each part, and for a sample
+# of the neurons of both arms and of the whole body, it takes the covariance
 #
 # $$
 # C = \frac{1}{T} \sum_{t=1}^{T} x(t)\, x(t)^\top .
 # $$
 #
 # Covariances of joints describe actions well {cite:p}`hussein2013`, and are best compared by their
-# logarithms {cite:p}`arsigny2006`. A short recording's $C$ is singular and has none. We use a soft
-# logarithm that takes only matrix products:
+# logarithms {cite:p}`arsigny2006`. A short recording's $C$ is singular, so its logarithm does not
+# exist. We use a soft one, $L$, made of matrix products and the identity $I$:
 #
 # $$
-# Q = I - \frac{C}{\operatorname{tr} C + n}, \qquad L = \sum_{k=0}^{12} \left(I - Q^{2^k}\right).
+# Q = I - \frac{C}{\operatorname{tr} C + n},
+# $$
+#
+# $$
+# L = \sum_{k=0}^{12} \left(I - Q^{2^k}\right).
 # $$
 #
 # Term $k$ adds about 1 to each eigenvalue above a threshold, and the threshold halves from term to
@@ -128,7 +133,9 @@ ours = results.run("default_model", default_model, points, n_jobs, varies=["accu
 
 # %% [markdown]
 # The peers are aeon's MiniRocket and MultiRocket, set up as in
-# [§4.7](../soconvesn/4_7_comparison.ipynb).
+# [§4.7](../soconvesn/4_7_comparison.ipynb). They get hip-centred coordinates, but none of our
+# views, mirror images or copies, which might help them too. We aimed at the paper's best figures on
+# its two benchmarks, and elsewhere at half the errors of the better peer.
 
 
 # %% tags=["hide-input"]
@@ -170,19 +177,21 @@ report.table(
 lines = []
 for name, score in scores.items():
     mine = score["Our default"].mean
-    rival = max(("MiniRocket", "MultiRocket"), key=lambda method: score[method].mean)
-    lead = evaluation.compare(runs[name]["Our default"], runs[name][rival])
-    errors, theirs = 100 - mine, 100 - score[rival].mean
+    rivals = ("MiniRocket", "MultiRocket")
+    leads = {m: evaluation.compare(runs[name]["Our default"], runs[name][m]) for m in rivals}
+    errors, theirs = 100 - mine, 100 - max(score[m].mean for m in rivals)
     if name in published:
         gap = mine - published[name]
         met, aim = gap >= 0, "the paper's figure"
         detail = f"by {abs(gap):.1f} points"
     else:
         met, aim = errors <= theirs / 2, "our aim of half the peer's errors"
-        detail = f"with {errors:.1f}% wrong against {theirs:.1f}%"
+        detail = f"with {errors:.2g}% wrong against {theirs:.2g}%"
     lines.append(
         f"- On {report.literal(report.title(name))}, {aim} is **{'met' if met else 'missed'}**, "
-        f"{detail}. The lead over {rival} is {lead:+.1f} points."
+        f"{detail}. Our lead in points is "
+        + " and ".join(f"{lead:+.1f} over {method}" for method, lead in leads.items())
+        + "."
     )
 report.say("\n".join(lines))
 
@@ -190,19 +199,20 @@ report.say("\n".join(lines))
 # ### How far to trust these figures
 #
 # We developed the recipe on UTKinect, UI-PRMD and folds inside MSR-Action3D's training subjects. So
-# the figures for the first two are optimistic, and no dataset here is new to us. We also chose the
-# ingredients knowing the two benchmarks, and what the earlier chapters found on them.
+# the figures for UTKinect and UI-PRMD are optimistic, and no dataset here is new to us. We also
+# chose the ingredients knowing the two benchmarks, and what the earlier chapters found on them.
 #
 # We scored the two benchmarks seven times in all: six drafts, and this model. The pages on noise
-# and on explanations score the finished model twice more. The development data decided between
-# drafts. Some drafts scored up to a point higher on a benchmark, but going back to one of
-# them would have let the test subjects choose.
+# and on explanations score the finished model twice more. One weak score sent us back to harder
+# development folds, but development data decided every change. Some drafts scored up to a point
+# higher on a benchmark than this model does. Going back to one of them would have let the test
+# subjects choose.
 #
 # ## What each part buys
 #
 # We change one thing at a time, on the development data only. Every second person trains, and the
 # others are scored; then they swap. That leaves two or three training people on MSR-Action3D, with
-# all 20 actions, so there are errors enough to tell the variants apart.
+# all 20 actions, which is harder than the benchmark's task.
 
 
 # %%
@@ -290,16 +300,16 @@ plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    """With so few people, most single changes lie within their 95% intervals, which are paired over
-    the people scored.""",
+    """With so few people, nearly every interval holds zero, so read the means as hints. The 95%
+    intervals are paired over the people scored.""",
     alt="The change in accuracy for each variant and dataset, as a dot on its interval.",
 )
 
 # %% tags=["remove-input"]
 if profile != "quick":
-    gain = (-effect).map("{:+.1f} points".format).str.replace("-", "−")
+    gain = (-effect).map("{:.1f} points".format).str.replace("-", "−")
     report.say(
-        f"""Averaged over these datasets:
+        f"""On average over these datasets, though none of it is proven:
 
         - **The views and the ridge matter most.** Five views gain {gain["only the pose as a view"]}
           over the pose alone, and the ridge {gain["the CNNs alone"]} over the CNNs alone.
@@ -308,7 +318,7 @@ if profile != "quick":
           and because they give the readouts one size for any number of channels.
         - **SORN does not help.** Random weights gain {gain["SORN's reservoirs"]} over it, so they
           are the default. Whitening is left out for the same reason.
-        - **The other parts add a little each**, the CNNs {gain["the ridge alone"]}. Turning and
+        - **The other parts add a little each**: the CNNs add {gain["the ridge alone"]}. Turning and
           resizing are there to make heading and units irrelevant, which this test does not try."""
     )
 

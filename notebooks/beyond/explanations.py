@@ -7,14 +7,15 @@
 # # Why this prediction?
 #
 # Lee & Loo [explain the reservoir](../soconvesn/4_5_explainability.ipynb), but not a single
-# decision. Their CNN makes that possible. Max-over-time pooling keeps one window of echo states for
+# decision. Their CNN lets us do that too. Max-over-time pooling keeps one window of echo states for
 # each filter, so a class score is a sum over a few windows, and each neuron in a window belongs to
 # one body part.
 #
 # `explain` returns that sum, frame by frame and part by part. We draw it, and then test it:
 # removing the frames that it names must hurt more than removing others.
 #
-# **In short:** the explanations pass that test, and they name the limbs that one would expect.
+# **In short:** our default's explanations pass that test once a fifth of the frames are removed,
+# and they name the limbs that one would expect.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"

@@ -77,8 +77,9 @@ def mislabel(y, share, rng):
 # %% [markdown]
 # All three models fill lost frames by straight lines in time. For a joint that is never seen, the
 # paper's model and MiniRocket take the mean of the other joints. Ours predicts it from the other
-# joints, by a linear rule that it learnt in training. The paper's model keeps its fixed settings,
-# and nothing is chosen on the test subjects.
+# joints, by a linear rule that it learnt in training. The paper's model keeps its fixed settings
+# and its last epoch, so its clean scores differ a little from §4.7's, and nothing is chosen on the
+# test subjects.
 
 
 # %%
@@ -173,11 +174,13 @@ report.table(
 if "our default" in model_names and share == 0.2:
     worst = min(interval.mean for interval in changes.loc["our default"])
     report.say(
-        f"""**The target is {"met" if worst >= -2 else "not met"}.** The default model's worst
-        change is {worst:+.1f} points.""".replace("-", "−")
+        f"""**The target is {"met" if worst >= -2 else "not met"}.** The default model loses
+        {f"at most {-worst:.1f} points" if worst < -0.05 else "no accuracy that we can see"}."""
     )
 
 # %% [markdown]
+# The lead under lost joints owes much to the way they are filled, which the others could borrow.
+#
 # Jitter is the default model's weak point. It reads velocities, which amplify jitter, and
 # Florence3D's recordings are so short that stretching averages no frames together. The paper's
 # model reads smoothed positions, and hardly notices.

@@ -334,9 +334,9 @@ report.table(
 # %%
 folder = Path(output_folder or Path("soesn-results", Path(path).resolve().stem)).expanduser()
 folder.mkdir(parents=True, exist_ok=True)
-model.save(folder / "model.safetensors")
+model.save(folder / "model.soesn")
 
-loaded = soesn.load(folder / "model.safetensors")
+loaded = soesn.load(folder / "model.soesn")
 assert np.array_equal(loaded.predict_proba(sample.X), model.predict_proba(sample.X))
 
 # %% [markdown]
@@ -351,7 +351,7 @@ exported.to_csv(folder / "predictions.csv", index=False, encoding="utf-8-sig")
 # %% tags=["remove-input"]
 place = "a temporary folder" if "scratch" in vars() and folder == path.parent else folder
 report.say(
-    f"""We wrote `model.safetensors` ({(folder / "model.safetensors").stat().st_size / 1e6:.1f} MB)
+    f"""We wrote `model.soesn` ({(folder / "model.soesn").stat().st_size / 1e6:.1f} MB)
     and `predictions.csv` to {report.literal(place)}. Another run replaces them."""
 )
 
@@ -360,7 +360,7 @@ report.say(
 #
 # ```python
 # new = datasets.load("next_week.csv")  # its label column may hold any word, such as "unknown"
-# model = soesn.load("soesn-results/my_study/model.safetensors")
+# model = soesn.load("soesn-results/my_study/model.soesn")
 # assert new.skeleton == model.skeleton
 # model.predict(new.X)
 # ```

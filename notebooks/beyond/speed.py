@@ -71,7 +71,7 @@ for (feature, pair), race in races.groupby(["feature", "pair"], sort=False):
     # The CNN's target is for the geometric mean, and every other one for each race.
     met = np.atleast_1d((gmean(race.ratio) if feature == "CNN training" else race.ratio) >= target)
     outcome = "met" if met.all() else f"missed in {(~met).sum()} of {len(met)}"
-    aim = "none" if np.isnan(target) else f"{target:.0f}: {outcome}"
+    aim = "none" if np.isnan(target) else f"{target:.0f}×, {outcome}"
     summary.append({"Feature, against": pair, **cells[SIZES], "Target": aim})
 summary = pd.DataFrame(summary)
 aims = summary.Target[summary.Target != "none"]
@@ -105,8 +105,8 @@ report.table(pd.DataFrame(shown), None, "The races below their target.")
 # ## The method
 #
 # `timing.race` starts a new Python process for each side, with one thread, and lets the sides take
-# turns. We count processor time and keep each side's best call, because the machine was shared with
-# other work. A race has five turns, or fewer once its slowest side has had two seconds.
+# turns. We count processor time and keep each side's best call, which other work on the machine
+# disturbs least. A race has five turns, or fewer once its slowest side has had two seconds.
 #
 # Both sides get the same input through their public interfaces. Where they should give the same
 # answer, the race fails unless they do.

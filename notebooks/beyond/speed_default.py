@@ -104,7 +104,7 @@ readers = results.run("speed_readers", race_reader, points, replay=False)
 
 # %% tags=["remove-input"]
 ratio = timing.ratios(readers).groupby("kind").ratio.agg(["min", "max"])
-span = {kind: f"{low:.1f} to {high:.1f}" for kind, low, high in ratio.itertuples()}
+span = {kind: f"{low:.3g} to {high:.3g}" for kind, low, high in ratio.itertuples()}
 report.table(
     timing.side_by_side(readers),
     None,
@@ -156,7 +156,8 @@ shown = timing.side_by_side(fitting).assign(**{"Accuracy (%)": fitting.accuracy.
 report.table(
     shown.drop(columns="Relative time"),
     None,
-    f"""MultiRocket takes {ratio.min():.2g} to {ratio.max():.2g} times as long to fit. The accuracy
+    f"""Ours is the slower to fit in {(ratio < 1).sum()} of these {len(ratio)} races: MultiRocket
+    takes {ratio.min():.2g} to {ratio.max():.2g} times as long. The accuracy
     is for one seed on one fold's held-out subjects: it shows that both learnt, and ranks nothing.
     [The default model](default_model.ipynb) has the real comparison.""",
 )

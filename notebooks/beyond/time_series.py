@@ -258,7 +258,7 @@ report.say(
 )
 
 # %% [markdown]
-# With the book's grid, a group for each sensor gains nothing over the default.
+# A group for each sensor gains nothing over the default.
 #
 # Three small problems are little evidence, and BasicMotions is too easy to separate good methods.
 # The series are also short, with 100 frames at most. On data of your own, run a peer too.
