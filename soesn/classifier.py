@@ -87,6 +87,7 @@ class SOConvESNClassifier(ClassifierMixin, BaseEstimator):
     encoder_ : ViewEncoder or EchoStateEncoder
     network_ : Committee or MultiscaleCNN
         One CNN for each view, or the paper's single one. Kept on the CPU, whatever `device` is.
+        Predictions on the CPU use a copy of its weights, taken at the fit.
     ridge_ : CovarianceReadout or None
     cnn_share_, settings_
         The share and the parameters as they were at the fit. `set_params` does not change them.

@@ -23,9 +23,7 @@ _WEAK_TIE, _STRONG_TIE = 0.25, 0.9
 _CLEAR_GAIN, _CLEAR_HARM, _TIE_SAMPLE = 0.8, 1.2, 600
 _UNEVEN, _N_FOLDS = 2, 4
 _CNN_COPIES, _RIDGE_COPIES = 11, 3  # distorted ones
-_COPIED_STATES = (
-    50_000_000  # with the CNN's packed forms, 0.6 GB; a large dataset gets fewer copies
-)
+_COPIED_STATES = 50_000_000  # 0.6 GB with their packed forms; a large dataset gets fewer copies
 
 
 class Prepared(NamedTuple):
@@ -75,11 +73,11 @@ def prepare(
     if body and mirror:
         take(body.batches(X, mirrored=True), True)
         tie = _choose_tie(features[:2], labels)
-    rng = np.random.default_rng([encoder.random_state or 0, 1])
-    for copy in range(n_distorted):
-        assert body
-        mirrored = tie == _STRONG_TIE and copy % 2 == 0
-        states += take(body.batches(X, mirrored, rng), mirrored)
+    if body:
+        rng = np.random.default_rng([body.random_state or 0, 1])
+        for copy in range(n_distorted):
+            mirrored = tie == _STRONG_TIE and copy % 2 == 0
+            states += take(body.batches(X, mirrored, rng), mirrored)
     if not with_ridge:
         return Prepared(encoder, None, states)
     ridge = _fit_ridge(features, labels, np.array(sides[:n_ridge_copies], np.int64), tie)
