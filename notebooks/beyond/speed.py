@@ -117,7 +117,7 @@ report.table(pd.DataFrame(shown), None, "The races below their target.")
 #
 # ## The first call
 #
-# The best call hides what you wait for in a new session: Python imports the libraries, and loads
+# The best call hides what you wait for in a new process: Python imports the libraries, and loads
 # our compiled kernels from numba's cache. After installing, it must also compile them, once.
 
 # %% tags=["remove-input"]
