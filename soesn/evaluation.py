@@ -179,6 +179,18 @@ def compare(rows: pd.DataFrame, others: pd.DataFrame) -> Interval:
     return _jackknife(mean - other_mean, (without - other_without).to_numpy())
 
 
+def mean_interval(values: ArrayLike) -> Interval:
+    """The mean of independent values, such as paired differences, and Student's 95% interval.
+
+    Examples
+    --------
+    >>> f"{mean_interval([1, 2, 3]):.2f}"  # t is 4.303 for two degrees of freedom
+    '2.00 (−0.48 to 4.48)'
+    """
+    array = np.asarray(values, dtype=float)
+    return _jackknife(float(array.mean()), (array.sum() - array) / max(len(array) - 1, 1))
+
+
 def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """For each group of rows: `accuracy`, `low`, `high` and the spread over seeds, in %."""
     lines = []

@@ -120,3 +120,10 @@ def test_bad_requests_name_their_cause():
         evaluation.evaluate(MODEL, DATA, 3)
     with pytest.raises(ValueError, match="3 training subjects, found 2"):
         evaluation.validation_subjects([1, 1, 2], seed=0)
+
+
+@pytest.mark.parametrize("n", [2, 5, 40])
+def test_the_interval_of_a_mean_equals_scipys(n):
+    values = np.random.default_rng(n).normal(3, 2, n)
+    expected = values.mean(), *stats.ttest_1samp(values, 0).confidence_interval()
+    assert evaluation.mean_interval(values) == pytest.approx(expected)

@@ -29,7 +29,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
-from scipy import stats
 
 from soesn import CuckooSampler, evaluation, plots, report, results
 from soesn.search.cuckoo import levy_steps
@@ -324,8 +323,7 @@ def gains(method):
     intervals = {}
     for kind in ["integer", "mixed"]:
         gain = errors["random search", kind] - errors[method, kind]
-        margin = stats.t.ppf(0.975, seeds - 1) * gain.sem()
-        intervals[kind] = evaluation.Interval(*(gain.mean() + margin * np.array([0, -1, 1])))
+        intervals[kind] = evaluation.mean_interval(gain)
     return intervals
 
 

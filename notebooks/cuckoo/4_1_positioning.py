@@ -38,7 +38,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
-from scipy import stats
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
@@ -233,12 +232,6 @@ report.table(
 # %% tags=["remove-input"]
 
 
-def interval(differences):
-    """The mean of paired differences, and its 95% interval."""
-    margin = stats.t.ppf(0.975, len(differences) - 1) * stats.sem(differences)
-    return evaluation.Interval(*(np.mean(differences) + margin * np.array([0, -1, 1])))
-
-
 RIDGE, WEIGHT = SEARCHES["tong_yu", "ridge"], SEARCHES["tong_yu", "weight"]
 
 
@@ -252,7 +245,7 @@ training = found.pivot(index=["search", "seed"], columns="length", values="train
 
 def longest_is_best(name):
     runs = training.loc[name]
-    gains = [interval(runs[n] - runs[iterations[-1]]) for n in iterations[:-1]]
+    gains = [evaluation.mean_interval(runs[n] - runs[iterations[-1]]) for n in iterations[:-1]]
     return bool(gains) and all(gain.low > 0 for gain in gains)
 
 
@@ -348,7 +341,7 @@ report.figure(
 # %% tags=["hide-input"]
 comparison = {
     name: {
-        f"{len(drawn)} positions (m)": f"{interval(errors[name]):.1f}",
+        f"{len(drawn)} positions (m)": f"{evaluation.mean_interval(errors[name]):.1f}",
         "range of seeds (m)": f"{m.test.min():.1f} to {m.test.max():.1f}" if len(m) > 1 else "–",
         f"all {len(actual)} (m)": round(distance(m.predicted.tolist(), actual).mean(), 1),
     }
@@ -367,7 +360,8 @@ means = errors.mean()
 
 
 def halves_the_error(name):
-    return means[name] < means[BEFORE] / 2 and interval(errors[BEFORE] - errors[name]).low > 0
+    gain = evaluation.mean_interval(errors[BEFORE] - errors[name])
+    return means[name] < means[BEFORE] / 2 and gain.low > 0
 
 
 report.verdict(

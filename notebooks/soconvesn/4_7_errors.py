@@ -22,7 +22,6 @@ n_jobs = 1
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, preprocessing, report, results
 
@@ -159,8 +158,7 @@ def extra_gain(kinds_before, kinds_after):
         }
         return 100 * (right["sorn"] - right["random"])
 
-    change = lead(kinds_after) - lead(kinds_before)
-    return evaluation.Interval(change.mean(), *stats.ttest_1samp(change, 0).confidence_interval())
+    return evaluation.mean_interval(lead(kinds_after) - lead(kinds_before))
 
 
 extra = {name: extra_gain(subsets["all"], subsets[name]) for name in list(subsets)[1:]}
