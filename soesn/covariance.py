@@ -69,7 +69,7 @@ def mirror_harm(features: Floats, mirrored: Floats, labels: Integers, tie: float
     rows, sides = np.vstack([features, mirrored]), np.repeat([0, 1], n)
     _standardise(rows, np.tile(labels, 2), sides)
     products = (rows @ rows.T).astype(np.float64)
-    targets = np.tile(np.eye(labels.max() + 1)[labels] - 1 / (labels.max() + 1), (2, 1))
+    targets = np.tile(_targets(labels), (2, 1))
 
     def error(tie: float) -> float:
         system = products * np.where(sides[:, None] == sides, 1, tie) + PENALTY * np.eye(2 * n)
@@ -104,8 +104,8 @@ class CovarianceReadout:
         Each feature is first scaled by its correlation ratio with the class.
         """
         mean, scale = _standardise(features, labels, sides)
-        n_classes = labels.max() + 1
-        targets = np.eye(n_classes)[labels] - 1 / n_classes
+        targets = _targets(labels)
+        n_classes = targets.shape[1]
 
         ties = np.array([[1, tie], [tie, 1]], np.float32)
         n_shards = -(-len(features) // SHARD)
@@ -154,6 +154,12 @@ class CovarianceReadout:
             form = w @ log @ np.linalg.pinv(x.T @ x, rcond=1e-6, hermitian=True) / 2
             shares[:, block] += x * (x @ (form + form.T) / 2)
         return shares
+
+
+def _targets(labels: Integers) -> Array:
+    """One column for each class, which sum to zero in every row."""
+    n_classes = labels.max() + 1
+    return np.asarray(np.eye(n_classes)[labels] - 1 / n_classes)
 
 
 def _standardise(features: Floats, labels: Integers, sides: Integers) -> tuple[Array, Array]:

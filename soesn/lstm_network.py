@@ -31,6 +31,7 @@ class LSTMNetwork(nn.Module):
 
     def __init__(self, n_channels: int, n_classes: int, n_units: int = 128, seed: int = 0) -> None:
         super().__init__()
+        self.n_classes = n_classes
         with seeded(seed):
             self.lstm = nn.LSTM(n_channels, n_units, batch_first=True)
             self.output = nn.Linear(n_units, n_classes)

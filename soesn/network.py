@@ -53,7 +53,7 @@ class MultiscaleCNN(nn.Module):
     ) -> None:
         super().__init__()
         self.group_sizes, self.kernel_sizes = list(group_sizes), list(kernel_sizes)
-        self.n_filters = n_filters
+        self.n_filters, self.n_classes = n_filters, n_classes
         with seeded(seed):
             self.convolutions = nn.ModuleList(
                 nn.Conv1d(size, n_filters, k) for size in group_sizes for k in kernel_sizes

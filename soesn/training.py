@@ -279,11 +279,8 @@ class Training(Runner):
             raise ValueError(
                 f"{len(sequences)} sequences, but labels of shape {self._labels.shape}"
             )
-        n_classes = (
-            network.n_classes if isinstance(network, Committee) else network.output.out_features
-        )
-        if not 0 <= self._labels.min() <= self._labels.max() < n_classes:
-            raise ValueError(f"labels must be class indices below {n_classes}")
+        if not 0 <= self._labels.min() <= self._labels.max() < network.n_classes:
+            raise ValueError(f"labels must be class indices below {network.n_classes}")
         self._labels = np.tile(self._labels, n_copies)
         self._data = self.pack(sequences)
 

@@ -204,9 +204,7 @@ class ViewEncoder(EchoStateEncoder):
             signals = self.signals_.measure(
                 distort(clips, rng) if rng else clips, durations, mirrored
             )
-            stacks = self._states(self._inputs(signals))
-            for name, (mean, matrix) in self.whitening_.items():
-                stacks[name] = (stacks[name] - mean) @ matrix
+            stacks = self._whitened(self._states(self._inputs(signals)))
             states = np.concatenate(list(stacks.values()), axis=2, dtype=np.float32)
             states -= self.state_mean_
             states *= self.state_scale_
@@ -255,14 +253,17 @@ class ViewEncoder(EchoStateEncoder):
             return {name: stack[:, :, :-1] for name, stack in inputs.items()}
         return {name: self.reservoirs_[name].run_stack(stack) for name, stack in inputs.items()}
 
+    def _whitened(self, states: dict[str, Array]) -> dict[str, Array]:
+        pairs = self.whitening_.items()
+        return states | {name: (states[name] - mean) @ matrix for name, (mean, matrix) in pairs}
+
     def _fit_states(self, stacks: dict[str, Array]) -> None:
         """Centre the states, give every view one spread, and say which covary in the readout."""
         frames = {name: stack.reshape(-1, stack.shape[2]) for name, stack in stacks.items()}
         self.whitening_ = {
             name: whitening(frames[name]) for name in (frames if self.whiten else ())
         }
-        for name, (mean, matrix) in self.whitening_.items():
-            frames[name] = (frames[name] - mean) @ matrix
+        frames = self._whitened(frames)
         parts = self.signals_.parts
         sizes = np.reshape([states.shape[1] for states in frames.values()], (-1, len(parts)))
         self.state_mean_ = np.concatenate([s.mean(axis=0) for s in frames.values()], dtype="f4")

@@ -108,7 +108,7 @@ class ClassifierTask:
     def _encode(self, model: "SOConvESNClassifier") -> _Encoding:
         from soesn.readouts import read  # the samplers in this package need no torch
 
-        readouts = model.cnn_share == 0, model.cnn_share == 1, model.mirror, model.augment
+        readouts = model.share() < 1, model.mirror, model.augment
         key = _full_text(model.make_encoder(self._seed)) + repr(readouts)
         if key not in self._encodings:
             encoder, ridge, _ = prepared = model.prepare(self._X, self._labels, self._seed)
