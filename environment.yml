@@ -23,6 +23,7 @@ dependencies:
   - safetensors>=0.4
   - scikit-learn>=1.6
   - scipy>=1.12
+  - seaborn-base>=0.13.2
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - pip:

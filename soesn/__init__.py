@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from soesn.lazy import importer
+from soesn._utils.lazy import importer
 
 if TYPE_CHECKING:
     from soesn import (
@@ -16,11 +16,13 @@ if TYPE_CHECKING:
         smart_homes,
         timing,
     )
-    from soesn.classifier import SOConvESNClassifier
-    from soesn.encoder import EchoStateEncoder
-    from soesn.explanation import Explanation
     from soesn.lssvm import LSSVMClassifier, LSSVMRegressor
     from soesn.lstm import LSTMClassifier
+    from soesn.models.explanation import Explanation
+    from soesn.models.multiview.classifier import SOConvESNClassifier
+    from soesn.models.multiview.views import ViewEncoder
+    from soesn.models.paper.encoder import EchoStateEncoder
+    from soesn.models.storage import load
     from soesn.recurrence import rqa
     from soesn.reservoir import Reservoir
     from soesn.search.cuckoo import CuckooSampler
@@ -28,8 +30,6 @@ if TYPE_CHECKING:
     from soesn.skeleton import Skeleton
     from soesn.sorn import SORN
     from soesn.stability import RecurrenceTuner
-    from soesn.storage import load
-    from soesn.views import ViewEncoder
 
 __version__ = "0.2.0"
 
@@ -64,8 +64,8 @@ __all__ = [
 _HOMES = {
     "SORN": "sorn",
     "CuckooSampler": "search.cuckoo",
-    "EchoStateEncoder": "encoder",
-    "Explanation": "explanation",
+    "EchoStateEncoder": "models.paper.encoder",
+    "Explanation": "models.explanation",
     "GreyWolfSampler": "search.swarms",
     "LSSVMClassifier": "lssvm",
     "LSSVMRegressor": "lssvm",
@@ -73,10 +73,10 @@ _HOMES = {
     "ParticleSwarmSampler": "search.swarms",
     "RecurrenceTuner": "stability",
     "Reservoir": "reservoir",
-    "SOConvESNClassifier": "classifier",
+    "SOConvESNClassifier": "models.multiview.classifier",
     "Skeleton": "skeleton",
-    "ViewEncoder": "views",
-    "load": "storage",
+    "ViewEncoder": "models.multiview.views",
+    "load": "models.storage",
     "rqa": "recurrence",
 }
 

@@ -1,6 +1,5 @@
 """Checks of settings and sequences, shared so that every error reads alike."""
 
-from collections.abc import Iterable
 from numbers import Integral, Real
 from operator import length_hint
 from typing import Any
@@ -8,9 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[np.float64]
-State = dict[str, NDArray[Any]]
-Sequences = Iterable[ArrayLike]
+from soesn._utils.types import Array, Sequences
 
 MAX_NEURONS = 5_000
 MAX_FILTERS = 8_192

@@ -2,7 +2,7 @@
 
 They are summed channel by channel, as the paper writes them. The shortcut through a matrix
 product, |a|² + |b|² - 2a·b, would misplace pairs that tie with a threshold or lie far from zero.
-A fused multiply-add can misplace ties too, which rules out the arithmetic of `soesn.simd`.
+A fused multiply-add can misplace ties too, which rules out the arithmetic of `soesn._cpu.simd`.
 
 numba's cache does not notice an edit to this file: delete `__pycache__` after one.
 """
@@ -16,8 +16,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from soesn.checks import Array
-from soesn.simd import repeat
+from soesn._cpu.simd import repeat
+from soesn._utils.types import Array
 
 Intrinsic = tuple[Any, Callable[..., Any]]
 

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 from sklearn.base import clone
 
-from soesn.checks import Array, check_count
+from soesn._utils.types import Array
+from soesn.checks import check_count
 
 if TYPE_CHECKING:
     from soesn.datasets import Dataset

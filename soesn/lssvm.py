@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
-from soesn.checks import Array
+from soesn._utils.types import Array
 from soesn.lssvm_system import Kernel, System, check_scale, check_size, merge_repeats
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import LinAlgWarning, eigh, lapack
 
-from soesn.checks import Array, check_count, check_number
+from soesn._utils.types import Array
+from soesn.checks import check_count, check_number
 
 Indices = NDArray[np.intp]
 

@@ -8,10 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from soesn._utils.types import Array, Sequences
 from soesn.checks import (
     MAX_NEURONS,
-    Array,
-    Sequences,
     check_count,
     check_frames,
     check_sequences,

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from soesn import simd
-from soesn.checks import State
-from soesn.kernel import Floats, Integers, aligned_zeros
+from soesn._cpu import simd
+from soesn._cpu.cnn import aligned_zeros
+from soesn._cpu.simd import LANES, address, load, store
+from soesn._utils.types import Floats, Integers, State
 from soesn.lstm_network import LSTMNetwork
 from soesn.prefixes import Selection, Tree, build_tree, empty_selection, select
 from soesn.products import add_transposed, multiply
-from soesn.simd import LANES, address, load, store
 
 EPSILON = 1e-7  # RMSprop's, as in Keras
 SLOTS = ("weight", "square_avg")

@@ -20,7 +20,7 @@ from soesn.preprocessing import centre_on_hips, fill_missing
 from soesn.skeleton import PARTS, Skeleton
 
 if TYPE_CHECKING:
-    from soesn.explanation import Explanation
+    from soesn.models.explanation import Explanation
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#333333", "#999999")
 """Okabe and Ito's palette, which colour-blind readers can tell apart, with two greys."""

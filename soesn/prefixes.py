@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from soesn.kernel import Floats, Integers
+from soesn._utils.types import Floats, Integers
 
 
 class Tree(NamedTuple):

@@ -8,7 +8,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from soesn.checks import Array, Sequences, check_count, check_sequence
+from soesn._utils.types import Array, Sequences
+from soesn.checks import check_count, check_sequence
 from soesn.skeleton import Skeleton
 
 SMOOTHING_ORDER = 2

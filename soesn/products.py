@@ -8,8 +8,8 @@ from typing import Any
 
 from numba import njit
 
-from soesn import simd
-from soesn.simd import LANES, Pointer, keep_first, load, store
+from soesn._cpu import simd
+from soesn._cpu.simd import LANES, Pointer, keep_first, load, store
 
 Matrix = tuple[Pointer, int, int]
 

@@ -12,7 +12,8 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 
 from soesn import recurrence_kernels as kernels
-from soesn.checks import Array, check_count, check_number
+from soesn._utils.types import Array
+from soesn.checks import check_count, check_number
 from soesn.distances import column_blocks
 from soesn.recurrence_kernels import Counts
 

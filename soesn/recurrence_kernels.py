@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from soesn.checks import Array
+from soesn._utils.types import Array
 from soesn.distances import WORD, aligned, below, count_bits, lowest_bit, measure
 
 Counts = NDArray[np.int64]

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import soesn
-from soesn.outputs import show
+from soesn._utils.outputs import show
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

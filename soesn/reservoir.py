@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from soesn import reservoir_kernel
-from soesn.checks import MAX_NEURONS, Array, Sequences, check_count, check_frames, check_number
+from soesn._utils.types import Array, Sequences
+from soesn.checks import MAX_NEURONS, check_count, check_frames, check_number
 
 if TYPE_CHECKING:
     from soesn.sorn import SORN

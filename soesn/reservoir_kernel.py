@@ -11,10 +11,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from soesn import simd
-from soesn.checks import Array
+from soesn._cpu import simd
+from soesn._cpu.simd import Pointer, address, load, store
+from soesn._utils.types import Array
 from soesn.distances import WORD, aligned, column_blocks
-from soesn.simd import Pointer, address, load, store
 
 Indices = NDArray[np.int64]
 

@@ -8,7 +8,8 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
-from soesn.checks import MAX_NEURONS, Array, check_count, check_frames, check_number
+from soesn._utils.types import Array
+from soesn.checks import MAX_NEURONS, check_count, check_frames, check_number
 from soesn.distances import WORD, aligned, below, column_blocks, lowest_bit, measure
 
 Pruning = Literal["idle", "all"] | None

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from soesn.checks import Array, Sequences, check_count, check_frames, check_number
+from soesn._utils.types import Array, Sequences
+from soesn.checks import check_count, check_frames, check_number
 from soesn.recurrence import MAX_STATES, rqa
 from soesn.reservoir import Reservoir
 

@@ -13,9 +13,11 @@ from scipy.special import log_softmax
 from torch import Tensor, nn
 from tqdm import trange
 
-from soesn import kernel, lstm_kernel
-from soesn.checks import Array, State, check_count, check_number
-from soesn.kernel import Floats, Integers, KernelEngine
+from soesn import lstm_kernel
+from soesn._cpu import cnn as kernel
+from soesn._cpu.cnn import KernelEngine
+from soesn._utils.types import Array, Floats, Integers, State
+from soesn.checks import check_count, check_number
 from soesn.lstm_kernel import LSTMEngine
 from soesn.lstm_network import LSTMNetwork
 from soesn.network import Committee, MultiscaleCNN

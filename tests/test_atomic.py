@@ -1,6 +1,6 @@
 import pytest
 
-from soesn.atomic import replacing
+from soesn._utils.atomic import replacing
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -2,8 +2,13 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from soesn import covariance
-from soesn.covariance import CovarianceReadout, leans_both_ways, log_covariances, mirror_harm
+from soesn.models.multiview import covariance
+from soesn.models.multiview.covariance import (
+    CovarianceReadout,
+    leans_both_ways,
+    log_covariances,
+    mirror_harm,
+)
 
 
 def soft_logarithm(states):

@@ -23,9 +23,9 @@ from soesn import (
     ViewEncoder,
     datasets,
     rqa,
-    storage,
 )
 from soesn.datasets import files
+from soesn.models import storage
 from soesn.recurrence import recurrence_plot
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
@@ -115,7 +115,7 @@ PAST = {
         "tar": tarred,
         "gzip": gzipped,
     },
-    "storage.MAX_MODEL_BYTES": {"load": hollow_model},
+    "models.storage.MAX_MODEL_BYTES": {"load": hollow_model},
     "datasets.dataset.MAX_RECORDINGS": {
         "csv": lambda folder: written(
             folder / "a.csv", "sequence,label,a\n" + "".join(f"{i},x,1\n" for i in range(200_001))
@@ -147,11 +147,13 @@ PAST = {
         "lstm": lambda _: partial(LSTMClassifier(5001).fit, BODIES.X, BODIES.y),
         "paper": lambda _: partial(fit, "paper", n_neurons=5001),
     },
-    "views.MAX_CLIP_FRAMES": {"default": lambda _: partial(fit, "default", n_frames=4097)},
-    "views.MAX_CLIP_VALUES": {
+    "models.multiview.views.MAX_CLIP_FRAMES": {
+        "default": lambda _: partial(fit, "default", n_frames=4097)
+    },
+    "models.multiview.views.MAX_CLIP_VALUES": {
         "default": lambda _: partial(ViewEncoder(n_frames=1001).fit, np.ones((2, 5, 1000)))
     },
-    "covariance.MAX_BLOCK": {
+    "models.multiview.covariance.MAX_BLOCK": {
         "default": lambda _: partial(fit, "default", n_neurons=513),
         "far past": lambda _: partial(fit, "default", n_neurons=5000),
     },

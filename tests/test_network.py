@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from soesn.kernel import BETA_1, KernelEngine
+from soesn._cpu.cnn import BETA_1, KernelEngine
 from soesn.network import MultiscaleCNN
 from soesn.training import AutogradEngine, Training
 

@@ -10,7 +10,8 @@ from safetensors.numpy import load_file, save_file
 from sklearn.exceptions import NotFittedError
 
 import soesn
-from soesn import RecurrenceTuner, SOConvESNClassifier, datasets, storage
+from soesn import RecurrenceTuner, SOConvESNClassifier, datasets
+from soesn.models import storage
 
 DATA = datasets.load("simulated").subset(np.arange(0, 60, 5))
 SMALL = {"n_neurons": 4, "n_filters": 2, "n_epochs": 2, "random_state": 0}

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from soesn import Skeleton, SOConvESNClassifier, ViewEncoder, datasets
-from soesn.clips import stretching
-from soesn.signals import BodySignals
+from soesn.models.multiview.clips import stretching
+from soesn.models.multiview.signals import BodySignals
 
 DATA = datasets.load("simulated")
 TRAIN, TEST = (DATA.subset(rows) for rows in DATA.splits()[0])

@@ -21,7 +21,7 @@ from nbformat import NotebookNode
 
 from builder import BUILD, ROOT, BuildError
 from builder.contents import Page
-from soesn.atomic import replacing
+from soesn._utils.atomic import replacing
 from soesn.results.tables import stored_folder
 
 CACHE = BUILD / "executed"
@@ -127,7 +127,7 @@ def outputs(notebook: NotebookNode) -> Iterator[NotebookNode]:
 
 
 def facts(output: NotebookNode) -> dict[str, Any]:
-    """Return what :func:`soesn.outputs.show` attached to an output."""
+    """Return what :func:`soesn._utils.outputs.show` attached to an output."""
     return output.get("metadata", {}).get("soesn", {})
 
 

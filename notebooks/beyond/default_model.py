@@ -30,16 +30,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from soesn import (
-    SOConvESNClassifier,
-    covariance,
-    datasets,
-    evaluation,
-    plots,
-    preprocessing,
-    report,
-    results,
-)
+from soesn import SOConvESNClassifier, datasets, evaluation, plots, preprocessing, report, results
+from soesn.models.multiview import covariance
 
 plots.use_style()
 folds = results.folds(dataset_names)

@@ -27,7 +27,7 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from soesn.atomic import flush, replacing
+from soesn._utils.atomic import flush, replacing
 
 FORMAT = 1
 BOOKKEEPING = ("_key", "_run", "_seconds")

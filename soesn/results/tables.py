@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import soesn
-from soesn.outputs import show
+from soesn._utils.outputs import show
 from soesn.results import provenance
 from soesn.results import replay as replaying
 from soesn.results.grids import Point

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from soesn.lazy import importer
+from soesn._utils.lazy import importer
 
 if TYPE_CHECKING:
     from soesn.search.asha import ASHA

@@ -13,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
-from soesn.checks import Array, check_count
+from soesn._utils.types import Array
+from soesn.checks import check_count
 from soesn.search.jobs import (
     BUDGET,
     Finished,

@@ -4,7 +4,8 @@ from math import exp, gamma, pi, sin, sqrt
 
 import numpy as np
 
-from soesn.checks import Array, check_count, check_number
+from soesn._utils.types import Array
+from soesn.checks import check_count, check_number
 from soesn.search.population import FAILED, MAX_POPULATION, Point, Population, PopulationSampler
 
 BETA = 1.5

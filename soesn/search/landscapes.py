@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from optuna.trial import BaseTrial
 
-from soesn.checks import Array, check_count
+from soesn._utils.types import Array
+from soesn.checks import check_count
 
 KINDS = ("continuous", "mixed", "integer")
 SIDE = 200

@@ -9,7 +9,7 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 from tqdm import tqdm
 
-from soesn.checks import State
+from soesn._utils.types import State
 from soesn.search.jobs import Job, Optimiser, Space, merit
 from soesn.search.store import Folder, Storage, Store
 

@@ -22,7 +22,8 @@ from optuna.samplers import BaseSampler
 from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from soesn.checks import Array, check_count
+from soesn._utils.types import Array
+from soesn.checks import check_count
 from soesn.search.space import Axis
 
 MAX_POPULATION = 100_000

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 from sqlalchemy import URL
 
-from soesn.checks import State
+from soesn._utils.types import State
 
 Folder = str | PathLike[str] | None
 Storage = str | BaseStorage | None

@@ -6,7 +6,8 @@ bounds, avoid repeats, resume and run in parallel as it does. Members take the t
 
 import numpy as np
 
-from soesn.checks import Array, check_count, check_number
+from soesn._utils.types import Array
+from soesn.checks import check_count, check_number
 from soesn.search.population import FAILED, MAX_POPULATION, Point, Population, PopulationSampler
 
 

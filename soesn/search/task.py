@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from soesn.checks import Array, Sequences, State, check_sequences, encode_labels
+from soesn._utils.types import Array, Sequences, State
+from soesn.checks import check_sequences, encode_labels
 
 if TYPE_CHECKING:
-    from soesn.classifier import SOConvESNClassifier
-    from soesn.readouts import Prepared
+    from soesn.models.multiview.classifier import SOConvESNClassifier
+    from soesn.models.multiview.readouts import Prepared
     from soesn.training import Training
 
 Labelled = tuple[Sequences, ArrayLike]
@@ -82,7 +83,7 @@ class ClassifierTask:
     def validate(self, learner: "Training") -> tuple[float, float]:
         """Accuracy (Eq. 24) and cross-entropy. A class that training never saw counts as wrong."""
         assert self._packed and self._packed[0] is learner, "only the latest training is validated"
-        from soesn.readouts import blend
+        from soesn.models.multiview.readouts import blend
 
         _, model, batches = self._packed
         scores = np.concatenate(
@@ -106,7 +107,9 @@ class ClassifierTask:
         return model
 
     def _encode(self, model: "SOConvESNClassifier") -> _Encoding:
-        from soesn.readouts import read  # the samplers in this package need no torch
+        from soesn.models.multiview.readouts import (
+            read,  # the samplers in this package need no torch
+        )
 
         readouts = model.share() < 1, model.mirror, model.augment
         key = _full_text(model.make_encoder(self._seed)) + repr(readouts)

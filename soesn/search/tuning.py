@@ -18,14 +18,15 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial
 
-from soesn.checks import Sequences, check_count
+from soesn._utils.types import Sequences
+from soesn.checks import check_count
 from soesn.search.jobs import Optimiser, merit
 from soesn.search.loop import work
 from soesn.search.store import Folder, Storage
 from soesn.search.task import ClassifierTask, Labelled
 
 if TYPE_CHECKING:
-    from soesn.classifier import SOConvESNClassifier
+    from soesn.models.multiview.classifier import SOConvESNClassifier
 
 
 @dataclass(frozen=True)

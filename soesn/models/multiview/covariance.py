@@ -10,10 +10,9 @@ from numba import njit
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from soesn import simd
-from soesn.checks import Array
-from soesn.kernel import Floats, Integers
-from soesn.simd import address, load
+from soesn._cpu import simd
+from soesn._cpu.simd import address, load
+from soesn._utils.types import Array, Floats, Integers
 
 MAX_BLOCK = 512
 N_SQUARINGS = 13

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from soesn import preprocessing
-from soesn.checks import Array
+from soesn._utils.types import Array
 from soesn.skeleton import Skeleton
 
 _PACE, _CUT, _EXTENT, _SKEW = 0.4, 0.15, 0.15, 0.13  # how far `distort` goes

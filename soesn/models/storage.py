@@ -18,18 +18,18 @@ from safetensors.numpy import save as serialise
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from soesn.atomic import replacing
-from soesn.checks import State
-from soesn.classifier import SOConvESNClassifier
-from soesn.covariance import CovarianceReadout
-from soesn.encoder import EchoStateEncoder
+from soesn._utils.atomic import replacing
+from soesn._utils.types import State
+from soesn.models.multiview.classifier import SOConvESNClassifier
+from soesn.models.multiview.covariance import CovarianceReadout
+from soesn.models.multiview.signals import BodySignals, SeriesSignals
+from soesn.models.multiview.view_inputs import ViewInputs
+from soesn.models.multiview.views import ViewEncoder
+from soesn.models.paper.encoder import EchoStateEncoder
 from soesn.reservoir import Reservoir
-from soesn.signals import BodySignals, SeriesSignals
 from soesn.skeleton import Skeleton
 from soesn.sorn import SORN
 from soesn.stability import RecurrenceTuner, Tuning
-from soesn.view_inputs import ViewInputs
-from soesn.views import ViewEncoder
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 2_000_000_000

@@ -10,12 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from soesn import readouts
+from soesn._utils.types import Array, Floats, Integers, Sequences, State
 from soesn.checks import (
     MAX_FILTERS,
-    Array,
-    Sequences,
-    State,
     check_count,
     check_flag,
     check_number,
@@ -24,17 +21,17 @@ from soesn.checks import (
     draw_seed,
     encode_labels,
 )
-from soesn.covariance import MAX_BLOCK, CovarianceReadout
-from soesn.encoder import EchoStateEncoder
-from soesn.explanation import Explanation, trace
-from soesn.kernel import Floats, Integers
+from soesn.models.explanation import Explanation, trace
+from soesn.models.multiview import readouts
+from soesn.models.multiview.covariance import MAX_BLOCK, CovarianceReadout
+from soesn.models.multiview.readouts import Prepared
+from soesn.models.multiview.signals import ChannelGroups
+from soesn.models.multiview.views import ViewEncoder
+from soesn.models.paper.encoder import EchoStateEncoder
 from soesn.network import Committee, MultiscaleCNN
-from soesn.readouts import Prepared
-from soesn.signals import ChannelGroups
 from soesn.skeleton import Skeleton
 from soesn.sorn import Pruning
 from soesn.training import Runner, Training, load_weights
-from soesn.views import ViewEncoder
 
 if TYPE_CHECKING:
     from soesn.stability import RecurrenceTuner
@@ -215,7 +212,9 @@ class SOConvESNClassifier(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, whole or not at all. `soesn.load` reads it."""
-        from soesn.storage import save  # which builds classifiers, and so imports this module
+        from soesn.models.storage import (
+            save,  # which builds classifiers, and so imports this module
+        )
 
         save(self, path)
 

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from soesn.checks import Array
-from soesn.covariance import CovarianceReadout
-from soesn.encoder import EchoStateEncoder
-from soesn.kernel import Floats, Integers
+from soesn._utils.types import Array, Floats, Integers
+from soesn.models.multiview.covariance import CovarianceReadout
+from soesn.models.paper.encoder import EchoStateEncoder
 from soesn.network import Committee, MultiscaleCNN
 
 

@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from soesn.checks import Array, Sequences, check_weights
-from soesn.covariance import (
+from soesn._utils.types import Array, Floats, Integers, Sequences
+from soesn.checks import check_weights
+from soesn.models.multiview.covariance import (
     CovarianceReadout,
     count_features,
     leans_both_ways,
     log_covariances,
     mirror_harm,
 )
-from soesn.encoder import EchoStateEncoder
-from soesn.kernel import Floats, Integers
-from soesn.views import ViewEncoder
+from soesn.models.multiview.views import ViewEncoder
+from soesn.models.paper.encoder import EchoStateEncoder
 
 RIDGE_SCALE = 12.0  # brings the ridge's scores, which differ by up to 1, to the size of logits
 _WEAK_TIE, _STRONG_TIE = 0.25, 0.9

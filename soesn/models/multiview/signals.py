@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from soesn.checks import Array
+from soesn._utils.types import Array
 from soesn.skeleton import Skeleton
 
 ChannelGroups = Sequence[Sequence[int]] | Mapping[str, Sequence[int]]

@@ -8,15 +8,15 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from soesn import preprocessing
-from soesn.checks import Array, Sequences, check_count, check_flag, check_sequences
-from soesn.clips import distort, stretching, to_clip, tracked
-from soesn.encoder import EchoStateEncoder, Parts, place, whitening
-from soesn.kernel import Floats, Integers
+from soesn._utils.types import Array, Floats, Integers, Sequences
+from soesn.checks import check_count, check_flag, check_sequences
+from soesn.models.multiview.clips import distort, stretching, to_clip, tracked
+from soesn.models.multiview.signals import BodySignals, ChannelGroups, SeriesSignals, named_groups
+from soesn.models.multiview.view_inputs import ViewInputs
+from soesn.models.paper.encoder import EchoStateEncoder, Parts, place, whitening
 from soesn.reservoir import Reservoir
-from soesn.signals import BodySignals, ChannelGroups, SeriesSignals, named_groups
 from soesn.skeleton import Skeleton
 from soesn.sorn import Pruning
-from soesn.view_inputs import ViewInputs
 
 if TYPE_CHECKING:
     from soesn.stability import RecurrenceTuner

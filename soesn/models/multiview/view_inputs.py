@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from soesn.checks import Array
-from soesn.kernel import Integers
-from soesn.signals import BodySignals, SeriesSignals
+from soesn._utils.types import Array, Integers
+from soesn.models.multiview.signals import BodySignals, SeriesSignals
 
 _SERIES_GAIN = 5.5  # a few channels need a stronger nonlinearity than a limb's many
 _FILL_NOISE = 0.05  # the variance that no other signal explains, when one is predicted from them

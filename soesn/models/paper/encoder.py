@@ -9,15 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from soesn import preprocessing
-from soesn.checks import (
-    MAX_FRAMES,
-    MAX_NEURONS,
-    Array,
-    Sequences,
-    check_count,
-    check_flag,
-    check_sequences,
-)
+from soesn._utils.types import Array, Sequences
+from soesn.checks import MAX_FRAMES, MAX_NEURONS, check_count, check_flag, check_sequences
 from soesn.reservoir import Reservoir
 from soesn.skeleton import Skeleton
 from soesn.sorn import SORN, Pruning

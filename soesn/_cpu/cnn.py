@@ -11,15 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numba import njit
-from numpy.typing import NDArray
 
-from soesn import simd
-from soesn.checks import State
+from soesn._cpu import simd
+from soesn._cpu.simd import LANES, SLACK, Pointer, address, keep_first, load
+from soesn._utils.types import Floats, Integers, State
 from soesn.network import MultiscaleCNN
-from soesn.simd import LANES, SLACK, Pointer, address, keep_first, load
-
-Floats = NDArray[np.float32]
-Integers = NDArray[np.int64]
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # torch.optim.Adam's defaults
 SLOTS = ("weight", "exp_avg", "exp_avg_sq")

@@ -1,0 +1,1 @@
+"""The CNN's CPU kernel: the only hand-written vector code."""

@@ -1,0 +1,1 @@
+"""The two classifiers, and what they share: fit, predict, explain and save."""

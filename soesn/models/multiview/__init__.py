@@ -1,0 +1,1 @@
+"""Our own model: several views of a recording, read by CNNs and by ridge regression."""

@@ -1,0 +1,1 @@
+"""Lee & Loo's SO-ConvESN."""
