@@ -18,8 +18,8 @@ from builder import (
 )
 from builder.contents import Page
 from soesn import datasets, results
-from soesn.datasets.catalogue import SOURCES
-from soesn.datasets.sources import Source
+from soesn.datasets.public.catalogue import SOURCES
+from soesn.datasets.public.sources import Source
 
 DECLARED = {
     "profile": "paper",

@@ -13,9 +13,10 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from soesn import datasets
-from soesn.datasets import catalogue, files, florence3d, msr_action3d
+from soesn.datasets import files
 from soesn.datasets.dataset import content_hash
 from soesn.datasets.kinematics import forward_kinematics
+from soesn.datasets.public import catalogue, florence3d, msr_action3d
 
 MSR_FILE = "a09_s03_e02_skeleton3D.txt"
 

@@ -129,7 +129,7 @@ PAST = {
         ),
     },
     "datasets.sensor_logs.MAX_VALUES": {"log": lambda folder: home(folder, 2023, 100)},
-    "datasets.kasteren.MAX_SLICES": {"log": lambda folder: home(folder, 2024, 0)},
+    "datasets.public.kasteren.MAX_SLICES": {"log": lambda folder: home(folder, 2024, 0)},
     "checks.MAX_FRAMES": {
         "csv": lambda folder: written(
             folder / "a.csv", "sequence,label,a\n" + "1,x,1\n" * 8_000_000

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from soesn import datasets
-from soesn.datasets import catalogue
 from soesn.datasets.dataset import content_hash
+from soesn.datasets.public import catalogue
 
 NAME = "msr_action3d"
 FILES = [f"a01_s0{subject}_e01_skeleton3D.txt" for subject in (1, 2, 3)]

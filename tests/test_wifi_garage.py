@@ -5,8 +5,8 @@ import pytest
 from sklearn.neighbors import KNeighborsRegressor
 
 from soesn import datasets
-from soesn.datasets import wifi_garage
 from soesn.datasets.dataset import content_hash
+from soesn.datasets.public import wifi_garage
 
 FILES = {
     "01/trn01rss.csv": "-50,100\n-60,-80\n-40,-41\n",

@@ -18,7 +18,7 @@ LIMITS = {
     "Recordings in CSV files, or lines below a .ts header": "datasets.dataset.MAX_RECORDINGS",
     "Columns in a CSV file": "datasets.spreadsheet.MAX_COLUMNS",
     "Values (steps times channels) in a sensor log": "datasets.sensor_logs.MAX_VALUES",
-    "Minutes in a log of Kasteren's format": "datasets.kasteren.MAX_SLICES",
+    "Minutes in a log of Kasteren's format": "datasets.public.kasteren.MAX_SLICES",
     "Frames in a sequence": "checks.MAX_FRAMES",
     "Neurons in a reservoir, nodes in SORN, units in an LSTM": "checks.MAX_NEURONS",
     "Frames that the default model stretches to": "models.multiview.views.MAX_CLIP_FRAMES",
@@ -77,7 +77,7 @@ def _public(module: ModuleType) -> dict[str, Any]:
 def _constants(module: ModuleType) -> list[str]:
     """Return an entry for each public value that has a docstring where it is defined."""
     # autodoc looks only in the module itself, and so misses what a package imports.
-    inner = pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}.")
+    inner = pkgutil.walk_packages(getattr(module, "__path__", []), f"{module.__name__}.")
     docs = {
         name: lines
         for home in [module.__name__, *(found.name for found in inner)]

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 import pooch
 
 from soesn import datasets
-from soesn.datasets.catalogue import SOURCES
-from soesn.datasets.sources import cache_folder
+from soesn.datasets.public.catalogue import SOURCES
+from soesn.datasets.public.sources import cache_folder
 
 MATHJAX_PACKAGE = "mathjax@3.2.2"
 MATHJAX_FILE = "es5/tex-svg-full.js"

@@ -1,30 +1,23 @@
-"""The named datasets, and `load`."""
+"""The public datasets by name: where each comes from, and its loader."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, lru_cache, partial
-from hashlib import sha256
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, cast
 
-from soesn.datasets import (
+from soesn.datasets import uea
+from soesn.datasets.dataset import Dataset
+from soesn.datasets.public import (
     casas_adlnormal,
     florence3d,
-    frame_tables,
     kasteren,
     msr_action3d,
-    simulated,
-    simulated_home,
-    simulated_series,
-    uea,
     ui_prmd,
     utkinect,
     wifi_garage,
 )
-from soesn.datasets.dataset import Dataset, content_hash
-from soesn.datasets.files import Location, holds
+from soesn.datasets.public.sources import Source
 from soesn.datasets.sensor_logs import with_window
-from soesn.datasets.sources import Source
 
 _GITHUB = "https://raw.githubusercontent.com/"
 _KINECT_MIRROR = (
@@ -191,85 +184,10 @@ SOURCES = {
     )
 }
 
-SIMULATORS: dict[str, Callable[[], Dataset]] = {
-    "simulated": cache(simulated.simulate),
-    "simulated_home": cache(simulated_home.simulate_home),
-    "simulated_garage": cache(wifi_garage.simulate_garage),
-    "simulated_series": cache(simulated_series.simulate_series),
-}
-"""The datasets that are made up on the spot. No verdict may rest on one."""
 
-STAND_INS = dict.fromkeys(SOURCES, "simulated") | {
-    "casas_adlnormal": "simulated_home",
-    "kasteren": "simulated_home",
-    "wifi_garage": "simulated_garage",
-    "basic_motions": "simulated_series",
-    "japanese_vowels": "simulated_series",
-    "racket_sports": "simulated_series",
-}
-"""For each public dataset, the simulated one of its kind."""
-
-TITLES = {name: source.title for name, source in SOURCES.items()} | {
-    "simulated": simulated.TITLE,
-    "simulated_home": simulated_home.TITLE,
-    "simulated_garage": wifi_garage.SIMULATED_TITLE,
-    "simulated_series": simulated_series.TITLE,
-}
-"""The name to print for each dataset that `load` knows."""
-
-
-def load(name_or_path: Location, **options: Any) -> Dataset:
-    """A named dataset, or your own recordings.
-
-    A named dataset is looked for in `$SOESN_DATA/<name>/`, then in the cache, and is then
-    downloaded unless `SOESN_OFFLINE=1`. A copy that differs from the published one is refused.
-    Each is read once in a process.
-
-    Parameters
-    ----------
-    name_or_path
-        A key of `TITLES`, or a file, folder or archive. That goes to `read_ts` if it has a
-        `*_TRAIN.ts` file or only .ts files, and else to `read_csv`.
-    **options
-        For `read_csv` or `read_ts`, such as `label="exercise"`.
-
-    Examples
-    --------
-    >>> load("simulated")
-    <Dataset Simulated: 108 recordings, 6 actions, 6 subjects>
-    """
-    if not (isinstance(name_or_path, str) and name_or_path in TITLES):
-        return _read_own(name_or_path, options)
-    if options:
-        raise ValueError(f"{name_or_path} is a named dataset, which takes no {list(options)}")
-    if name_or_path in SOURCES:
-        data = _read_named(name_or_path, _place(name_or_path))
-    else:
-        data = SIMULATORS[name_or_path]()
-    return data.subset(range(len(data)))  # A list of its own, which the caller may reorder.
-
-
-def available(name_or_path: Location) -> bool:
-    """Whether the data is on this machine. Nothing is read or downloaded."""
-    if isinstance(name_or_path, str) and name_or_path in SOURCES:
-        return SOURCES[name_or_path].locate() is not None
-    return name_or_path in SIMULATORS or Path(name_or_path).expanduser().exists()
-
-
-def fingerprint(name_or_path: Location) -> str:
-    """A hash of the recordings and labels. A public dataset's is known without the data."""
-    if isinstance(name_or_path, str) and name_or_path in SOURCES:
-        return SOURCES[name_or_path].fingerprint
-    data = load(name_or_path)
-    # The names of the columns decide the body parts, so the same numbers may be other data.
-    return sha256(f"{content_hash(data)} {data.skeleton}".encode()).hexdigest()
-
-
-def n_folds(name_or_path: Location) -> int:
-    """The length of `load(...).splits()`. A public dataset's is known without the data."""
-    if isinstance(name_or_path, str) and name_or_path in SOURCES:
-        return SOURCES[name_or_path].n_folds
-    return len(load(name_or_path).splits())
+def load_public(name: str) -> Dataset:
+    """One of `SOURCES`, which is read once in a process."""
+    return replace(_read_named(name, _place(name)))  # With a list of its own, to reorder.
 
 
 def load_msr_action3d() -> Dataset:
@@ -278,7 +196,7 @@ def load_msr_action3d() -> Dataset:
     `splits()` gives the action sets AS1 to AS3, and `splits("all_actions")` all 20 actions at
     once. Odd-numbered subjects train. Lost frames are NaN, as is the whole of `a13_s09_e02`.
     """
-    return load("msr_action3d")
+    return load_public("msr_action3d")
 
 
 def load_florence3d() -> Dataset:
@@ -286,7 +204,7 @@ def load_florence3d() -> Dataset:
 
     `splits()` leaves one actor out at a time.
     """
-    return load("florence3d")
+    return load_public("florence3d")
 
 
 def load_utkinect() -> Dataset:
@@ -295,7 +213,7 @@ def load_utkinect() -> Dataset:
     `splits()` leaves one subject out at a time. The other protocols are `"odd_subjects_train"`
     and the makers' `"leave_one_recording_out"`.
     """
-    return load("utkinect")
+    return load_public("utkinect")
 
 
 def load_ui_prmd() -> Dataset:
@@ -303,7 +221,7 @@ def load_ui_prmd() -> Dataset:
 
     `splits()` has five folds of two unseen subjects; `splits("leave_one_subject_out")` has ten.
     """
-    return load("ui_prmd")
+    return load_public("ui_prmd")
 
 
 def load_casas_adlnormal(encoding: casas_adlnormal.Encoding = "event") -> Dataset:
@@ -312,7 +230,7 @@ def load_casas_adlnormal(encoding: casas_adlnormal.Encoding = "event") -> Datase
     The first 3,000 train. `splits("validation")` holds out the next 2,000, and `splits()` the last
     1,425. See `read_casas_adlnormal` for `encoding`, and `with_window` for other windows.
     """
-    data = load("casas_adlnormal")  # Proves the copy, whatever the encoding.
+    data = load_public("casas_adlnormal")  # Proves the copy, whatever the encoding.
     if encoding == "event":
         return data
     return casas_adlnormal.read_casas_adlnormal(_place(data.name), encoding=encoding)
@@ -324,7 +242,7 @@ def load_kasteren(encoding: kasteren.Encoding = "last") -> Dataset:
     The first 10,000 train. `splits("validation")` holds out the next 10,000, and `splits()` the
     last. See `read_kasteren` for `encoding`, and `with_window` for other windows.
     """
-    data = load("kasteren")  # Proves the copy, whatever the encoding.
+    data = load_public("kasteren")  # Proves the copy, whatever the encoding.
     if encoding == "last":
         return data
     return kasteren.read_kasteren(_place(data.name), encoding=encoding)
@@ -335,7 +253,7 @@ def load_wifi_garage() -> wifi_garage.Fingerprints:
 
     `splits()` has a fold for each of seven weeks' surveys; the first is week 1.
     """
-    return cast(wifi_garage.Fingerprints, load("wifi_garage"))
+    return cast(wifi_garage.Fingerprints, load_public("wifi_garage"))
 
 
 def _place(name: str) -> Path:
@@ -345,15 +263,3 @@ def _place(name: str) -> Path:
 @lru_cache(maxsize=len(SOURCES))
 def _read_named(name: str, path: Path) -> Dataset:
     return SOURCES[name].read_verified(path)
-
-
-def _read_own(path: Location, options: dict[str, Any]) -> Dataset:
-    if not available(path):
-        raise FileNotFoundError(f"{path}: neither a file or folder, nor one of {list(TITLES)}")
-    # The archive hands out a problem in several formats at once, of which .tsv has no header.
-    has_tables = holds(path, frame_tables.TABLE_NAMES)
-    if not holds(path, r".*_TRAIN\.ts" if has_tables else r".*\.ts"):
-        return frame_tables.read_csv(path, **options)
-    if foreign := sorted(options.keys() - {"problem"}):
-        raise ValueError(f"{path}: the options {foreign} are for CSV files, not for .ts files")
-    return uea.read_ts(path, **options)

@@ -1,4 +1,4 @@
-"""WiFi fingerprints from an underground garage (Zhou, 2020), and a simulated garage."""
+"""WiFi fingerprints from an underground garage (Zhou, 2020)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ from soesn.datasets.dataset import Dataset, Frames, Split
 from soesn.datasets.files import File, Location, walk
 
 TITLE = "Garage WiFi"
-SIMULATED_TITLE = "Simulated garage"
 
 WEEKS = ("01", "02", "03", "04", "05", "06", "95")
 """The folders. The last is week 5 again, walked in the opposite direction."""
@@ -52,7 +51,8 @@ class Fingerprints(Dataset):
 
         Examples
         --------
-        >>> data = simulate_garage()
+        >>> from soesn import datasets
+        >>> data = datasets.simulate_garage()
         >>> train, test = data.splits()[0]
         >>> signals, positions = data.subset(train).radio_map()
         >>> signals.shape, positions.shape
@@ -124,30 +124,7 @@ def read_wifi_garage(path: Location, n_access_points: int = 20) -> Fingerprints:
         floors.add(places[0, 2])
         _refuse(pair["crd"], (places[:, 2:] != places[0, 2]) | (len(floors) > 1), "a second floor")
         surveys.append((survey, signals, places[:, :2]))
-    return _visits("wifi_garage", TITLE, surveys)
-
-
-def simulate_garage(random_state: int = 0) -> Fingerprints:
-    """Made-up scans of 12 access points in a hall 30 m square, for a machine with no data.
-
-    A signal falls with the logarithm of the distance, has fixed shadows, and varies from scan to
-    scan. There are 64 training positions on a grid, and 49 test positions between them.
-
-    Examples
-    --------
-    >>> simulate_garage()
-    <Fingerprints Simulated garage: 565 scans at 113 positions>
-    """
-    rng = np.random.default_rng(random_state)
-    access_points, waves = rng.uniform(0, 30, (12, 2)), rng.normal(0, 0.3, (2, 12))
-    surveys = []
-    for survey, ticks in {"01/trn01": range(1, 30, 4), "01/tst01": range(3, 30, 4)}.items():
-        places = np.repeat([(x, y) for x in ticks for y in ticks], 5, axis=0).astype(float)
-        distances = np.linalg.norm(places[:, None] - access_points, axis=2)
-        signals = -40 - 30 * np.log10(1 + distances) + 3 * np.sin(places @ waves)
-        signals = np.round(signals + rng.normal(0, 4, signals.shape))
-        surveys.append((survey, np.where(signals < -90, np.nan, signals), places))
-    return _visits("simulated_garage", SIMULATED_TITLE, surveys)
+    return cut_into_visits("wifi_garage", TITLE, surveys)
 
 
 def _refuse(file: File, wrong: NDArray[np.bool_], cause: str) -> None:
@@ -157,7 +134,9 @@ def _refuse(file: File, wrong: NDArray[np.bool_], cause: str) -> None:
         raise ValueError(f"{file.where}, line {lines[np.argwhere(wrong)[0, 0]]}: {cause}")
 
 
-def _visits(name: str, title: str, surveys: Iterable[tuple[str, Frames, Frames]]) -> Fingerprints:
+def cut_into_visits(
+    name: str, title: str, surveys: Iterable[tuple[str, Frames, Frames]]
+) -> Fingerprints:
     """Cut each survey's scans wherever the position changes."""
     X, labels, subjects, ids = [], [], [], []
     for survey, signals, places in surveys:

@@ -1,0 +1,1 @@
+"""The public datasets: a reader for each, their catalogue, and downloading."""

@@ -1,0 +1,1 @@
+"""Made-up data of each kind, for a machine that lacks the public datasets."""
