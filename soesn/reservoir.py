@@ -1,19 +1,27 @@
 """Echo state reservoirs, self-organizing and random (Lee & Loo Eq. 11–16)."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Self
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from soesn import reservoir_kernel
 from soesn._utils.types import Array, Sequences
 from soesn.checks import MAX_NEURONS, check_count, check_frames, check_number
 
 if TYPE_CHECKING:
     from soesn.sorn import SORN
+
+Rescale = Literal["matrix", "coordinate", "node"]
+
+_RESCALE_AXES = {"matrix": None, "coordinate": 0, "node": 1}
+# A sparse product costs about as much as a dense one of this many weights, plus 10 for each edge.
+_SPARSE_OVERHEAD = 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +64,11 @@ class Reservoir:
 
     @classmethod
     def from_sorn(
-        cls, sorn: "SORN", input_scaling: float = 0.1, spectral_radius: float = 0.99
+        cls,
+        sorn: "SORN",
+        input_scaling: float = 0.1,
+        spectral_radius: float = 0.99,
+        rescale: Rescale = "matrix",
     ) -> Self:
         """Take input weights from SORN's centroids and recurrent weights from its edges.
 
@@ -65,17 +77,26 @@ class Reservoir:
         sorn
             A fitted `SORN`. If it has no edge, Eq. 12 is 0/0 and the reservoir has no recurrence.
         input_scaling
-            I_S: the centroids are mapped onto [−I_S, I_S] (Eq. 11). If all their coordinates
-            are equal, every weight is I_S.
+            I_S: the centroids are mapped onto [−I_S, I_S] (Eq. 11).
         spectral_radius
-            S_R of Eq. 12.
+            S_R of Eq. 12. A directed graph with no cycle has only zero eigenvalues, so no factor
+            gives it that radius. Each of its edges then gets the weight S_R, as it would in a
+            graph with one cycle, and the reservoir's `spectral_radius` is exactly 0.
+        rescale
+            Whether the minimum and maximum of Eq. 11 are those of the whole "matrix" of
+            centroids, of each "coordinate", or of each "node". Where the two are equal, the
+            weights are I_S.
         """
         from sklearn.utils.validation import check_is_fitted  # slow to import
 
         check_is_fitted(sorn)
-        low, span = sorn.centroids_.min(), np.ptp(sorn.centroids_)
-        w_in = 2 * (sorn.centroids_ - low) / span - 1 if span else np.ones_like(sorn.centroids_)
-        return cls(w_in, sorn.edges_.astype(float)).rescaled(input_scaling, spectral_radius)
+        if rescale not in tuple(_RESCALE_AXES):
+            raise ValueError(f"rescale must be 'matrix', 'coordinate' or 'node', found {rescale!r}")
+        C, axis = sorn.centroids_, _RESCALE_AXES[rescale]
+        low, span = C.min(axis, keepdims=True), np.ptp(C, axis, keepdims=True)
+        share = np.divide(C - low, span, out=np.ones(C.shape), where=span > 0)
+        unscaled = cls(2 * share - 1, sorn.edges_.astype(float))  # Eq. 11, 13, 14
+        return unscaled.rescaled(input_scaling, spectral_radius)
 
     @classmethod
     def random(
@@ -125,45 +146,72 @@ class Reservoir:
     @cached_property
     def spectral_radius(self) -> float:
         """S_R, the size of the largest eigenvalue of the recurrent weights."""
-        return float(np.abs(np.linalg.eigvals(self.w_res)).max())
+        # A weight that lies on no cycle changes no eigenvalue, but can magnify their rounding.
+        _, component = connected_components(sparse.csr_array(self.w_res), connection="strong")
+        on_cycles = np.where(component[:, None] == component, self.w_res, 0)
+        return float(np.abs(np.linalg.eigvals(on_cycles)).max())
 
     def rescaled(
         self, input_scaling: float | None = None, spectral_radius: float | None = None
     ) -> Self:
-        """The same wiring at another I_S, S_R or both. Weights that are all zero stay so."""
+        """The same wiring at another I_S, S_R or both.
+
+        Weights that are all zero stay so. Recurrent weights with no cycle have a radius of 0 at
+        any scale, so the largest of them is brought to S_R instead.
+        """
         w_in, w_res = self.w_in, self.w_res
         if input_scaling is not None:
             w_in = w_in / (self.input_scaling or 1) * check_number("input_scaling", input_scaling)
         if spectral_radius is not None:
             radius = check_number("spectral_radius", spectral_radius, zero=True)
-            w_res = w_res / (self.spectral_radius or 1) * radius
+            w_res = w_res / (self.spectral_radius or np.abs(w_res).max() or 1) * radius  # Eq. 12
         return type(self)(w_in, w_res)
 
     def run(self, sequence: ArrayLike, initial_state: ArrayLike | None = None) -> Array:
         """Return the `(frames, neurons)` states of Eq. 16. No call remembers another."""
         inputs = self._checked(sequence, "sequence")
-        return self._run(inputs, [len(inputs)], initial_state)
+        start = np.zeros(self.n_neurons) if initial_state is None else initial_state
+        state = np.asarray(start, dtype=np.float64)
+        if state.shape != (self.n_neurons,) or not np.isfinite(state).all():
+            raise ValueError(f"initial_state must be {self.n_neurons} finite numbers")
+        states = inputs @ self.w_in.T
+        self._echo(states[:, None], state[None])
+        return states
 
     def run_all(self, sequences: Sequences) -> list[Array]:
-        """Run each sequence from the zero state. Many at once are faster, and change no digit."""
-        inputs = [self._checked(sequence, f"sequence {i}") for i, sequence in enumerate(sequences)]
-        if not inputs:
-            return []
-        lengths = [len(frames) for frames in inputs]
-        states = self._run(np.concatenate(inputs), lengths)
-        return [states[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
+        """Run each sequence from the zero state. It equals `run` to rounding, and is faster."""
+        return self.run_unchecked(
+            [self._checked(sequence, f"sequence {i}") for i, sequence in enumerate(sequences)]
+        )
+
+    def run_unchecked(self, sequences: Sequence[Array]) -> list[Array]:
+        """As `run_all`, for arrays that are known to be finite and `(frames, inputs)`."""
+        # The rows hold every first frame, then every second one, and so on, longest sequence first.
+        lengths = np.array([len(sequence) for sequence in sequences], np.int64)
+        ranks = np.argsort(np.argsort(-lengths))
+        n_running = len(lengths) - np.bincount(lengths).cumsum()[:-1]
+        first_rows = np.append(0, n_running.cumsum())
+        rows = [first_rows[:length] + rank for length, rank in zip(lengths, ranks, strict=True)]
+
+        inputs = np.empty((lengths.sum(), self.w_in.shape[1]))
+        for own_rows, sequence in zip(rows, sequences, strict=True):
+            inputs[own_rows] = sequence
+        states = inputs @ self.w_in.T
+        steps = (states[first:last] for first, last in pairwise(first_rows.tolist()))
+        self._echo(steps, np.zeros((len(lengths), self.n_neurons)))
+        return [states.take(own_rows, axis=0) for own_rows in rows]
 
     def run_stack(self, stack: ArrayLike) -> Array:
         """As `run_all`, from one `(sequences, frames, channels)` array to another."""
-        inputs = np.ascontiguousarray(stack, dtype=np.float64)
+        inputs = np.asarray(stack, dtype=np.float64)
         if inputs.shape[2:] != self.w_in.shape[1:] or not np.isfinite(inputs).all():
             raise ValueError(
                 f"expected finite values of shape (sequences, frames, {self.w_in.shape[1]}), "
                 f"found shape {inputs.shape}"
             )
-        n_sequences, n_frames, n_inputs = inputs.shape
-        states = self._run(inputs.reshape(-1, n_inputs), [n_frames] * n_sequences)
-        return states.reshape(n_sequences, n_frames, self.n_neurons)
+        states = inputs.swapaxes(0, 1) @ np.ascontiguousarray(self.w_in.T)
+        self._echo(states, np.zeros((len(inputs), self.n_neurons)))
+        return np.ascontiguousarray(states.swapaxes(0, 1))
 
     def _checked(self, sequence: ArrayLike, where: str) -> Array:
         inputs = check_frames(sequence, where)
@@ -174,14 +222,15 @@ class Reservoir:
             )
         return inputs
 
-    def _run(self, frames: Array, lengths: list[int], initial: ArrayLike | None = None) -> Array:
-        state = np.zeros(self.n_neurons) if initial is None else np.array(initial, dtype=float)
-        if initial is not None and (
-            state.shape != (self.n_neurons,) or not np.isfinite(state).all()
-        ):
-            raise ValueError(f"initial_state must be {self.n_neurons} finite numbers")
-        return reservoir_kernel.run(self._weights, frames, np.array(lengths, np.int64), state)
+    def _echo(self, steps: Iterable[Array], x: Array) -> None:
+        """Overwrite each step's W_in u(t) with x(t). A row is a sequence; the last ones may end."""
+        w_res = self._w_res_transposed
+        for drive in steps:
+            drive += x[: len(drive)] @ w_res
+            x = np.tanh(drive, out=drive)  # Eq. 15
 
     @cached_property
-    def _weights(self) -> reservoir_kernel.Weights:
-        return reservoir_kernel.pack(self.w_in, self.w_res)
+    def _w_res_transposed(self) -> Array | sparse.csc_array:
+        if _SPARSE_OVERHEAD + 10 * np.count_nonzero(self.w_res) < self.w_res.size:
+            return sparse.csc_array(self.w_res.T)
+        return np.ascontiguousarray(self.w_res.T)

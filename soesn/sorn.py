@@ -4,15 +4,16 @@ import math
 from typing import Literal, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
+from soesn._utils.jit import compiled
 from soesn._utils.types import Array
-from soesn.checks import MAX_NEURONS, check_count, check_frames, check_number
-from soesn.distances import WORD, aligned, below, column_blocks, lowest_bit, measure
+from soesn.checks import MAX_NEURONS, check_count, check_flag, check_frames, check_number
 
 Pruning = Literal["idle", "all"] | None
+Distance = Literal["squared", "euclidean"]
+Flags = NDArray[np.bool_]
 
 
 class SORN(BaseEstimator):
@@ -28,7 +29,7 @@ class SORN(BaseEstimator):
     n_nodes
         N. Learning stops when the graph has this many nodes. It may end with fewer.
     vigilance
-        V of Eq. 7, a *squared* distance: square metres for skeletons.
+        V of Eq. 7. By default it is a *squared* distance: square metres for skeletons.
     learning_rate
         ε of Eq. 8.
     noise
@@ -41,13 +42,20 @@ class SORN(BaseEstimator):
         Multiply that shift by standard normal draws.
     random_state
         Seeds those draws. Without them SORN is deterministic.
+    distance
+        What the vigilance bounds. Eq. 4 and 7 print the "squared" distance, while the paper's
+        text calls it "euclidean". Both rank the nodes alike, so "euclidean" with V is "squared"
+        with V².
+    directed
+        Let Eq. 9 and 10 set and clear only the edge from the nearest node, E[b, n], and not
+        E[n, b] too. A node with an edge in either direction is safe from pruning.
 
     Attributes
     ----------
     centroids_ : (nodes, channels)
         C, the position of each node.
     edges_ : (nodes, nodes) of bool
-        E, symmetric and with an empty diagonal.
+        E, with an empty diagonal. It is symmetric unless `directed`.
     n_frames_seen_ : int
         The frames visited before learning stopped.
 
@@ -69,6 +77,8 @@ class SORN(BaseEstimator):
         pruning: Pruning = "idle",
         random_noise: bool = False,
         random_state: int | None = None,
+        distance: Distance = "squared",
+        directed: bool = False,
     ) -> None:
         self.n_nodes = n_nodes
         self.vigilance = vigilance
@@ -77,6 +87,8 @@ class SORN(BaseEstimator):
         self.pruning = pruning
         self.random_noise = random_noise
         self.random_state = random_state
+        self.distance = distance
+        self.directed = directed
 
     def fit(self, frames: ArrayLike, y: None = None) -> Self:
         """Learn from `frames` of shape `(frames, channels)`."""
@@ -86,126 +98,108 @@ class SORN(BaseEstimator):
         noise = check_number("noise", self.noise, zero=True)
         if self.pruning not in ("idle", "all", None):
             raise ValueError(f"pruning must be 'idle', 'all' or None, found {self.pruning!r}")
+        if self.distance not in ("squared", "euclidean"):
+            raise ValueError(f"distance must be 'squared' or 'euclidean', found {self.distance!r}")
+        directed = check_flag("directed", self.directed)
         inputs = check_frames(frames)
-        period = math.ceil(n_nodes / 10) if self.pruning else len(inputs) + 1
+
         shift = noise / np.arange(1.0, len(inputs) + 1)[:, None] ** 2
         if self.random_noise:
             shift = shift * np.random.default_rng(self.random_state).normal(size=inputs.shape)
         self.centroids_, self.edges_, self.n_frames_seen_ = _grow(
-            inputs + shift, n_nodes, vigilance, learning_rate, period, self.pruning == "idle"
+            inputs + shift,  # Eq. 1
+            n_nodes,
+            vigilance if self.distance == "squared" else vigilance * vigilance,
+            learning_rate,
+            directed,
+            period=math.ceil(n_nodes / 10) if self.pruning else len(inputs) + 1,
+            spare_winners=self.pruning == "idle",
         )
         return self
 
 
-@njit(cache=True)
+@compiled()
 def _grow(
-    frames: Array, n_nodes: int, vigilance: float, learning_rate: float, period: int, spare: bool
-) -> tuple[Array, NDArray[np.bool_], int]:
-    # Node i is nodes[i // WORD, :, i % WORD]. An empty place holds NaN, which is near to nothing.
-    n_channels = frames.shape[1]
-    nodes = column_blocks(np.full((n_nodes, n_channels), np.nan))
-    edges = np.zeros((n_nodes, n_nodes), np.bool_)
-    degrees, spared = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, np.bool_)
-    squares, limit = aligned(WORD, 0.0), np.nextafter(vigilance, np.inf)
-    size = 0
-    for t in range(len(frames)):
-        frame = frames[t]
-        best, second, best_distance, second_distance = -1, -1, np.inf, np.inf
-        for word in range(-(-size // WORD)):
-            measure(frame, nodes[word], squares)
-            near = below(squares, limit)
-            while near:
-                lane = lowest_bit(near)
-                near &= near - 1
-                if squares[lane] < best_distance:
-                    second, second_distance = best, best_distance
-                    best, best_distance = word * WORD + lane, squares[lane]
-                elif squares[lane] < second_distance:
-                    second, second_distance = word * WORD + lane, squares[lane]
-
+    frames: Array,
+    n_nodes: int,
+    vigilance: float,
+    learning_rate: float,
+    directed: bool,
+    period: int,
+    spare_winners: bool,
+) -> tuple[Array, Flags, int]:
+    """The centroids C, the edges E and the number of frames seen."""
+    C, E = np.empty((n_nodes, frames.shape[1])), np.zeros((n_nodes, n_nodes), np.bool_)
+    spared = np.zeros(n_nodes, np.bool_)
+    size = 0  # K: the graph is the first `size` nodes.
+    for t, z in enumerate(frames):
+        best, second = _matches(z, C[:size], vigilance)
         if best < 0:
-            best, size = size, size + 1
-            for channel in range(n_channels):
-                nodes[best // WORD, channel, best % WORD] = frame[channel]
+            best, size = size, size + 1  # Eq. 2
+            for channel in range(len(z)):
+                C[best, channel] = z[channel]  # Eq. 3
         else:
-            for channel in range(n_channels):
-                at = (best // WORD, channel, best % WORD)
-                nodes[at] += learning_rate * (frame[channel] - nodes[at])
+            for channel in range(len(z)):
+                C[best, channel] += learning_rate * (z[channel] - C[best, channel])  # Eq. 8
         if second >= 0:
-            _rewire(nodes, edges, degrees, best, second)
+            # Eq. 10 holds for n = s too, and would delete the new edge, so that is set last.
+            for n in range(size):
+                if E[best, n] and _k(C[best], C[second]) <= _k(C[best], C[n]):  # Eq. 10
+                    _set_edge(E, best, n, False, directed)
+            _set_edge(E, best, second, True, directed)  # Eq. 9
 
-        spared[best] = spare
+        spared[best] = spare_winners
         if size == n_nodes:
             break
         if (t + 1) % period == 0:
-            size = _prune(nodes, edges, degrees, spared, size, best)
-
-    centroids = np.empty((size, n_channels))
-    for node in range(size):
-        for channel in range(n_channels):
-            centroids[node, channel] = nodes[node // WORD, channel, node % WORD]
-    return centroids, edges[:size, :size].copy(), t + 1
+            size = _prune(C[:size], E[:size, :size], spared[:size], best)
+            spared[:] = False
+    return C[:size].copy(), E[:size, :size].copy(), t + 1
 
 
-@njit(cache=True, inline="always")
-def _distance(nodes: Array, i: int, j: int) -> float:
+@compiled(inline="always")
+def _k(z: Array, w: Array) -> float:
+    """The squared distance of Eq. 4."""
     total = 0.0
-    for channel in range(nodes.shape[1]):
-        total += (nodes[i // WORD, channel, i % WORD] - nodes[j // WORD, channel, j % WORD]) ** 2
+    for channel in range(len(z)):
+        total += (z[channel] - w[channel]) ** 2
     return total
 
 
-@njit(cache=True, inline="always")
-def _rewire(
-    nodes: Array, edges: NDArray[np.bool_], degrees: NDArray[np.int64], best: int, second: int
-) -> None:
-    """Link `best` to `second` (Eq. 9), and cut its other edges that are no shorter (Eq. 10)."""
-    if not edges[best, second]:
-        edges[best, second] = edges[second, best] = True
-        degrees[best] += 1
-        degrees[second] += 1
-    n_others, node = degrees[best] - 1, 0
-    reach = _distance(nodes, best, second) if n_others else 0.0
-    while n_others:
-        # Eq. 10 holds for n = s too, and would delete the edge just made.
-        if edges[best, node] and node != second:
-            n_others -= 1
-            if reach <= _distance(nodes, best, node):
-                edges[best, node] = edges[node, best] = False
-                degrees[best] -= 1
-                degrees[node] -= 1
-        node += 1
+@compiled()
+def _matches(z: Array, C: Array, vigilance: float) -> tuple[int, int]:
+    """The nearest and the second nearest node, or -1 for one that is outside the vigilance."""
+    best, second, to_best, to_second = -1, -1, np.inf, np.inf
+    for node in range(len(C)):
+        distance = _k(z, C[node])
+        if distance <= vigilance:  # Eq. 7
+            if distance < to_best:  # Eq. 5
+                second, to_second = best, to_best
+                best, to_best = node, distance
+            elif distance < to_second:  # Eq. 6
+                second, to_second = node, distance
+    return best, second
 
 
-@njit(cache=True)
-def _prune(
-    nodes: Array,
-    edges: NDArray[np.bool_],
-    degrees: NDArray[np.int64],
-    spared: NDArray[np.bool_],
-    size: int,
-    last_used: int,
-) -> int:
-    """Close up the nodes that are spared or have an edge, in order, and return their number."""
-    n_kept = 0
-    for node in range(size):
-        spared[node] |= degrees[node] > 0
-        n_kept += spared[node]
-    spared[last_used] |= n_kept == 0
-    place = 0
-    for node in range(size):
-        if spared[node] and place < node:
-            # The node that stood in this place has no edge left.
-            for channel in range(nodes.shape[1]):
-                value = nodes[node // WORD, channel, node % WORD]
-                nodes[place // WORD, channel, place % WORD] = value
-            degrees[place], degrees[node] = degrees[node], 0
-            for other in range(size):
-                if edges[node, other]:
-                    edges[place, other] = edges[other, place] = True
-                    edges[node, other] = edges[other, node] = False
-        place += spared[node]
-        spared[node] = False
-    for node in range(place, size):
-        nodes[node // WORD, :, node % WORD] = np.nan
-    return place
+@compiled(inline="always")
+def _set_edge(E: Flags, source: int, target: int, present: bool, directed: bool) -> None:
+    E[source, target] = present
+    if not directed:
+        E[target, source] = present
+
+
+@compiled()
+def _prune(C: Array, E: Flags, spared: Flags, last_used: int) -> int:
+    """Move the nodes that are spared or have an edge to the front, and return their number."""
+    kept = [node for node in range(len(C)) if spared[node] or E[node].any() or E[:, node].any()]
+    if not kept:
+        kept.append(last_used)
+    if len(kept) < len(C):
+        for place, node in enumerate(kept):
+            for channel in range(C.shape[1]):
+                C[place, channel] = C[node, channel]
+            for other_place, other in enumerate(kept):
+                E[place, other_place] = E[node, other]
+        E[len(kept) :] = False
+        E[:, len(kept) :] = False
+    return len(kept)

@@ -113,7 +113,8 @@ def spread_sample(sequences: Sequence[Array], max_frames: int) -> list[Array]:
     count = -(-max_frames * len(sequences) // total)
     chosen = [sequences[index] for index in np.linspace(0, len(sequences) - 1, count, dtype=int)]
     kept, frames_left = [0] * count, max_frames
-    for done, index in enumerate(np.argsort([len(sequence) for sequence in chosen], stable=True)):
+    shortest_first = np.argsort([len(sequence) for sequence in chosen], kind="stable")
+    for done, index in enumerate(shortest_first):
         kept[index] = min(len(chosen[index]), frames_left // (count - done))
         frames_left -= kept[index]
     return [sequence[:length] for sequence, length in zip(chosen, kept, strict=True)]
@@ -227,7 +228,7 @@ class RecurrenceTuner(BaseEstimator):
     ) -> dict[str, Any]:
         candidate = reservoir.rescaled(input_scaling=scaling, spectral_radius=radius)
         measures = rqa(
-            np.concatenate(candidate.run_all(sample)),
+            np.concatenate(candidate.run_unchecked(sample)),
             threshold=self.threshold if self.recurrence_rate is None else None,
             recurrence_rate=self.recurrence_rate,
             theiler=self.theiler,

@@ -6,13 +6,15 @@ import pytest
 from soesn import SORN
 
 
-def literal_sorn(frames, n_nodes, vigilance, learning_rate, noise, pruning):
+def literal_sorn(frames, n_nodes, vigilance, learning_rate, noise, pruning, **reading):
     """Eq. 1-10 with a dictionary of nodes and a set of edges."""
     nodes, edges, winners = {}, set(), []
     period = math.ceil(n_nodes / 10)
 
     def k(a, b):
-        return np.sum((a - b) ** 2)
+        return math.dist(a, b) if reading.get("distance") == "euclidean" else np.sum((a - b) ** 2)
+
+    edge = tuple if reading.get("directed") else frozenset
 
     for t, u in enumerate(frames, start=1):
         z = u + noise * t**-2.0
@@ -23,35 +25,36 @@ def literal_sorn(frames, n_nodes, vigilance, learning_rate, noise, pruning):
             b = nearest[0]
             nodes[b] = nodes[b] + learning_rate * (z - nodes[b])
             if len(nearest) > 1 and k(z, nodes[s := nearest[1]]) <= vigilance:
-                edges.add(frozenset([b, s]))
+                edges.add(edge([b, s]))
                 for n in set(nodes) - {s}:
                     if k(nodes[b], nodes[s]) <= k(nodes[b], nodes[n]):
-                        edges.discard(frozenset([b, n]))
+                        edges.discard(edge([b, n]))
         winners.append(b)
         if len(nodes) == n_nodes:
             break
         if pruning and t % period == 0:
             kept = set().union(*edges, winners[-period:] if pruning == "idle" else []) or {b}
             nodes = {j: w for j, w in nodes.items() if j in kept}
-    adjacency = [[frozenset([i, j]) in edges for j in nodes] for i in nodes]
+    adjacency = [[edge([i, j]) in edges for j in nodes] for i in nodes]
     return np.array(list(nodes.values())), np.array(adjacency), t
 
 
 @pytest.mark.parametrize("pruning", ["idle", "all", None])
 @pytest.mark.parametrize("seed", range(12))
-def test_equals_the_literal_equations(seed, pruning):
+@pytest.mark.parametrize("reading", [{}, {"distance": "euclidean"}, {"directed": True}], ids=str)
+def test_equals_the_literal_equations(seed, pruning, reading):
     rng = np.random.default_rng(seed)
     frames = np.sin(np.cumsum(rng.normal(scale=0.15, size=(300, 3)), axis=0))
     settings = (int(rng.integers(5, 60)), rng.uniform(0.05, 0.6), rng.random(), rng.random() / 5)
-    centroids, edges, n_seen = literal_sorn(frames, *settings, pruning)
-    sorn = SORN(*settings, pruning=pruning).fit(frames)
+    centroids, edges, n_seen = literal_sorn(frames, *settings, pruning, **reading)
+    sorn = SORN(*settings, pruning=pruning, **reading).fit(frames)
     np.testing.assert_allclose(sorn.centroids_, centroids, atol=1e-12)
     np.testing.assert_array_equal(sorn.edges_, edges)
     assert sorn.n_frames_seen_ == n_seen
 
 
 @pytest.mark.parametrize("pruning", ["idle", None])
-def test_a_graph_of_more_than_64_nodes_equals_the_literal_equations(pruning):
+def test_a_large_graph_equals_the_literal_equations(pruning):
     frames = np.random.default_rng(0).random((700, 2))
     settings = (1000, 0.003, 0.5, 0.1, pruning)
     centroids, edges, _ = literal_sorn(frames, *settings)
@@ -67,6 +70,19 @@ def test_a_worked_example_rewires_an_edge():
     sorn = SORN(n_nodes=100, vigilance=1.0, learning_rate=0.0, noise=0.0)
     assert np.argwhere(np.triu(sorn.fit(frames[:4]).edges_)).tolist() == [[0, 1]]
     assert np.argwhere(np.triu(sorn.fit(frames).edges_)).tolist() == [[0, 2]]
+
+
+def test_a_directed_edge_is_cut_only_by_the_node_that_it_leaves():
+    # Frame 0.8 links 1.5 to 0. Frame -0.5 links 0 to -1.2, which would cut an undirected edge.
+    frames = np.array([[0.0], [1.5], [-1.2], [0.8], [-0.5]])
+    sorn = SORN(n_nodes=100, vigilance=1.0, learning_rate=0.0, noise=0.0, directed=True)
+    assert np.argwhere(sorn.fit(frames).edges_).tolist() == [[0, 2], [1, 0]]
+
+
+def test_a_euclidean_vigilance_includes_its_boundary():
+    sorn = SORN(vigilance=5, noise=0, distance="euclidean")
+    assert len(sorn.fit([[0, 0], [3, 4]]).centroids_) == 1
+    assert len(sorn.fit([[0, 0], [3, 4.01]]).centroids_) == 2
 
 
 def test_vigilance_bounds_the_squared_distance():
@@ -94,6 +110,8 @@ def test_only_random_noise_uses_the_seed():
         ({"vigilance": np.nan}, [[1.0]], "vigilance"),
         ({"learning_rate": 2}, [[1.0]], "at most 1"),
         ({"pruning": "lru"}, [[1.0]], "pruning"),
+        ({"distance": "cosine"}, [[1.0]], "'squared' or 'euclidean'"),
+        ({"directed": "no"}, [[1.0]], "directed must be True or False"),
         ({}, [[1.0], [np.nan]], "frame 1 holds NaN"),
         ({}, [[np.inf]], "frame 0 holds infinity"),
         ({}, np.empty((0, 3)), "is empty"),

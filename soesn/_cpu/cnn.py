@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 
 from soesn._cpu import simd
 from soesn._cpu.simd import LANES, SLACK, Pointer, address, keep_first, load
+from soesn._utils.jit import compiled
 from soesn._utils.types import Floats, Integers, State
 from soesn.network import MultiscaleCNN
 
@@ -130,12 +130,12 @@ def aligned_zeros(n_rows: int, width: int) -> Floats:
     return values
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _padded(length: int) -> int:
     return (length + LANES - 1) // LANES * LANES
 
 
-@njit(cache=True, forceinline=True)
+@compiled(forceinline=True)
 def _scan(
     w: Pointer,
     rows: Any,
@@ -168,12 +168,12 @@ def _scan(
     )  # fmt: skip
 
 
-@njit(cache=True, forceinline=True)
+@compiled(forceinline=True)
 def _peak(responses: Any, n_windows: int) -> tuple[float, int]:
     return simd.peak(keep_first(responses, n_windows, -3e38))
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _forward(
     layout: Layout,
     weights: Floats,
@@ -230,7 +230,7 @@ def _forward(
             logits[b, c] = simd.total(products) + w[layout.output_bias + c]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _adam(adam: Any, start: int, length: int, source: Pointer, terms: Any, n_terms: int) -> None:
     """Update one row, whose gradient is the sum of `scale * source[place:]` over the terms."""
     values, size, step_size, epsilon = adam
@@ -250,7 +250,7 @@ def _adam(adam: Any, start: int, length: int, source: Pointer, terms: Any, n_ter
         simd.store(values, at, weight - mean * step_size / (simd.sqrt(square) + epsilon))
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _backward(
     layout: Layout,
     adam: Any,
@@ -295,14 +295,14 @@ def _backward(
     _adam(adam, layout.output_bias, layout.n_classes, address(errors), terms, n)
 
 
-@njit(cache=True)
+@compiled()
 def _workspace(layout: Layout, n: int) -> tuple[Floats, Integers, Floats]:
     shape = (n, _padded(layout.n_features))
     logits = np.zeros((n, _padded(layout.n_classes)), np.float32)
     return np.zeros(shape, np.float32), np.zeros(shape, np.int64), logits
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _logits(layout: Layout, weights: Floats, data: Packed) -> Floats:
     features, windows, logits = _workspace(layout, 1)
     result = np.empty((len(data.starts) - 1, layout.n_classes), np.float32)
@@ -313,7 +313,7 @@ def _logits(layout: Layout, weights: Floats, data: Packed) -> Floats:
     return result
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(nogil=True, error_model="numpy")
 def _train(
     layout: Layout,
     values: Floats,
@@ -342,7 +342,7 @@ def _train(
     return loss / len(order), steps
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _cross_entropy(logits: Floats, label: int, share: float) -> float:
     """Return the loss, and overwrite the logits with `share` of its gradient."""
     top, mass = np.float64(logits.max()), 0.0
