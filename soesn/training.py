@@ -1,4 +1,4 @@
-"""The one training loop. It can pause, be stored, and go on as if it had never stopped."""
+"""The CNN's training loop. It can pause, be stored, and go on as if it had never stopped."""
 
 import copy
 from collections.abc import Sequence
@@ -13,16 +13,15 @@ from scipy.special import log_softmax
 from torch import Tensor, nn
 from tqdm import trange
 
-from soesn import lstm_kernel
 from soesn._cpu import cnn as kernel
 from soesn._cpu.cnn import KernelEngine
 from soesn._utils.types import Array, Floats, Integers, State
 from soesn.checks import check_count, check_number
-from soesn.lstm_kernel import LSTMEngine
-from soesn.lstm_network import LSTMNetwork
 from soesn.network import Committee, MultiscaleCNN
 
-Network = MultiscaleCNN | Committee | LSTMNetwork
+Network = MultiscaleCNN | Committee
+
+MAX_MAGNITUDE = 1e15  # Sums of squares of larger inputs may overflow float32.
 
 
 class Engine(Protocol):
@@ -42,23 +41,12 @@ class Engine(Protocol):
 
 
 class AutogradEngine:
-    """Trains a copy of any module `network(padded, lengths)` with autograd, on any device.
+    """Trains a copy of any module `network(padded, lengths)` with torch's Adam, on any device."""
 
-    The optimiser is Adam, or RMSprop if its decay `rho` is given.
-    """
-
-    def __init__(
-        self, network: nn.Module, device: str | torch.device = "cpu", rho: float | None = None
-    ) -> None:
+    def __init__(self, network: nn.Module, device: str | torch.device = "cpu") -> None:
         self._device = device
         self._network = copy.deepcopy(network).to(device)
-        weights = self._network.parameters()
-        self._slots: Sequence[str] = kernel.SLOTS if rho is None else lstm_kernel.SLOTS
-        self._optimiser = (
-            torch.optim.Adam(weights)
-            if rho is None
-            else torch.optim.RMSprop(weights, alpha=rho, eps=lstm_kernel.EPSILON)
-        )
+        self._optimiser = torch.optim.Adam(self._network.parameters())
 
     def pack(self, sequences: Sequence[Floats]) -> list[Tensor]:
         """Move the sequences to the device."""
@@ -97,13 +85,13 @@ class AutogradEngine:
         """The `(sequences, classes)` scores, each computed on its own."""
         return torch.cat([self._forward([sequence]) for sequence in data]).cpu().numpy()
 
-    def state(self, slots: Sequence[str] = ()) -> State:
+    def state(self, slots: Sequence[str] = kernel.SLOTS) -> State:
         """A copy of the weights and of the optimiser's memory, or of the `slots` named."""
         state = {}
         for name, weight in self._network.named_parameters():
             memory = {"weight": weight, **self._optimiser.state.get(weight, {})}
             state["steps"] = np.array(int(memory.get("step", 0)))
-            for slot in slots or self._slots:
+            for slot in slots:
                 values = memory.get(slot, torch.zeros_like(weight))
                 state[f"{slot}/{name}"] = values.detach().cpu().numpy().copy()
         return state
@@ -113,7 +101,7 @@ class AutogradEngine:
         load_weights(self._network, state)
         for name, weight in self._network.named_parameters():
             memory = {"step": torch.tensor(float(state["steps"]))}
-            for slot in self._slots[1:]:
+            for slot in kernel.SLOTS[1:]:
                 memory[slot] = torch.tensor(state[f"{slot}/{name}"], device=self._device)
             self._optimiser.state[weight] = memory
 
@@ -152,11 +140,9 @@ class CommitteeEngine:
             engine.restore({key.replace(f"/members.{i}.", "/"): state[key] for key in state})
 
 
-def _cnn_engine(network: Any, device: torch.device) -> Engine:
+def _engine(network: Any, device: torch.device) -> Engine:
     if isinstance(network, Committee):
-        return CommitteeEngine(
-            [_cnn_engine(m, device) for m in network.members], network.group_sizes
-        )
+        return CommitteeEngine([_engine(m, device) for m in network.members], network.group_sizes)
     return KernelEngine(network) if device.type == "cpu" else AutogradEngine(network, device)
 
 
@@ -179,35 +165,19 @@ def check_device(device: str) -> torch.device:
 class Runner:
     """Runs a network on sequences, by the fastest engine for `device`."""
 
-    def __init__(self, network: Network, device: str = "cpu", rho: float = 0.9) -> None:
-        target = check_device(device)
-        self.engine: Engine
-        compiled = target.type == "cpu"
-        if isinstance(network, LSTMNetwork):
-            self._width, self._shortest = network.lstm.input_size, 1
-            self.engine = (
-                LSTMEngine(network, rho) if compiled else AutogradEngine(network, target, rho)
-            )
-        else:
-            self._width, self._shortest = sum(network.group_sizes), max(network.kernel_sizes)
-            self.engine = _cnn_engine(network, target)
+    def __init__(self, network: Network, device: str = "cpu") -> None:
+        self._width, self._shortest = sum(network.group_sizes), max(network.kernel_sizes)
+        self.engine = _engine(network, check_device(device))
 
     def pack(self, sequences: Sequence[Floats]) -> Any:
         """Prepare sequences for `log_probabilities`. One too short for a filter holds its end."""
-        if (
-            isinstance(sequences, np.ndarray)
-            and sequences.shape[2:] == (self._width,)
-            and sequences.shape[1] >= self._shortest
-            and _summable(sequences)
-        ):
-            return self.engine.pack(sequences)  # Many short windows, checked all at once.
         held = []
         for i, sequence in enumerate(sequences):
             if sequence.ndim != 2 or sequence.shape[1] != self._width or not len(sequence):
                 raise ValueError(
                     f"sequence {i}: expected (frames, {self._width}) states, found {sequence.shape}"
                 )
-            if not _summable(sequence):
+            if not float(np.abs(sequence).max()) < MAX_MAGNITUDE:
                 raise ValueError(f"sequence {i}: holds NaN, or values too large for float32 sums")
             lacking = self._shortest - len(sequence)
             held.append(
@@ -220,12 +190,8 @@ class Runner:
         return np.asarray(log_softmax(self.engine.logits(packed).astype(np.float64), axis=1))
 
 
-def _summable(values: Floats) -> bool:
-    return float(np.abs(values).max(initial=0)) < 1e15
-
-
 class Training(Runner):
-    """Minimises cross-entropy an epoch at a time: by Adam for the CNN, by RMSprop for the LSTM.
+    """Minimises cross-entropy by Adam, an epoch at a time.
 
     An epoch's order depends only on the seed and the epoch's number, so pausing changes nothing.
 
@@ -240,8 +206,6 @@ class Training(Runner):
         take them in turn.
     learning_rate, batch_size
         The optimiser's step size, and the sequences in one step.
-    rho
-        How much of its mean squared gradient RMSprop keeps at each step. Adam does not use it.
     seed
         Fixes the order of the sequences.
     device
@@ -265,13 +229,10 @@ class Training(Runner):
         n_copies: int = 1,
         learning_rate: float = 0.001,
         batch_size: int = 4,
-        rho: float = 0.9,
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
-        if check_number("rho", rho, zero=True) >= 1:
-            raise ValueError(f"rho must be below 1, found {rho!r}")
-        super().__init__(network, device, float(rho))
+        super().__init__(network, device)
         self.network, self.seed, self.epoch = network, seed, 0
         self.learning_rate = check_number("learning_rate", learning_rate)
         self.batch_size = check_count("batch_size", batch_size)

@@ -5,17 +5,13 @@ import copy
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from torch.utils.data import DataLoader, TensorDataset
 
-from soesn import LSTMClassifier, datasets, lstm, prefixes, smart_homes
-from soesn.lstm_kernel import LSTMEngine
+from soesn import LSTMClassifier, datasets, lstm, smart_homes
 from soesn.lstm_network import LSTMNetwork
-from soesn.training import AutogradEngine, Runner, Training
 
 
 def events(n, seed=0, longest=8, n_sensors=3):
@@ -58,71 +54,59 @@ def test_fit_equals_a_plain_pytorch_loop():
         (5, 4, 30, 1, False),  # no recurrent step at all
         (37, 7, 40, 8, False),
         (16, 9, 20, 6, True),
-        (131, 700, 900, 12, False),  # a batch in several parts, and products in several blocks
-        (3, 2, 3, 3000, False),  # one sequence longer than a part
+        (256, 300, 320, 16, False),  # a batch in several parts
+        (3, 2, 3, 3000, False),  # long sequences of very unequal lengths
     ],
 )
-def test_kernel_trains_as_autograd_does(n_units, batch_size, n, longest, dense):
+def test_fit_equals_running_each_sequence_alone(n_units, batch_size, n, longest, dense):
     X, y = events(n, longest=longest)
     if dense:
         X = [np.random.default_rng(i).normal(0, 3, x.shape).astype("f") for i, x in enumerate(X)]
-    network, order = LSTMNetwork(3, 3, n_units), np.random.default_rng(1).permutation(n)
-    engines = LSTMEngine(network, rho=0.8), AutogradEngine(network, rho=0.8)
-    losses = [engine.train(engine.pack(X), y, order, batch_size, 0.002) for engine in engines]
-    ours, theirs = (engine.state() for engine in engines)
-    assert losses[0] == pytest.approx(losses[1], rel=1e-5)
-    assert ours.keys() == theirs.keys()
-    for name, expected in theirs.items():
-        # The squares see the gradient's size, which RMSprop's step all but ignores.
-        tolerance = 1e-3 * np.abs(expected).max() if "square" in name else 5e-5
-        np.testing.assert_allclose(ours[name], expected, atol=tolerance, err_msg=name)
+    model = small(n_units=n_units, batch_size=batch_size, n_epochs=1).fit(X, y)
+
+    network, total = LSTMNetwork(3, 3, n_units, seed=0), 0
+    optimiser = torch.optim.RMSprop(network.parameters(), lr=0.001, alpha=0.9, eps=1e-7)
+    for batch in torch.tensor(np.random.default_rng([0, 0]).permutation(n)).split(batch_size):
+        states = torch.stack([network.lstm(torch.tensor(X[i]))[0][-1] for i in batch])
+        loss = torch.nn.functional.cross_entropy(network.output(states), torch.tensor(y)[batch])
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        total += loss.item() * len(batch)
+    assert model.loss_curve_ == pytest.approx([total / n], rel=1e-5)
+    for name, expected in network.state_dict().items():
+        np.testing.assert_allclose(model.network_.state_dict()[name], expected, atol=5e-5)
 
 
-def test_saturated_gates_match_torch():
-    values = np.concatenate([np.linspace(-30, 30, 601), [-1e9, 1e9, 1e-30]])
-    X, network = values.astype("f").reshape(-1, 1, 1), LSTMNetwork(1, 2, 4)
-    runner = Runner(network)
-    with torch.no_grad():
-        expected = network(torch.tensor(X), torch.ones(len(X), dtype=int)).log_softmax(1)
-    np.testing.assert_allclose(runner.log_probabilities(runner.pack(X)), expected, atol=2e-6)
+@pytest.fixture
+def shapes_run(monkeypatch):
+    """The (sequences, frames) of each call of the network."""
+    shapes, forward = [], LSTMNetwork.forward
+
+    def noting(self, frames, lengths):
+        shapes.append(frames.shape[:2])
+        return forward(self, frames, lengths)
+
+    monkeypatch.setattr(LSTMNetwork, "forward", noting)
+    return shapes
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=5), min_size=1, max_size=12))
-def test_a_selection_holds_each_distinct_beginning_once_in_order_of_depth(sequences):
-    tree = prefixes.build_tree([np.array(s, np.float32)[:, None] for s in sequences])
-    chosen = prefixes.empty_selection(tree, 12)
-
-    def spell(node):
-        return (*spell(tree.parent[node]), tree.frames[tree.frame[node], 0]) if node else ()
-
-    done = 0
-    while done < len(sequences):
-        n = prefixes.select(tree, np.arange(done, len(sequences)), chosen)
-        assert n > 0
-        wanted = {tuple(s[:t]) for s in sequences[done : done + n] for t in range(len(s) + 1)}
-        for depth in range(6):
-            rows = slice(*chosen.levels[depth : depth + 2]) if depth <= chosen.sizes[2] else []
-            found = sorted(spell(node) for node in chosen.nodes[rows])
-            assert found == sorted(start for start in wanted if len(start) == depth)
-        done += n
+def test_identical_windows_are_computed_once(shapes_run):
+    X = np.tile(np.random.default_rng(0).normal(size=(3, 5, 2)), (20, 1, 1))
+    small(batch_size=60, n_epochs=1).fit(X, np.arange(60) % 2).predict(X)
+    assert shapes_run == [(3, 5), (3, 5)]
 
 
-def test_training_resumes_exactly_and_in_either_engine():
-    (X, y), network = events(30), LSTMNetwork(3, 3, 9)
-    whole, first, second = (Training(network, X, y, rho=0.6) for _ in range(3))
-    whole.run(3)
-    first.run(2)
-    second.restore(first.state())
-    second.run(1)
-    for name, values in whole.state().items():
-        np.testing.assert_array_equal(second.state()[name], values)
+def test_a_long_sequence_does_not_pad_the_rest(shapes_run):
+    X = [np.full((n, 1), i) for i, n in enumerate([*[5] * 99, 500])]
+    small(batch_size=100, n_epochs=1).fit(X, np.arange(100) % 2)
+    assert sum(np.prod(shape) for shape in shapes_run) < 2 * sum(map(len, X))
 
-    other = AutogradEngine(network, rho=0.6)
-    other.restore(first.state())
-    other.train(other.pack(X), y, np.random.default_rng([0, 2]).permutation(30), 4, 0.001)
-    for name, values in other.state(["weight"]).items():
-        np.testing.assert_allclose(whole.state()[name], values, atol=1e-5)
+
+def test_a_batch_holds_no_more_states_at_once_than_the_limit(shapes_run, monkeypatch):
+    monkeypatch.setattr(lstm, "MAX_STATES", 4 * 5 * 6)
+    small(batch_size=10, n_epochs=1).fit(np.arange(50).reshape(10, 5, 1), np.arange(10) % 2)
+    assert shapes_run == [(4, 5), (4, 5), (2, 5)]
 
 
 def test_it_learns_what_only_the_order_of_events_tells():
@@ -147,8 +131,8 @@ def test_no_sequence_affects_another():
     X, y = events(40)
     model = small().fit(X, y)
     alone = np.vstack([model.predict_proba([x]) for x in X])
-    np.testing.assert_array_equal(model.predict_proba(X), alone)
-    np.testing.assert_array_equal(copy.deepcopy(model).predict_proba(X[::-1]), alone[::-1])
+    np.testing.assert_allclose(model.predict_proba(X), alone, atol=1e-6)
+    np.testing.assert_allclose(copy.deepcopy(model).predict_proba(X[::-1]), alone[::-1], atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -209,12 +209,11 @@ report.verdict(
 # %% [markdown]
 # ## Making thousands of fits affordable
 #
-# The searches that follow train this network thousands of times. On a CPU, `LSTMClassifier` runs a
-# compiled form of it, which also uses the fact that sensor logs repeat themselves. A hidden state
-# depends only on the events so far, so windows that begin alike share those steps, forwards and
-# backwards. The gradient is still exactly that of the whole batch.
+# The searches that follow train this network thousands of times. Sensor logs repeat themselves, so
+# `LSTMClassifier` runs PyTorch's LSTM once for each distinct window in a batch, and counts its loss
+# once for every copy. The gradient is still that of the whole batch.
 #
-# [We time it](../beyond/speed_cuckoo.ipynb) beside the usual PyTorch loop.
+# [We time it](../beyond/speed.ipynb) beside the usual PyTorch loop.
 #
 # ## Rerun this page
 #
