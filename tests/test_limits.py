@@ -170,7 +170,7 @@ PAST = {
     "recurrence.MAX_PLOT_SIZE": {
         "plot": lambda _: partial(recurrence_plot, frames(9000), 0.1, size=4001)
     },
-    "lssvm_system.MAX_SAMPLES": {
+    "lssvm.MAX_SAMPLES": {
         "fit": lambda _: partial(LSSVMRegressor().fit, np.arange(20_001)[:, None], frames(20_001))
     },
     "lstm.MAX_STATES": {

@@ -12,7 +12,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from soesn import LSSVMClassifier, LSSVMRegressor
-from soesn.lssvm_system import KERNELS, MAX_SAMPLES
+from soesn.lssvm import KERNELS, MAX_SAMPLES
 
 every_kernel = pytest.mark.parametrize("kernel", KERNELS)
 

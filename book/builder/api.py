@@ -28,7 +28,7 @@ LIMITS = {
     "Weights in a network": "checks.MAX_WEIGHTS",
     "States in a recurrence analysis": "recurrence.MAX_STATES",
     "Pixels along a recurrence plot": "recurrence.MAX_PLOT_SIZE",
-    "Samples in an LS-SVM": "lssvm_system.MAX_SAMPLES",
+    "Samples in an LS-SVM": "lssvm.MAX_SAMPLES",
     "Frames times units in an LSTM": "lstm.MAX_STATES",
     "Nests, particles or wolves in a search": "search.population.MAX_POPULATION",
 }
