@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from soesn.lssvm import LSSVMClassifier, LSSVMRegressor
     from soesn.lstm import LSTMClassifier
     from soesn.models.explanation import Explanation
+    from soesn.models.loading import load
     from soesn.models.multiview.classifier import SOConvESNClassifier
     from soesn.models.multiview.views import ViewEncoder
+    from soesn.models.paper.classifier import LeeLooClassifier
     from soesn.models.paper.encoder import EchoStateEncoder
-    from soesn.models.storage import load
     from soesn.recurrence import rqa
     from soesn.reservoir import Reservoir
     from soesn.search.cuckoo import CuckooSampler
@@ -42,6 +43,7 @@ __all__ = [
     "LSSVMClassifier",
     "LSSVMRegressor",
     "LSTMClassifier",
+    "LeeLooClassifier",
     "ParticleSwarmSampler",
     "RecurrenceTuner",
     "Reservoir",
@@ -70,13 +72,14 @@ _HOMES = {
     "LSSVMClassifier": "lssvm",
     "LSSVMRegressor": "lssvm",
     "LSTMClassifier": "lstm",
+    "LeeLooClassifier": "models.paper.classifier",
     "ParticleSwarmSampler": "search.swarms",
     "RecurrenceTuner": "stability",
     "Reservoir": "reservoir",
     "SOConvESNClassifier": "models.multiview.classifier",
     "Skeleton": "skeleton",
     "ViewEncoder": "models.multiview.views",
-    "load": "models.storage",
+    "load": "models.loading",
     "rqa": "recurrence",
 }
 

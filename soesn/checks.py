@@ -40,6 +40,19 @@ def check_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def check_choice(name: str, value: Any, choices: list[Any]) -> None:
+    """Refuse a value that is not one of `choices`."""
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {choices}, found {value!r}")
+
+
+def check_window(window: Any) -> int:
+    """Return the length of a smoothing window if it is odd."""
+    if check_count("the smoothing window", window, high=1001) % 2 == 0:
+        raise ValueError(f"the smoothing window must be odd, found {window}")
+    return int(window)
+
+
 def check_weights(network: str, n_weights: int) -> None:
     """Refuse a network past the size limit, before it is allocated."""
     if n_weights > MAX_WEIGHTS:
@@ -87,9 +100,15 @@ def check_frames(frames: ArrayLike, where: str = "frames") -> Array:
     return np.ascontiguousarray(array.reshape(len(array), -1))
 
 
+class _Checked(list[Array]):
+    """What `check_sequences` returns, so that public methods which call each other check once."""
+
+
 def check_sequences(X: Sequences, frame_shape: tuple[int, ...] | None = None) -> list[Array]:
     """Return a list of sequences whose frames have `frame_shape`, or else the first one's."""
-    sequences = [check_sequence(sequence, f"sequence {i}") for i, sequence in enumerate(X)]
+    if isinstance(X, _Checked) and frame_shape in (None, X[0].shape[1:]):
+        return X
+    sequences = _Checked(check_sequence(sequence, f"sequence {i}") for i, sequence in enumerate(X))
     if not sequences:
         raise ValueError("X holds no sequence")
     source = "the training frames have" if frame_shape else "those of sequence 0 have"

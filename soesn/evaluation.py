@@ -48,7 +48,8 @@ def evaluate(
     Parameters
     ----------
     model
-        An `SOConvESNClassifier`; under "last", any scikit-learn classifier of sequences.
+        An `SOConvESNClassifier`, or the paper's model from its `paper(...)`. Under "last", any
+        scikit-learn classifier of sequences.
     data, fold
         A dataset, and the number of one of its `splits()` or a `(train, test)` pair of indices.
     protocol

@@ -125,6 +125,14 @@ class Skeleton:
             ]
         return [bone for chain in chains for bone in pairwise(chain)]
 
+    def check_shape(self, shape: tuple[int, ...], where: str) -> None:
+        """Refuse a recording whose frames are not this layout's joints, in space or in a plane."""
+        if len(shape) != 3 or shape[2] not in (2, 3):
+            raise ValueError(
+                f"{where}: with a skeleton, expected shape (frames, joints, 3), found {shape}"
+            )
+        self.check_joint_count(shape[1], where)
+
     def check_joint_count(self, found: int, where: str) -> None:
         """Refuse a frame of `found` joints that this layout does not describe."""
         if self.n_joints not in (None, found):

@@ -1,5 +1,6 @@
-import inspect
+import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,16 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.utils import estimator_checks
 
-from soesn import EchoStateEncoder, RecurrenceTuner, SOConvESNClassifier, ViewEncoder, datasets
+from soesn import (
+    EchoStateEncoder,
+    LeeLooClassifier,
+    RecurrenceTuner,
+    SOConvESNClassifier,
+    ViewEncoder,
+    checks,
+    datasets,
+)
+from soesn.search.task import ClassifierTask
 
 DATA = datasets.load("simulated")
 TRAIN, TEST = (DATA.subset(rows) for rows in DATA.splits()[0])
@@ -41,7 +51,9 @@ def fitted(request):
     ],
 )
 @pytest.mark.parametrize(
-    "estimator", [SOConvESNClassifier(), EchoStateEncoder(), ViewEncoder()], ids=type
+    "estimator",
+    [SOConvESNClassifier(), LeeLooClassifier(), EchoStateEncoder(), ViewEncoder()],
+    ids=type,
 )
 def test_scikit_learns_checks_that_need_no_table(estimator, check):
     check(type(estimator).__name__, estimator)
@@ -78,10 +90,107 @@ def test_paper_settings():
         SOConvESNClassifier.paper(n_filter=3)
 
 
-def test_the_classifier_and_its_encoder_agree_on_defaults():
-    ours = inspect.signature(SOConvESNClassifier).parameters
-    theirs = ViewEncoder().get_params()
-    assert {name: ours[name].default for name in theirs} == theirs
+@pytest.mark.parametrize("model", [SOConvESNClassifier(), LeeLooClassifier()], ids=type)
+def test_a_classifier_and_its_encoder_agree_on_defaults(model):
+    assert type(model.make_encoder(0))().get_params().items() <= model.get_params().items()
+
+
+@pytest.mark.parametrize("name", ["views", "face_front", "cnn_share", "mirror", "augment"])
+def test_the_papers_model_refuses_a_setting_of_ours(name):
+    with pytest.raises(ValueError, match=name):
+        SOConvESNClassifier.paper(**{name: None})
+
+
+OTHER_VALUES = {
+    "reservoir": None,
+    "n_neurons": 5,
+    "vigilance": 0.4,
+    "sorn_learning_rate": 0.1,
+    "noise": 1.0,
+    "pruning": "all",
+    "input_scaling": 0.3,
+    "spectral_radius": 0.3,
+    "smoothing_window": 7,
+    "remove_mean_pose": True,
+    "pad_to": 9,
+    "whiten": True,
+    "n_filters": 3,
+    "kernel_sizes": (2,),
+    "learning_rate": 0.01,
+    "batch_size": 2,
+    "n_epochs": 3,
+    "random_state": 1,
+    "skeleton": None,
+}
+OUR_VALUES = {
+    "views": ["bones"],
+    "n_frames": 9,
+    "face_front": False,
+    "normalise": False,
+    "cnn_share": 0.9,
+    "mirror": False,
+    "augment": False,
+}
+PAPERS_VALUES = {
+    "distance": "euclidean",
+    "directed": True,
+    "rescale": "node",
+    "tuner": RecurrenceTuner(input_scalings=[0.3], spectral_radii=[0.5]),
+    "origin": "recording",
+    "normalise": True,
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "values"),
+    [
+        (small(reservoir="sorn", views=["pose"], n_neurons=8), OTHER_VALUES | OUR_VALUES),
+        (paper(distance="squared", vigilance=0.02), OTHER_VALUES | PAPERS_VALUES),
+    ],
+    ids=["ours", "paper"],
+)
+def test_no_parameter_is_ignored(model, values):
+    def probabilities(**change):
+        if change == {"skeleton": None} and "views" in values:
+            change["views"] = "auto"
+        changed = clone(model).set_params(n_epochs=2).set_params(**change)
+        return changed.fit(TRAIN.X[::3], TRAIN.y[::3]).predict_proba(TEST.X[:3])
+
+    assert model.get_params().keys() - values.keys() <= {"device", "progress", "channel_groups"}
+    usual = probabilities()
+    ignored = [n for n in values if np.array_equal(probabilities(**{n: values[n]}), usual)]
+    assert not ignored
+
+
+@pytest.mark.parametrize("make", [small, paper])
+def test_a_recording_is_checked_once_on_its_way_in(make, monkeypatch):
+    checked, check = [], checks.check_sequence
+
+    def counting(sequence, where="sequence"):
+        checked.append(where)
+        return check(sequence, where)
+
+    monkeypatch.setattr(checks, "check_sequence", counting)
+    model = make(n_epochs=1).fit(TRAIN.X[::10], TRAIN.y[::10])
+    model.predict(TEST.X[:2])
+    model.explain(TEST.X[0])
+    assert sum(where.startswith("sequence") for where in checked) == len(TRAIN.X[::10]) + 2 + 1
+
+
+def test_a_study_of_0_2_0_finds_its_model_unchanged():
+    stored = json.loads((Path(__file__).parent / "stored_0_2_0/study_models.json").read_text())
+    models = {
+        "default": SOConvESNClassifier(DATA.skeleton),
+        "paper": SOConvESNClassifier.paper(DATA.skeleton),
+        "SORN-E": SOConvESNClassifier.paper(DATA.skeleton, tuner=RecurrenceTuner()),
+        "another reading": SOConvESNClassifier.paper(DATA.skeleton, distance="euclidean"),
+    }
+    found = {
+        name: ClassifierTask(model, (TRAIN.X, TRAIN.y), None, 0).describe()["model"]
+        for name, model in models.items()
+    }
+    assert found.pop("another reading") != stored["paper"]
+    assert found == stored
 
 
 def test_a_tuner_chooses_each_parts_scales():
@@ -99,9 +208,9 @@ def test_a_prediction_depends_on_neither_its_batch_nor_padding(fitted):
     np.testing.assert_array_equal(fitted.predict_proba(stacked), together)
 
 
-@pytest.mark.parametrize("make", [small, paper])
-def test_the_fitted_network_is_the_plain_module(make):
-    fitted = make(cnn_share=1).fit(TRAIN.X, TRAIN.y)
+@pytest.mark.parametrize("model", [small(cnn_share=1), paper()], ids=type)
+def test_the_fitted_network_is_the_plain_module(model):
+    fitted = model.fit(TRAIN.X, TRAIN.y)
     states = torch.tensor(fitted.encoder_.transform(TEST.X[:1])[0])
     plain = fitted.network_(states[None], torch.tensor([len(states)])).softmax(dim=1)
     np.testing.assert_allclose(plain.detach(), fitted.predict_proba(TEST.X[:1]), atol=1e-5)
@@ -199,13 +308,29 @@ def test_literal_padding_gives_every_sequence_one_length():
     assert {len(sequence) for sequence in states} == {30}
 
 
+def test_padding_to_the_longest_adds_zeros_and_cuts_nothing():
+    encoder = EchoStateEncoder(reservoir=None, smoothing_window=1, pad_to="longest")
+    encoder.fit([np.ones((2, 1)), np.ones((3, 1))])
+    short, long = encoder.transform([[[5]], [[1], [2], [3], [4]]])
+    assert (short.ravel().tolist(), long.ravel().tolist()) == ([5, 0, 0], [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(("origin", "expected"), [("frame", [0, 0]), ("recording", [-1, 1])])
+def test_one_origin_for_a_recording_keeps_the_bodys_travel(origin, expected):
+    still = TRAIN.X[0][:1]
+    encoder = EchoStateEncoder(DATA.skeleton, reservoir=None, smoothing_window=1, origin=origin)
+    inputs = encoder.fit([still]).inputs([still, np.vstack([still, still + [2, 0, 0]])])
+    alone, walking = inputs["trunk"]
+    np.testing.assert_allclose(walking[:, 0] - alone[0, 0], expected, atol=1e-12)
+
+
 GOOD = np.random.default_rng(0).normal(size=(9, 20, 3))
 
 
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
-        ([], [], "at least two classes"),
+        ([], [], "X holds no sequence"),
         ([GOOD, GOOD], ["a", "a"], r"two classes, but y holds \['a'\]"),
         ([GOOD, GOOD], ["a"], r"2 sequences, but y has shape \(1,\)"),
         ([GOOD, GOOD], ["a", np.nan], "sequence 1: its label is missing"),

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from soesn import Explanation, SOConvESNClassifier, datasets, plots
-from soesn.models.multiview.readouts import read
+from soesn.models.base import read
 from soesn.skeleton import PARTS
 
 DATA = datasets.load("simulated")

@@ -22,6 +22,7 @@ from soesn import (
     SOConvESNClassifier,
     ViewEncoder,
     datasets,
+    load,
     rqa,
 )
 from soesn.datasets import files
@@ -73,7 +74,7 @@ def hollow(folder, name, count):
 def hollow_model(folder):
     with open(folder / "model.safetensors", "wb") as file:
         file.truncate(storage.MAX_MODEL_BYTES + 1)
-    return partial(storage.load, folder / "model.safetensors")
+    return partial(load, folder / "model.safetensors")
 
 
 def zipped(folder):

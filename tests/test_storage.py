@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save_file
 from sklearn.exceptions import NotFittedError
 
 import soesn
-from soesn import RecurrenceTuner, SOConvESNClassifier, datasets
+from soesn import LeeLooClassifier, RecurrenceTuner, SOConvESNClassifier, datasets
 from soesn.models import storage
 
 DATA = datasets.load("simulated").subset(np.arange(0, 60, 5))
@@ -41,7 +41,8 @@ def path(fitted, tmp_path):
         small(None, channel_groups={"a": range(30), "b": np.arange(30, 60)}),
         small(random_state=np.random.RandomState(0)),
         SOConvESNClassifier.paper(DATA.skeleton, **SMALL),
-        SOConvESNClassifier.paper(None, **SMALL | {"cnn_share": 0.5, "normalise": True}),
+        SOConvESNClassifier.paper(None, **SMALL | {"normalise": True}),
+        SOConvESNClassifier.paper(DATA.skeleton, pad_to="longest", origin="recording", **SMALL),
     ],
 )
 def test_a_loaded_model_predicts_and_explains_the_same(model, tmp_path):
@@ -49,7 +50,7 @@ def test_a_loaded_model_predicts_and_explains_the_same(model, tmp_path):
     loaded = soesn.load(tmp_path / "model")
     np.testing.assert_array_equal(loaded.predict_proba(DATA.X), model.predict_proba(DATA.X))
     np.testing.assert_array_equal(*(m.explain(DATA.X[0]).evidence for m in (loaded, model)))
-    assert loaded.skeleton == model.skeleton
+    assert (type(loaded), loaded.skeleton) == (type(model), model.skeleton)
     assert len(loaded.fit(DATA.X, DATA.y).predict(DATA.X)) == len(DATA)
 
 
@@ -91,12 +92,24 @@ def test_labels_keep_their_type(pair, tmp_path):
     )
 
 
-def test_a_model_of_format_1_opens_and_predicts_as_it_did():
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("body", SOConvESNClassifier),
+        ("series", SOConvESNClassifier),
+        ("tuned", SOConvESNClassifier),
+        ("paper", LeeLooClassifier),
+        ("paper_with_ridge", LeeLooClassifier),
+    ],
+)
+def test_a_model_of_format_1_predicts_as_it_did_and_can_be_saved_again(name, kind, tmp_path):
     folder = Path(__file__).parent / "stored_0_2_0"
     cases = load_file(folder / "model_cases.safetensors")
-    for name in ("body", "series", "paper"):
-        found = soesn.load(folder / f"{name}.soesn").predict_proba(cases["X"])
-        np.testing.assert_allclose(found, cases[name], atol=2e-3)
+    old = soesn.load(folder / f"{name}.soesn")
+    old.save(tmp_path / "again")
+    for model in (old, soesn.load(tmp_path / "again")):
+        assert type(model) is kind
+        np.testing.assert_allclose(model.predict_proba(cases["X"]), cases[name], atol=2e-3)
 
 
 def test_any_cut_or_changed_byte_is_refused(path):
@@ -127,8 +140,8 @@ def test_other_files_are_refused_and_never_run(tmp_path):
 def test_a_later_format_and_an_unknown_class_are_named(path):
     with safe_open(path, "numpy") as file:
         facts = file.metadata()
-    save_file(load_file(path), path, facts | {"format": "2"})
-    with pytest.raises(ValueError, match="format '2', but this soesn reads format 1"):
+    save_file(load_file(path), path, facts | {"format": "3"})
+    with pytest.raises(ValueError, match="format '3', but this soesn reads formats up to 2"):
         soesn.load(path)
     text = json.dumps(["Popen", ["dict", []]])
     save_file({}, path, facts | {"model": text, "checksum": storage._checksum(text, {})})

@@ -195,7 +195,7 @@ def test_channel_groups_name_the_parts():
         ({"channel_groups": [0, 1]}, "lists of indices below 8"),
         ({"channel_groups": [range(9)]}, "lists of indices below 8"),
         ({"channel_groups": [range(7)]}, r"leaves out channels \[7\]"),
-        ({"channel_groups": [range(8)], "views": None}, "takes no channel_groups"),
+        ({"views": None}, r"SOConvESNClassifier.paper\("),
         ({"channel_groups": [range(8)], "skeleton": BODY}, "with no skeleton"),
         ({"views": ["bones"]}, "views of the signals .*'value'"),
         ({"views": "value"}, "views must be"),

@@ -11,6 +11,11 @@ from sphinx.pycode import ModuleAnalyzer
 import soesn
 from builder.scorecard import markdown_table
 
+# What a class inherits is listed too, unless it comes from one of these.
+_LIBRARY_BASES = (
+    "BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, _SetOutputMixin, "
+    "_MetadataRequester, BaseSampler, Module, BaseException, tuple, object"
+)
 _OTHER_MODULES = ("network", "recurrence", "stability")
 LIMITS = {
     "Bytes that a reader takes in one call, after unpacking": "datasets.files.MAX_BYTES",
@@ -95,8 +100,13 @@ def _entry(module: str, name: str, member: Any) -> str:
     # scikit-learn adds these methods to every estimator, with docstrings that link to its own site.
     added = [method for method in vars(member) if method.endswith("_request")]
     fields = getattr(member, "_fields", ())
-    options = f"\n   :members:\n   :exclude-members: {', '.join(['__init__', *added, *fields])}"
-    return _directive(f"autoclass:: {module}.{name}{options}")
+    lines = [
+        f"autoclass:: {module}.{name}",
+        ":members:",
+        f":inherited-members: {_LIBRARY_BASES}",
+        f":exclude-members: {', '.join(['__init__', *added, *fields])}",
+    ]
+    return _directive("\n   ".join(lines))
 
 
 def _directive(text: str) -> str:

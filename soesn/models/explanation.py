@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from soesn._utils.types import Array, Floats, Integers
+from soesn.models.encoder import Encoder
 from soesn.models.multiview.covariance import CovarianceReadout
-from soesn.models.paper.encoder import EchoStateEncoder
 from soesn.network import Committee, MultiscaleCNN
 
 
@@ -54,16 +54,16 @@ class Explanation:
 
 
 def trace(
-    sequence: Array,
+    alone: list[Array],
     label: Any,
-    encoder: EchoStateEncoder,
+    encoder: Encoder,
     network: MultiscaleCNN | Committee,
     cnn_direction: Array,
     ridge: CovarianceReadout | None,
     ridge_direction: Array,
 ) -> Explanation:
-    """Explain a score that weighs each readout's class scores by its direction."""
-    (states,) = encoder.transform([sequence])
+    """Explain the one sequence in `alone`. Each readout's class scores count by its direction."""
+    (sequence,), (states,) = alone, encoder.transform(alone)
     parts = tuple(dict.fromkeys(encoder.column_parts_))
     membership = np.array(encoder.column_parts_)[:, None] == np.array(parts)
     shares = (

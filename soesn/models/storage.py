@@ -1,4 +1,4 @@
-"""Save a fitted classifier as one safetensors file, and load it without running any of it.
+"""The model file: one safetensors file, which is read without running any of it.
 
 The file's arrays are numbered. Its metadata holds `format`, the model as JSON in `model`, and a
 SHA-256 `checksum` of both. In the JSON every container is a pair of its kind and its contents.
@@ -8,6 +8,8 @@ import dataclasses
 import hashlib
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,9 @@ import pandas as pd
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as serialise
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from soesn._utils.atomic import replacing
 from soesn._utils.types import State
-from soesn.models.multiview.classifier import SOConvESNClassifier
 from soesn.models.multiview.covariance import CovarianceReadout
 from soesn.models.multiview.signals import BodySignals, SeriesSignals
 from soesn.models.multiview.view_inputs import ViewInputs
@@ -31,7 +31,7 @@ from soesn.skeleton import Skeleton
 from soesn.sorn import SORN
 from soesn.stability import RecurrenceTuner, Tuning
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 2_000_000_000
 
 _LABEL_TYPES = {kind: kind for kind in "OSTU"}  # objects, bytes and two kinds of text
@@ -50,24 +50,13 @@ _RECORDS = {
 }
 
 
-def save(model: SOConvESNClassifier, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model. A file that is already there is replaced whole or not at all."""
-    check_is_fitted(model)
+def write(contents: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write the parts of a model. A file that is already there is replaced whole or not at all."""
     target = Path(path)
     if target.is_dir():
         raise IsADirectoryError(f"{target}: is a folder; give the name of a file")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"{target}: there is no folder {target.parent}")
-    settings = dict(model.settings_)
-    if isinstance(settings["random_state"], np.random.RandomState):
-        settings["random_state"] = model.encoder_.random_state  # the seed that it gave
-    contents = {
-        "settings": settings,
-        "classes": model.classes_,
-        "encoder": model.encoder_,
-        "ridge": model.ridge_,
-        "weights": {name: w.numpy() for name, w in model.network_.state_dict().items()},
-    }
     arrays: State = {}
     text = json.dumps(_describe(contents, arrays))
     facts = {"format": str(FORMAT_VERSION), "model": text, "checksum": _checksum(text, arrays)}
@@ -75,21 +64,9 @@ def save(model: SOConvESNClassifier, path: str | os.PathLike[str]) -> None:
         file.write(serialise(arrays, facts))
 
 
-def load(path: str | os.PathLike[str]) -> SOConvESNClassifier:
-    """Read a model that `SOConvESNClassifier.save` wrote. It predicts as it did, on the CPU.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> from soesn import datasets
-    >>> data = datasets.load("simulated")
-    >>> model = SOConvESNClassifier.paper(data.skeleton, n_epochs=1).fit(data.X, data.y)
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     model.save(f"{folder}/model.soesn")
-    ...     again = load(f"{folder}/model.soesn")
-    >>> bool((again.predict(data.X) == model.predict(data.X)).all())
-    True
-    """
+@contextmanager
+def opened(path: str | os.PathLike[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield a file's format and its parts. If they make no model, the error names the file."""
     if not Path(path).is_file():
         raise FileNotFoundError(f"{path}: there is no such file")
     if (size := Path(path).stat().st_size) > MAX_MODEL_BYTES:
@@ -102,18 +79,15 @@ def load(path: str | os.PathLike[str]) -> SOConvESNClassifier:
         raise ValueError(f"{path}: is damaged, or is not a soesn model ({error})") from None
     if not {"format", "model", "checksum"} <= facts.keys():
         raise ValueError(f"{path}: is damaged, or is a safetensors file of another program")
-    if facts["format"] != str(FORMAT_VERSION):
+    if facts["format"] not in map(str, range(1, FORMAT_VERSION + 1)):
         raise ValueError(
-            f"{path}: has model format {facts['format']!r}, but this soesn reads format "
+            f"{path}: has model format {facts['format']!r}, but this soesn reads formats up to "
             f"{FORMAT_VERSION}; upgrade soesn"
         )
     if facts["checksum"] != _checksum(facts["model"], arrays):
         raise ValueError(f"{path}: is damaged; its contents do not match its checksum")
     try:
-        contents = _rebuild(json.loads(facts["model"]), arrays)
-        model = SOConvESNClassifier(**contents["settings"] | {"device": "cpu"})
-        weights = {f"weight/{name}": values for name, values in contents["weights"].items()}
-        return model.adopt(contents["classes"], contents["encoder"], contents["ridge"], weights)
+        yield int(facts["format"]), _rebuild(json.loads(facts["model"]), arrays)
     except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{path}: does not describe a soesn model ({error!r})") from None
 

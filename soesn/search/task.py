@@ -13,14 +13,12 @@ from soesn._utils.types import Array, Sequences, State
 from soesn.checks import check_sequences, encode_labels
 
 if TYPE_CHECKING:
-    from soesn.models.multiview.classifier import SOConvESNClassifier
-    from soesn.models.multiview.readouts import Prepared
+    from soesn.models.base import EchoStateClassifier, Prepared
     from soesn.training import Training
 
 Labelled = tuple[Sequences, ArrayLike]
 
 _ENCODINGS_KEPT = 8
-_NOT_THE_PAPERS = "views channel_groups n_frames face_front cnn_share mirror augment"
 
 
 @dataclass
@@ -36,7 +34,7 @@ class ClassifierTask:
     """
 
     def __init__(
-        self, model: "SOConvESNClassifier", train: Labelled, validation: Labelled | None, seed: int
+        self, model: "EchoStateClassifier", train: Labelled, validation: Labelled | None, seed: int
     ) -> None:
         self._model, self._seed = clone(model), seed
         self._X = check_sequences(train[0])
@@ -54,7 +52,7 @@ class ClassifierTask:
             if self._answers.max() < 0:
                 raise ValueError("no validation label occurs among the training labels")
         self._encodings: OrderedDict[str, _Encoding] = OrderedDict()
-        self._packed: tuple[Training, SOConvESNClassifier, list[Any]] | None = None
+        self._packed: tuple[Training, EchoStateClassifier, list[Any]] | None = None
 
     def describe(self) -> dict[str, str]:
         """The model's settings, and a digest of the data."""
@@ -62,7 +60,7 @@ class ClassifierTask:
         for sequence in self._X + self._held_out:
             digest.update(repr(sequence.shape).encode() + sequence.tobytes())
         model = self._configure({"device": "cpu", "progress": True, "random_state": None})
-        return {"model": _full_text(model), "dataset": digest.hexdigest()[:16]}
+        return {"model": _study_text(model), "dataset": digest.hexdigest()[:16]}
 
     def check_machine(self) -> None:
         """Refuse a device that this machine lacks."""
@@ -83,7 +81,7 @@ class ClassifierTask:
     def validate(self, learner: "Training") -> tuple[float, float]:
         """Accuracy (Eq. 24) and cross-entropy. A class that training never saw counts as wrong."""
         assert self._packed and self._packed[0] is learner, "only the latest training is validated"
-        from soesn.models.multiview.readouts import blend
+        from soesn.models.base import blend
 
         _, model, batches = self._packed
         scores = np.concatenate(
@@ -96,23 +94,23 @@ class ClassifierTask:
         accuracy = np.mean(scores.argmax(axis=1) == self._answers)
         return float(accuracy), float(-scores[known, self._answers[known]].mean())
 
-    def fitted_model(self, params: dict[str, Any], state: State) -> "SOConvESNClassifier":
+    def fitted_model(self, params: dict[str, Any], state: State) -> "EchoStateClassifier":
         """The classifier that has the weights of `state`."""
         model = self._configure(params | {"n_epochs": int(state["epoch"])})
         encoder, ridge, _ = self._encode(model).prepared
         return model.adopt(self._classes, encoder, ridge, state)
 
-    def _configure(self, params: dict[str, Any]) -> "SOConvESNClassifier":
-        model: SOConvESNClassifier = clone(self._model).set_params(**params)
+    def _configure(self, params: dict[str, Any]) -> "EchoStateClassifier":
+        model: EchoStateClassifier = clone(self._model).set_params(**params)
         return model
 
-    def _encode(self, model: "SOConvESNClassifier") -> _Encoding:
-        from soesn.models.multiview.readouts import (
+    def _encode(self, model: "EchoStateClassifier") -> _Encoding:
+        from soesn.models.base import (
             read,  # the samplers in this package need no torch
         )
 
-        readouts = model.share() < 1, model.mirror, model.augment
-        key = _full_text(model.make_encoder(self._seed)) + repr(readouts)
+        copies = [getattr(model, name, None) for name in ("mirror", "augment")]
+        key = repr([_settings(model.make_encoder(self._seed)), model.share() < 1, copies])
         if key not in self._encodings:
             encoder, ridge, _ = prepared = model.prepare(self._X, self._labels, self._seed)
             held_out = list(read(encoder, ridge, self._held_out)) if self._held_out else []
@@ -122,11 +120,21 @@ class ClassifierTask:
         return self._encodings[key]
 
 
-def _full_text(estimator: Any) -> str:
+def _settings(estimator: Any) -> dict[str, Any]:
     """Every setting, nested ones too: scikit-learn's own `repr` shortens long ones."""
-    settings = dict(estimator.get_params(deep=True))
-    # Studies of the paper's model in format 1 do not list the settings that it has no use for.
-    if settings.get("cnn_share") == 1 and settings["views"] is None:
-        for name in _NOT_THE_PAPERS.split():
-            del settings[name]
-    return repr({name: v for name, v in settings.items() if not hasattr(v, "get_params")})
+    settings = estimator.get_params(deep=True)
+    return {name: value for name, value in settings.items() if not hasattr(value, "get_params")}
+
+
+def _study_text(model: "EchoStateClassifier") -> str:
+    """The settings as studies of format 1 list them, which a study must match to be resumed."""
+    from soesn.models.paper.encoder import FORMAT_1_READING
+
+    listed = {
+        name: value
+        for name, value in _settings(model).items()
+        if (name, value) not in FORMAT_1_READING.items()
+    }
+    if not hasattr(model, "tuner"):
+        listed["tuner"] = None
+    return repr(dict(sorted(listed.items())))

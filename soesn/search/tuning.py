@@ -26,7 +26,7 @@ from soesn.search.store import Folder, Storage
 from soesn.search.task import ClassifierTask, Labelled
 
 if TYPE_CHECKING:
-    from soesn.models.multiview.classifier import SOConvESNClassifier
+    from soesn.models.base import EchoStateClassifier
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class SearchResult:
 
     study: optuna.Study
     best_trial: FrozenTrial
-    best_model: "SOConvESNClassifier"
+    best_model: "EchoStateClassifier"
     seed: int
 
     @property
@@ -67,7 +67,7 @@ class SearchResult:
             lineage.insert(0, by_job[parent])
         return lineage
 
-    def refit(self, X: Sequences, y: ArrayLike) -> "SOConvESNClassifier":
+    def refit(self, X: Sequences, y: ArrayLike) -> "EchoStateClassifier":
         """Train anew on `X` as the best model was: same seed, learning rates and epochs."""
         task = ClassifierTask(self.best_model, (X, y), None, self.seed)
         state = None
@@ -83,7 +83,7 @@ class SearchResult:
 
 
 def tune(
-    model: "SOConvESNClassifier",
+    model: "EchoStateClassifier",
     space: Mapping[str, Any],
     optimiser: Optimiser,
     *,
@@ -137,8 +137,8 @@ def tune(
         raise ValueError(f"optimiser must be one such as search.ASHA(), found {optimiser!r}")
     if not hasattr(model, "start_training"):
         raise ValueError(
-            f"only an SOConvESNClassifier can be tuned epoch by epoch, not {type(model).__name__}; "
-            "use an Optuna study for it, or protocol='last' in evaluate"
+            "only an SOConvESNClassifier or the paper's model can be tuned epoch by epoch, not "
+            f"{type(model).__name__}; use an Optuna study for it, or protocol='last' in evaluate"
         )
     seed = check_count("seed", seed, low=0, high=2**32 - 1)
     known = sorted(set(model.get_params()) - {"n_epochs", "random_state"})

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-from soesn import preprocessing
+from soesn._utils import recordings
 from soesn._utils.types import Array
 from soesn.skeleton import Skeleton
 
@@ -61,9 +61,9 @@ def to_clip(sequence: Array, n_frames: int, smoothing_window: int = 1) -> tuple[
     unseen = None
     if (gaps := np.isnan(sequence)).any():
         unseen = gaps.all(axis=0)
-        sequence = preprocessing.fill_missing(preprocessing.trim(sequence))
+        sequence = recordings.fill_missing(recordings.trim(sequence))
     if smoothing_window != 1:
-        sequence = preprocessing.smooth(sequence, smoothing_window)
+        sequence = recordings.smooth(sequence, smoothing_window)
     clip = stretching(len(sequence), n_frames) @ sequence.reshape(len(sequence), -1)
     clip = clip.reshape(n_frames, *sequence.shape[1:])
     return clip if unseen is None else np.where(unseen, np.nan, clip), len(sequence)

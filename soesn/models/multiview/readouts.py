@@ -1,13 +1,12 @@
 """Turn echo states into what the two readouts learn from, and fit the closed-form one."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from soesn._utils.types import Array, Floats, Integers, Sequences
+from soesn._utils.types import Array, Floats, Integers
 from soesn.checks import check_weights
+from soesn.models.base import Prepared
 from soesn.models.multiview.covariance import (
     CovarianceReadout,
     count_features,
@@ -16,9 +15,7 @@ from soesn.models.multiview.covariance import (
     mirror_harm,
 )
 from soesn.models.multiview.views import ViewEncoder
-from soesn.models.paper.encoder import EchoStateEncoder
 
-RIDGE_SCALE = 12.0  # brings the ridge's scores, which differ by up to 1, to the size of logits
 _WEAK_TIE, _STRONG_TIE = 0.25, 0.9
 _CLEAR_GAIN, _CLEAR_HARM, _TIE_SAMPLE = 0.8, 1.2, 600
 _UNEVEN, _N_FOLDS = 2, 4
@@ -26,33 +23,24 @@ _CNN_COPIES, _RIDGE_COPIES = 11, 3  # distorted ones
 _COPIED_STATES = 50_000_000  # 0.6 GB with their packed forms; a large dataset gets fewer copies
 
 
-class Prepared(NamedTuple):
-    """All that is fitted before the CNN, and one or more copies of the states that it trains on."""
-
-    encoder: EchoStateEncoder
-    ridge: CovarianceReadout | None
-    states: list[Floats]
-
-
 def prepare(
-    encoder: EchoStateEncoder,
-    X: Sequence[ArrayLike],
+    encoder: ViewEncoder,
+    X: list[Array],
     labels: Integers,
     *,
     with_ridge: bool,
     mirror: bool,
     augment: bool,
 ) -> Prepared:
-    """Fit `encoder` to `X`. Only bodies in a `ViewEncoder` are mirrored and augmented."""
-    if not with_ridge and not (isinstance(encoder, ViewEncoder) and encoder.skeleton):
+    """Fit `encoder` to `X`. Only bodies are mirrored and augmented."""
+    if not with_ridge and not encoder.skeleton:
         return Prepared(encoder, None, list(map(encoder.shorten, encoder.fit_transform(X))))
     n, n_features = len(X), count_features(encoder.fit(X).blocks_)
     check_weights("ridge regression", n_features * (int(labels.max()) + 1))
-    body = encoder if isinstance(encoder, ViewEncoder) and encoder.skeleton else None
-    mirror = mirror and body is not None and body.has_mirror_image
+    mirror = mirror and encoder.has_mirror_image
     n_distorted = 0
-    if body and augment:
-        affordable = _COPIED_STATES // (n * body.n_frames_ * sum(body.group_sizes_))
+    if encoder.skeleton and augment:
+        affordable = _COPIED_STATES // (n * encoder.n_frames_ * sum(encoder.group_sizes_))
         n_distorted = int(np.clip(affordable - 1, 0, _CNN_COPIES))
     n_ridge_copies = 1 + mirror + min(n_distorted, _RIDGE_COPIES)
     features = np.empty((n_ridge_copies, n, n_features), np.float32)
@@ -70,14 +58,13 @@ def prepare(
         return states
 
     states, tie = take(encoder.batches(X), False), 0.0
-    if body and mirror:
-        take(body.batches(X, mirrored=True), True)
+    if mirror:
+        take(encoder.batches(X, mirrored=True), True)
         tie = _choose_tie(features[:2], labels)
-    if body:
-        rng = np.random.default_rng([body.random_state or 0, 1])
-        for copy in range(n_distorted):
-            mirrored = tie == _STRONG_TIE and copy % 2 == 0
-            states += take(body.batches(X, mirrored, rng), mirrored)
+    rng = np.random.default_rng([encoder.random_state or 0, 1])
+    for copy in range(n_distorted):
+        mirrored = tie == _STRONG_TIE and copy % 2 == 0
+        states += take(encoder.batches(X, mirrored, rng), mirrored)
     if not with_ridge:
         return Prepared(encoder, None, states)
     ridge = _fit_ridge(features, labels, np.array(sides[:n_ridge_copies], np.int64), tie)
@@ -124,20 +111,3 @@ def _fit_ridge(
     ridge = fit(features, labels)
     ridge.intercepts[testable] -= middles - middles.mean()
     return ridge
-
-
-def blend(cnn_scores: Array, ridge_scores: Array | None, cnn_share: float) -> Array:
-    """The model's log-probabilities, from the CNN's and the ridge regression's scores."""
-    if ridge_scores is None:
-        return cnn_scores
-    scores = cnn_share * cnn_scores + (1 - cnn_share) * RIDGE_SCALE * ridge_scores
-    return np.asarray(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
-
-
-def read(
-    encoder: EchoStateEncoder, ridge: CovarianceReadout | None, X: Sequences
-) -> Iterable[tuple[list[Floats], Array | None]]:
-    """Batch by batch: what the CNN reads of each sequence, and the ridge regression's scores."""
-    for batch in encoder.batches(X):
-        scores = ridge.scores(log_covariances(batch, encoder.blocks_)) if ridge else None
-        yield list(map(encoder.shorten, batch)), scores

@@ -2,24 +2,21 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from soesn import preprocessing
+from soesn._utils import recordings
 from soesn._utils.types import Array, Floats, Integers, Sequences
-from soesn.checks import check_count, check_flag, check_sequences
+from soesn.checks import MAX_FRAMES, check_count, check_flag, check_sequences
+from soesn.models.encoder import Encoder, Parts, place, whitening
 from soesn.models.multiview.clips import distort, stretching, to_clip, tracked
 from soesn.models.multiview.signals import BodySignals, ChannelGroups, SeriesSignals, named_groups
 from soesn.models.multiview.view_inputs import ViewInputs
-from soesn.models.paper.encoder import EchoStateEncoder, Parts, place, whitening
 from soesn.reservoir import Reservoir
 from soesn.skeleton import Skeleton
-from soesn.sorn import Pruning
-
-if TYPE_CHECKING:
-    from soesn.stability import RecurrenceTuner
+from soesn.sorn import SORN, Pruning
 
 MAX_CLIP_FRAMES = 4096
 MAX_CLIP_VALUES = 1_000_000
@@ -32,7 +29,8 @@ _SORNS_OWN = ("vigilance", "sorn_learning_rate", "noise", "pruning")
 _STATE_SPREAD = 0.5
 
 
-class ViewEncoder(EchoStateEncoder):
+@dataclass(eq=False, repr=False)
+class ViewEncoder(Encoder):
     """Echo states of several views of a recording, stretched to one length.
 
     A view is a set of signals, such as the directions of the bones together with the joints'
@@ -43,101 +41,97 @@ class ViewEncoder(EchoStateEncoder):
     skeleton
         The body parts, or None for any time series.
     views
-        Signals joined by "+", such as `["pose", "bones+motion"]`. `signals.BodySignals` and
-        `signals.SeriesSignals` list them. "auto" takes five views of a body or eight of a series.
+        What the reservoirs are fed: signals joined by "+", such as `["pose", "bones+motion"]`.
+        A body has the signals pose, offset, velocity, motion, speed, bones and distances. A series
+        has value, change1 to change4, and time. "auto" takes five views of a body or eight of a
+        series.
     channel_groups
         With no skeleton: the channels that belong together, such as each sensor's three axes, as
         lists of indices or a dict of them by name. By default each channel is its own group;
         more than six are split into six runs of neighbours.
     n_frames
-        The common length, by default from 24 to 4,096. A series keeps the median training length.
-        A body takes half of that, or a quarter if it is long; raise it to see a fast tremor.
-    n_neurons
-        For each reservoir; by default 32, or 64 if there is only one part.
-    input_scaling
-        I_S. A reservoir's inputs are standardised to a vector of about unit length.
-    normalise
-        Measure each body in its own bone lengths, or each channel of a series in its own spread.
+        The length that all recordings are stretched to, by default from 24 to 4,096. A series
+        keeps the median training length. A body takes half of that, or a quarter if it is long;
+        raise it to see a fast tremor.
     face_front
         Turn each body in space to face one way. Switch it off if the direction tells classes apart.
-        It does nothing to 2-D joints or to a series.
-    reservoir, vigilance, sorn_learning_rate, noise, pruning, spectral_radius, tuner
-        As in `EchoStateEncoder`. SORN sees the frames shuffled.
-    smoothing_window, remove_mean_pose, pad_to, whiten, random_state
-        As in `EchoStateEncoder`. `pad_to` applies after the stretching.
+        Joints in a plane and series have no heading.
+    reservoir
+        "random" draws each reservoir's weights, "sorn" grows them from the shuffled training
+        frames, and None passes the signals straight on.
+    n_neurons
+        The size of each reservoir; by default 32, or 64 if there is only one part.
+    vigilance
+        With "sorn": a frame whose squared distance from every node exceeds this becomes a new node.
+    sorn_learning_rate
+        With "sorn": the share of the way that a node moves towards a frame that it wins.
+    noise
+        With "sorn": it sees frame t shifted by noise / t².
+    pruning
+        With "sorn": which nodes with no edge it removes: the "idle" ones, "all", or None.
+    input_scaling
+        The size of the largest input weight. The inputs form a vector of about unit length.
+    spectral_radius
+        The size of the largest eigenvalue of the recurrent weights. A larger one remembers longer.
+    smoothing_window
+        Frames in a Savitzky–Golay filter, applied before the stretching; odd.
+    remove_mean_pose
+        Subtract from each signal of a recording its own mean over time.
+    pad_to
+        Cut or zero-pad the stretched signals to this many frames.
+    normalise
+        Measure each body in its own bone lengths, or each channel of a series in its own spread.
+    whiten
+        Decorrelate each reservoir's states, by statistics of the training data.
+    random_state
+        Seeds the reservoirs.
 
     Attributes
     ----------
-    sorns_, reservoirs_, tunings_ : dict
+    sorns_, reservoirs_ : dict
         By "view/part". A reservoir's last input is a constant 1, which gives its neurons a bias.
     group_sizes_ : list of int
         Columns of the output that belong to each view.
+    column_parts_ : list of str
+        The part that each column belongs to.
+    blocks_ : list of index arrays
+        The sets of columns whose covariances the ridge regression reads.
     n_frames_ : int
+        The length that recordings are stretched to.
 
     Examples
     --------
-    >>> from soesn import datasets
+    >>> from soesn import ViewEncoder, datasets
     >>> data = datasets.load("simulated")
     >>> encoder = ViewEncoder(data.skeleton, random_state=0).fit(data.X)
     >>> encoder.transform(data.X[:1])[0].shape, list(encoder.reservoirs_)[0]
     ((24, 800), 'bones+motion/left_arm')
     """
 
-    def __init__(
-        self,
-        skeleton: Skeleton | None = None,
-        *,
-        views: Sequence[str] | Literal["auto"] = "auto",
-        channel_groups: ChannelGroups | None = None,
-        n_frames: int | None = None,
-        face_front: bool = True,
-        reservoir: Literal["sorn", "random"] | None = "random",
-        n_neurons: int | None = None,
-        vigilance: float = 0.05,
-        sorn_learning_rate: float = 0.5,
-        noise: float = 0.1,
-        pruning: Pruning = None,
-        input_scaling: float = 0.6,
-        spectral_radius: float = 0.6,
-        tuner: "RecurrenceTuner | None" = None,
-        smoothing_window: int = 1,
-        remove_mean_pose: bool = False,
-        pad_to: int | None = None,
-        normalise: bool = True,
-        whiten: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(
-            skeleton,
-            reservoir=reservoir,
-            n_neurons=n_neurons,
-            vigilance=vigilance,
-            sorn_learning_rate=sorn_learning_rate,
-            noise=noise,
-            pruning=pruning,
-            input_scaling=input_scaling,
-            spectral_radius=spectral_radius,
-            tuner=tuner,
-            smoothing_window=smoothing_window,
-            remove_mean_pose=remove_mean_pose,
-            pad_to=pad_to,
-            normalise=normalise,
-            whiten=whiten,
-            random_state=random_state,
-        )
-        self.views = views
-        self.channel_groups = channel_groups
-        self.n_frames = n_frames
-        self.face_front = face_front
+    skeleton: Skeleton | None = None
+    _: KW_ONLY
+    views: Sequence[str] | Literal["auto"] = "auto"
+    channel_groups: ChannelGroups | None = None
+    n_frames: int | None = None
+    face_front: bool = True
+    reservoir: Literal["sorn", "random"] | None = "random"
+    n_neurons: int | None = None
+    vigilance: float = 0.05
+    sorn_learning_rate: float = 0.5
+    noise: float = 0.1
+    pruning: Pruning = None
+    input_scaling: float = 0.6
+    spectral_radius: float = 0.6
+    smoothing_window: int = 1
+    remove_mean_pose: bool = False
+    pad_to: int | None = None
+    normalise: bool = True
+    whiten: bool = False
+    random_state: int | None = None
 
     def fit(self, X: Sequences, y: object = None) -> Self:
         """Learn the reservoirs, and the scales of their inputs and states."""
-        if self.skeleton and self.channel_groups is not None:
-            raise ValueError("channel_groups is for series with no skeleton; a body has its parts")
-        check_flag("face_front", self.face_front)
-        for name in _SORNS_OWN if self.reservoir != "sorn" else ():
-            if getattr(self, name) != getattr(ViewEncoder(), name):
-                warnings.warn(f"{name} has no effect unless reservoir='sorn'", stacklevel=2)
+        self._check_own_settings()
         sequences, seen = self._start_fit(X)
         sequences = [sequences[i] for i in seen]
         self.n_frames_ = self._choose_length(sequences)
@@ -164,28 +158,20 @@ class ViewEncoder(EchoStateEncoder):
         self.inputs_ = ViewInputs.fit(self.signals_, self.views, signals)
 
         inputs = self._inputs(signals)
-        n_neurons = self.n_neurons or (32 if len(self.signals_.parts) > 1 else 64)
         for name, stack in inputs.items() if self.reservoir else ():
-            frames = stack.reshape(-1, stack.shape[2])[:, :-1]
-            shuffled = rng.permutation(frames) if self.reservoir == "sorn" else frames
-            bare = self._build(name, shuffled, n_neurons, rng)
-            bias = rng.uniform(-_BIAS, _BIAS, (bare.n_neurons, 1))
-            self._keep(name, Reservoir(np.hstack([bare.w_in, bias]), bare.w_res), list(stack))
+            self.reservoirs_[name] = self._make_reservoir(name, stack[:, :, :-1], rng)
         self._fit_states(self._states(inputs))
         return self
 
     def fit_transform(self, X: Sequences, y: object = None) -> list[Floats]:
         """Fit, and return the training sequences' echo states."""
-        sequences = list(X)
+        sequences = check_sequences(X)
         return self.fit(sequences).transform(sequences)
-
-    def transform(self, X: Sequences) -> list[Floats]:
-        """Return each sequence's `(n_frames_, neurons)` states, view by view and part by part."""
-        return [states for batch in self.batches(X) for states in batch]
 
     def inputs(self, X: Sequences) -> Parts:
         """Return what each reservoir is fed: a list of `(frames, channels)` by "view/part"."""
-        signals = self.signals_.measure(*self._clips(self._checked(X)))
+        clips, durations = self._clips(self._checked(X))
+        signals = self.signals_.measure(clips, durations)
         return {name: list(stack) for name, stack in self._inputs(signals).items()}
 
     @property
@@ -220,17 +206,39 @@ class ViewEncoder(EchoStateEncoder):
         """Hand values at the frames of the states, shortened or not, back to the recording's."""
         values = stretching(self.pad_to or self.n_frames_, len(values)).T @ values
         clip = place(values, slice(0, self.n_frames_), self.n_frames_)
-        span = preprocessing.seen_span(tracked(sequence, self.skeleton))
+        span = recordings.seen_span(tracked(sequence, self.skeleton))
         return place(stretching(span.stop - span.start, len(clip)).T @ clip, span, len(sequence))
 
-    def _checked(self, X: Sequences) -> list[Array]:
-        check_is_fitted(self, "group_sizes_")
-        return check_sequences(X, self.frame_shape_)
+    def _check_own_settings(self) -> None:
+        if self.views is None:
+            raise ValueError("views must not be None; SOConvESNClassifier.paper(...) has no views")
+        if self.skeleton and self.channel_groups is not None:
+            raise ValueError("channel_groups is for series with no skeleton; a body has its parts")
+        check_flag("face_front", self.face_front)
+        if self.pad_to is not None:
+            check_count("pad_to", self.pad_to, high=MAX_FRAMES)
+        for name in _SORNS_OWN if self.reservoir != "sorn" else ():
+            if getattr(self, name) != getattr(ViewEncoder, name):
+                warnings.warn(f"{name} has no effect unless reservoir='sorn'", stacklevel=3)
+
+    def _make_reservoir(self, name: str, stack: Array, rng: np.random.Generator) -> Reservoir:
+        """A reservoir for these inputs, with a column of weights for the constant after them."""
+        frames = stack.reshape(-1, stack.shape[2])
+        size = self.n_neurons or (32 if len(self.signals_.parts) > 1 else 64)
+        scales = self.input_scaling, self.spectral_radius
+        if self.reservoir == "random":
+            bare = Reservoir.random(frames.shape[1], size, *scales, random_state=rng)
+        else:
+            sorn = SORN(size, self.vigilance, self.sorn_learning_rate, self.noise, self.pruning)
+            self.sorns_[name] = sorn.fit(rng.permutation(frames)[:MAX_FRAMES])
+            bare = Reservoir.from_sorn(sorn, *scales)
+        bias = rng.uniform(-_BIAS, _BIAS, (bare.n_neurons, 1))
+        return Reservoir(np.hstack([bare.w_in, bias]), bare.w_res)
 
     def _choose_length(self, sequences: list[Array]) -> int:
         if self.n_frames is not None:
             return check_count("n_frames", self.n_frames, low=2, high=MAX_CLIP_FRAMES)
-        typical = np.median([len(preprocessing.trim(tracked(s, self.skeleton))) for s in sequences])
+        typical = np.median([len(recordings.trim(tracked(s, self.skeleton))) for s in sequences])
         if self.skeleton:
             typical = max(min(typical / 2, _CNN_FRAMES), typical / 4)
         return int(np.clip(typical, _FEWEST_FRAMES, MAX_CLIP_FRAMES))
@@ -270,7 +278,7 @@ class ViewEncoder(EchoStateEncoder):
         variances = np.concatenate([states.var(axis=0) for states in frames.values()])
         self.state_scale_ = np.zeros_like(self.state_mean_)
         self.column_parts_ = np.repeat(parts * len(sizes), sizes.ravel()).tolist()
-        self.blocks_: list[Integers] = []
+        self.blocks_ = []
         for view in np.split(np.arange(sizes.sum()), sizes.sum(axis=1).cumsum()[:-1]):
             self.state_scale_[view] = _STATE_SPREAD / (np.sqrt(variances[view].mean()) + 1e-6)
             own = [view[np.take(self.column_parts_, view) == part] for part in parts]

@@ -1,56 +1,78 @@
-"""From recordings to echo states: preprocessing, and one reservoir for each body part."""
+"""Lee & Loo's encoder: their preprocessing, and one reservoir for each body part."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
-from soesn import preprocessing
-from soesn._utils.types import Array, Sequences
-from soesn.checks import MAX_FRAMES, MAX_NEURONS, check_count, check_flag, check_sequences
-from soesn.reservoir import Reservoir
+from soesn._utils import recordings
+from soesn._utils.types import Array, Floats, Sequences
+from soesn.checks import MAX_FRAMES, check_choice, check_count
+from soesn.models.encoder import Encoder, Parts, place, whitening
+from soesn.reservoir import Rescale, Reservoir
 from soesn.skeleton import Skeleton
-from soesn.sorn import SORN, Pruning
+from soesn.sorn import SORN, Distance, Pruning
+from soesn.stability import RecurrenceTuner, Tuning
 
-if TYPE_CHECKING:
-    from soesn.stability import RecurrenceTuner, Tuning
-
-Parts = dict[str, list[Array]]
+# Model files and studies of format 1 do not list these settings, and were all made with them.
+FORMAT_1_READING = {
+    "distance": "squared",
+    "directed": False,
+    "rescale": "matrix",
+    "origin": "frame",
+}
 
 _GROUPS = (("left_arm", "right_arm"), ("left_leg", "right_leg"), ("trunk",))
 _BODY_SCALE = 0.3  # about the root mean square of an adult's hip-centred coordinates, in metres
 _FEWEST_NEURONS = 48  # three for each channel is too few for a series of one or two
 _UNIT_RATIO = 30  # bodies differ by far less than this, metres and centimetres by more
-_WHITENING_FLOOR = 1e-4  # directions with less of the top variance than this are damped
 
 
-class EchoStateEncoder(TransformerMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class EchoStateEncoder(Encoder):
     """The first half of SO-ConvESN (Lee & Loo Fig. 4). The defaults are the paper's.
 
     Parameters
     ----------
     skeleton
-        The body parts. With None, all channels form one part, and are not hip-centred.
+        The body parts. With None, all channels form one part, and are not centred on the hips.
     reservoir
-        "sorn", "random", or None to pass the preprocessed coordinates straight on.
+        "sorn" grows each part's reservoir from its training frames. "random" draws its weights,
+        and None passes the coordinates straight on; those two have no use for SORN's settings.
     n_neurons
         N for every part; by default three for each coordinate of the longest limb. With no
         skeleton, three for each channel and at least 48. SORN may end with fewer.
-    vigilance, sorn_learning_rate, noise, pruning
-        V, ε, η and the pruning rule of `SORN`.
-    input_scaling, spectral_radius
-        I_S and S_R of `Reservoir`.
+    vigilance
+        V of Eq. 7: a frame that is farther than this from every node of SORN becomes a new node.
+    distance
+        Whether that distance is "squared", as Eq. 4 prints it, or "euclidean", as the text says.
+    sorn_learning_rate
+        ε of Eq. 8: the share of the way that a node moves towards a frame that it wins.
+    noise
+        η of Eq. 1: SORN sees frame t shifted by η / t².
+    pruning
+        Which nodes with no edge SORN removes: the "idle" ones, "all", or None.
+    directed
+        Whether an edge of SORN (Eq. 9) runs only from the nearest node to the second nearest.
+    rescale
+        Whether Eq. 11 takes one minimum and maximum for the whole "matrix" of SORN's nodes, or
+        one for each "coordinate", or for each "node".
+    input_scaling
+        I_S of Eq. 11: the size of the largest input weight.
+    spectral_radius
+        S_R of Eq. 12: the size of the largest eigenvalue of the recurrent weights.
     tuner
         A `RecurrenceTuner` chooses I_S and S_R for each part instead. That is SORN-E.
+    origin
+        Whether each "frame" is centred on its own hips, or each "recording" on its mean hips.
     smoothing_window
         Frames in the Savitzky–Golay filter; odd.
     remove_mean_pose
         Subtract from each recording its own mean over time.
     pad_to
-        Cut or zero-pad every input to this many frames, as §4.2 does literally.
+        "longest" pads every recording with zeros to the length of the longest one in training, as
+        §4.2 does. A number pads or cuts each to that many frames, and None leaves them as they are.
     normalise
         Bring the training data to a standard size, so that its unit does not matter. Otherwise
         joints must be in metres.
@@ -68,93 +90,60 @@ class EchoStateEncoder(TransformerMixin, BaseEstimator):
     column_parts_ : list of str
         The part that each column belongs to.
     blocks_ : list of index arrays
-        The columns whose covariance the closed-form readout takes: each part's own.
+        The columns of each part.
     """
 
-    def __init__(
-        self,
-        skeleton: Skeleton | None = None,
-        *,
-        reservoir: Literal["sorn", "random"] | None = "sorn",
-        n_neurons: int | None = None,
-        vigilance: float = 0.05,
-        sorn_learning_rate: float = 0.5,
-        noise: float = 0.1,
-        pruning: Pruning = "idle",
-        input_scaling: float = 0.1,
-        spectral_radius: float = 0.99,
-        tuner: "RecurrenceTuner | None" = None,
-        smoothing_window: int = 5,
-        remove_mean_pose: bool = False,
-        pad_to: int | None = None,
-        normalise: bool = False,
-        whiten: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.skeleton = skeleton
-        self.reservoir = reservoir
-        self.n_neurons = n_neurons
-        self.vigilance = vigilance
-        self.sorn_learning_rate = sorn_learning_rate
-        self.noise = noise
-        self.pruning = pruning
-        self.input_scaling = input_scaling
-        self.spectral_radius = spectral_radius
-        self.tuner = tuner
-        self.smoothing_window = smoothing_window
-        self.remove_mean_pose = remove_mean_pose
-        self.pad_to = pad_to
-        self.normalise = normalise
-        self.whiten = whiten
-        self.random_state = random_state
+    skeleton: Skeleton | None = None
+    _: KW_ONLY
+    reservoir: Literal["sorn", "random"] | None = "sorn"
+    n_neurons: int | None = None
+    vigilance: float = 0.05
+    distance: Distance = "squared"
+    sorn_learning_rate: float = 0.5
+    noise: float = 0.1
+    pruning: Pruning = "idle"
+    directed: bool = False
+    rescale: Rescale = "matrix"
+    input_scaling: float = 0.1
+    spectral_radius: float = 0.99
+    tuner: RecurrenceTuner | None = None
+    origin: Literal["frame", "recording"] = "frame"
+    smoothing_window: int = 5
+    remove_mean_pose: bool = False
+    pad_to: int | Literal["longest"] | None = None
+    normalise: bool = False
+    whiten: bool = False
+    random_state: int | None = None
 
     def fit(self, X: Sequences, y: object = None) -> Self:
         """Learn the reservoirs from the training sequences, in the order given.
 
-        SORN reads at most their first `checks.MAX_FRAMES` frames.
+        SORN reads at most their first million frames.
         """
         self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: Sequences, y: object = None) -> list[NDArray[np.float32]]:
+    def fit_transform(self, X: Sequences, y: object = None) -> list[Floats]:
         """Fit, and return the training sequences' echo states."""
+        self._check_own_settings()
         sequences, seen = self._start_fit(X)
 
-        def training(parts: Parts, part: str) -> list[Array]:
-            return [parts[part][i] for i in seen]
+        def training(parts: Parts) -> Parts:
+            return {part: [parts[part][i] for i in seen] for part in parts}
 
         cleaned = self._clean(sequences)
         self.body_size_ = float(np.median([_body_size(sequences[i]) for i in seen]))
-        self._fit_scale({part: np.concatenate(training(cleaned, part)) for part in cleaned})
+        self.longest_ = max(len(series) for part in cleaned.values() for series in part)
+        self._fit_scale(training(cleaned))
         inputs = self._pad(self._scale(cleaned))
-        rng = np.random.default_rng(self.random_state)
-        widest = max(part[0].shape[1] for part in inputs.values())
-        n_neurons = self.n_neurons or max(3 * widest, 0 if self.skeleton else _FEWEST_NEURONS)
-        for part in inputs if self.reservoir else ():
-            reservoir = self._build(part, np.concatenate(training(inputs, part)), n_neurons, rng)
-            self._keep(part, reservoir, training(inputs, part))
-
+        self._fit_reservoirs(training(inputs))
         states = self._run(inputs)
-        self.whitening_ = {
-            part: whitening(np.concatenate(training(states, part)))
-            for part in (states if self.whiten else ())
-        }
-        groups = _GROUPS if self.skeleton else [tuple(states)]
-        widths = {part: states[part][0].shape[1] for part in states}
-        self.column_parts_ = [part for part in widths for _ in range(widths[part])]
-        self.blocks_ = [np.flatnonzero(np.isin(self.column_parts_, part)) for part in widths]
-        sizes = [sum(widths.get(part, 0) for part in group) for group in groups]
-        self.group_sizes_ = [size for size in sizes if size]
+        self._fit_states(training(states))
         return self._join(states)
-
-    def transform(self, X: Sequences) -> list[NDArray[np.float32]]:
-        """Return each sequence's `(frames, neurons)` states, the parts side by side."""
-        return self._join(self._run(self.inputs(X)))
 
     def inputs(self, X: Sequences) -> Parts:
         """Return what each part's reservoir is fed: a list of `(frames, channels)` by part."""
-        check_is_fitted(self, "group_sizes_")
-        sequences = check_sequences(X, self.frame_shape_)
+        sequences = self._checked(X)
         for i, sequence in enumerate(sequences if self.skeleton and self.body_size_ else ()):
             ratio = _body_size(sequence) / self.body_size_
             if ratio > _UNIT_RATIO or 0 < ratio < 1 / _UNIT_RATIO:
@@ -164,75 +153,42 @@ class EchoStateEncoder(TransformerMixin, BaseEstimator):
                 )
         return self._pad(self._scale(self._clean(sequences)))
 
-    # What a classifier asks of any encoder.
-
-    def batches(self, X: Sequences) -> Iterator[list[NDArray[np.float32]]]:
-        """The states of the sequences, in order, in one or more lists."""
-        yield self.transform(X)
-
-    def shorten(self, states: NDArray[np.float32]) -> NDArray[np.float32]:
-        """What the CNN reads of a sequence's states: here, all of them."""
-        return states
+    def batches(self, X: Sequences) -> Iterator[list[Floats]]:
+        """The states of all the sequences, as one list."""
+        yield self._join(self._run(self.inputs(X)))
 
     def spread(self, values: Array, sequence: Array) -> Array:
         """Hand values at the frames of the states back to the frames of the recording."""
-        return place(values, preprocessing.seen_span(sequence), len(sequence))
+        return place(values, recordings.seen_span(sequence), len(sequence))
 
-    def _start_fit(self, X: Sequences) -> tuple[list[Array], list[int]]:
-        """The checked sequences, and the indices of those that hold anything to learn from."""
-        self._check_settings()
-        sequences = check_sequences(X)
-        self.frame_shape_ = sequences[0].shape[1:]
-        if self.skeleton:
-            preprocessing.check_joints(sequences[0], self.skeleton, "sequence 0")
-        seen = [i for i, s in enumerate(sequences) if not preprocessing.lost_frames(s).all()]
-        if not seen:
-            raise ValueError("every frame of every sequence is lost (all zeros or NaN)")
-        self.sorns_: dict[str, SORN] = {}
-        self.reservoirs_: dict[str, Reservoir] = {}
-        self.tunings_: dict[str, Tuning] = {}
-        return sequences, seen
-
-    def _keep(self, name: str, reservoir: Reservoir, inputs: list[Array]) -> None:
-        if self.tuner is not None:
-            self.tunings_[name] = self.tuner.tune(reservoir, inputs)
-            reservoir = self.tunings_[name].reservoir
-        self.reservoirs_[name] = reservoir
-
-    def _check_settings(self) -> None:
-        if not isinstance(self.skeleton, Skeleton | None):
-            raise ValueError(f"skeleton must be a Skeleton or None, found {self.skeleton!r}")
-        if self.reservoir not in ("sorn", "random", None):
-            raise ValueError(
-                f"reservoir must be 'sorn', 'random' or None, found {self.reservoir!r}"
-            )
+    def _check_own_settings(self) -> None:
+        check_choice("origin", self.origin, ["frame", "recording"])
+        if self.pad_to not in (None, "longest"):
+            check_count("pad_to, unless it is 'longest',", self.pad_to, high=MAX_FRAMES)
         if self.tuner is not None and self.reservoir is None:
             raise ValueError("a tuner needs a reservoir, but reservoir=None")
-        for name, limit in (("n_neurons", MAX_NEURONS), ("pad_to", MAX_FRAMES)):
-            if getattr(self, name) is not None:
-                check_count(name, getattr(self, name), high=limit)
-        for name in ("remove_mean_pose", "normalise", "whiten"):
-            check_flag(name, getattr(self, name))
 
     def _clean(self, sequences: list[Array]) -> Parts:
+        """The steps of §4.2, up to the padding."""
         parts: Parts = {}
         for sequence in sequences:
+            filled = recordings.fill_missing(recordings.trim(sequence))
             if self.skeleton:
-                joints = preprocessing.preprocess(sequence, self.skeleton, self.smoothing_window)
-                split = preprocessing.body_parts(joints, self.skeleton)
+                centred = recordings.centre_on_hips(filled, self.skeleton, self.origin == "frame")
+                smoothed = recordings.smooth(centred, self.smoothing_window)
+                split = recordings.body_parts(smoothed, self.skeleton)
             else:
-                filled = preprocessing.fill_missing(preprocessing.trim(sequence))
-                series = preprocessing.smooth(filled, self.smoothing_window)
+                smoothed = recordings.smooth(filled, self.smoothing_window)
                 # A channel that is never seen stays NaN, and later gets the training mean.
-                series = np.where(np.isnan(sequence).all(axis=0), np.nan, series)
+                series = np.where(np.isnan(sequence).all(axis=0), np.nan, smoothed)
                 split = {"all": series.reshape(len(series), -1)}
             for part, series in split.items():
                 mean = series.mean(axis=0) if self.remove_mean_pose else 0.0
                 parts.setdefault(part, []).append(series - mean)
         return parts
 
-    def _fit_scale(self, frames: dict[str, Array]) -> None:
-        values = np.hstack(list(frames.values()))
+    def _fit_scale(self, parts: Parts) -> None:
+        values = np.hstack([np.concatenate(part) for part in parts.values()])
         self.fill_: Array | float = 0.0
         self.offset_: Array | float = 0.0
         self.scale_: Array | float = 1.0
@@ -262,22 +218,66 @@ class EchoStateEncoder(TransformerMixin, BaseEstimator):
         return {part: list(map(scale, parts[part])) for part in parts}
 
     def _pad(self, parts: Parts) -> Parts:
-        if (n := self.pad_to) is None:
-            return parts
-        return {p: [np.pad(s[:n], [(0, n - len(s[:n])), (0, 0)]) for s in parts[p]] for p in parts}
+        def pad(series: Array) -> Array:
+            if self.pad_to is None:
+                return series
+            if self.pad_to == "longest":
+                padded = np.zeros((max(self.longest_, len(series)), series.shape[1]))
+            else:
+                padded = np.zeros((self.pad_to, series.shape[1]))
+            padded[: len(series)] = series[: len(padded)]
+            return padded
 
-    def _build(self, part: str, frames: Array, size: int, rng: np.random.Generator) -> Reservoir:
+        return {part: list(map(pad, parts[part])) for part in parts}
+
+    def _fit_reservoirs(self, inputs: Parts) -> None:
+        self.tunings_: dict[str, Tuning] = {}
+        rng = np.random.default_rng(self.random_state)
+        widest = max(part[0].shape[1] for part in inputs.values())
+        size = self.n_neurons or max(3 * widest, 0 if self.skeleton else _FEWEST_NEURONS)
         scales = self.input_scaling, self.spectral_radius
-        if self.reservoir == "random":
-            return Reservoir.random(frames.shape[1], size, *scales, random_state=rng)
-        sorn = SORN(size, self.vigilance, self.sorn_learning_rate, self.noise, self.pruning)
-        self.sorns_[part] = sorn.fit(frames[:MAX_FRAMES])
-        return Reservoir.from_sorn(sorn, *scales)
+        for part in inputs if self.reservoir else ():
+            frames = np.concatenate(inputs[part])[:MAX_FRAMES]
+            if self.reservoir == "random":
+                reservoir = Reservoir.random(frames.shape[1], size, *scales, random_state=rng)
+            else:
+                self.sorns_[part] = self._make_sorn(size).fit(frames)
+                reservoir = Reservoir.from_sorn(self.sorns_[part], *scales, rescale=self.rescale)
+            if self.tuner is not None:
+                self.tunings_[part] = self.tuner.tune(reservoir, inputs[part])
+                reservoir = self.tunings_[part].reservoir
+            self.reservoirs_[part] = reservoir
+
+    def _make_sorn(self, n_nodes: int) -> SORN:
+        return SORN(
+            n_nodes,
+            vigilance=self.vigilance,
+            learning_rate=self.sorn_learning_rate,
+            noise=self.noise,
+            pruning=self.pruning,
+            distance=self.distance,
+            directed=self.directed,
+        )
+
+    def _fit_states(self, states: Parts) -> None:
+        """Whiten the states if asked to, and say which columns of the output belong together."""
+        self.whitening_ = {
+            part: whitening(np.concatenate(states[part]))
+            for part in (states if self.whiten else ())
+        }
+        widths = {part: states[part][0].shape[1] for part in states}
+        self.column_parts_ = [part for part in widths for _ in range(widths[part])]
+        self.blocks_ = [np.flatnonzero(np.isin(self.column_parts_, part)) for part in widths]
+        groups = _GROUPS if self.skeleton else [tuple(states)]
+        sizes = [sum(widths.get(part, 0) for part in group) for group in groups]
+        self.group_sizes_ = [size for size in sizes if size]
 
     def _run(self, inputs: Parts) -> Parts:
-        return inputs | {part: r.run_all(inputs[part]) for part, r in self.reservoirs_.items()}
+        return inputs | {
+            part: r.run_unchecked(inputs[part]) for part, r in self.reservoirs_.items()
+        }
 
-    def _join(self, states: Parts) -> list[NDArray[np.float32]]:
+    def _join(self, states: Parts) -> list[Floats]:
         whitened = states | {
             part: [(sequence - mean) @ matrix for sequence in states[part]]
             for part, (mean, matrix) in self.whitening_.items()
@@ -286,21 +286,7 @@ class EchoStateEncoder(TransformerMixin, BaseEstimator):
         return [np.concatenate(parts, axis=1, dtype=np.float32) for parts in sequences]
 
 
-def place(values: Array, span: slice, n_frames: int) -> Array:
-    """Put rows into `span` of `n_frames` rows of zeros. Its last row takes those of any padding."""
-    frames = np.zeros((n_frames, values.shape[1]))
-    np.add.at(frames, np.minimum(span.start + np.arange(len(values)), span.stop - 1), values)
-    return frames
-
-
 def _body_size(sequence: Array) -> float:
     """The largest extent of a frame along an axis; 0 if no frame has two joints."""
     extents = np.fmax.reduce(sequence, axis=1) - np.fmin.reduce(sequence, axis=1)
     return float(np.fmax.reduce(extents, axis=None, initial=0))
-
-
-def whitening(states: Array) -> tuple[Array, Array]:
-    """The mean, and the symmetric matrix that gives the states equal variance in all directions."""
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(states, rowvar=False, bias=True)))
-    floor = _WHITENING_FLOOR * variances.max() + 1e-12
-    return states.mean(axis=0), axes / np.sqrt(np.abs(variances) + floor) @ axes.T

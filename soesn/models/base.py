@@ -1,0 +1,190 @@
+"""What the two classifiers share: fit, predict, explain and save."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from soesn._utils.types import Array, Floats, Integers, Sequences, State
+from soesn.checks import (
+    MAX_FILTERS,
+    check_count,
+    check_sequences,
+    check_weights,
+    draw_seed,
+    encode_labels,
+)
+from soesn.models import storage
+from soesn.models.encoder import Encoder
+from soesn.models.explanation import Explanation, trace
+from soesn.models.multiview.covariance import CovarianceReadout, log_covariances
+from soesn.network import Committee, MultiscaleCNN
+from soesn.training import Runner, Training, load_weights
+
+RIDGE_SCALE = 12.0  # brings the ridge's scores, which differ by up to 1, to the size of logits
+
+
+class Prepared(NamedTuple):
+    """All that is fitted before the CNN, and one or more copies of the states that it trains on."""
+
+    encoder: Encoder
+    ridge: CovarianceReadout | None
+    states: list[Floats]
+
+
+class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """An encoder whose echo states are read by a CNN, and perhaps by ridge regression too."""
+
+    _encoder_class: ClassVar[type[Encoder]]
+    _network_class: ClassVar[type[MultiscaleCNN | Committee]]
+
+    n_filters: int
+    kernel_sizes: Sequence[int]
+    learning_rate: float
+    batch_size: int
+    n_epochs: int
+    device: str
+    progress: bool
+    random_state: int | None
+
+    def fit(self, X: Sequences, y: ArrayLike) -> Self:
+        """Build the reservoirs on `X`, then fit the readouts to their echo states."""
+        n_epochs = check_count("n_epochs", self.n_epochs)
+        self._filter_shape()  # A bad setting is refused before the work, not after it.
+        sequences = check_sequences(X)
+        classes, labels = encode_labels(y, len(sequences))
+        seed = draw_seed(self.random_state)
+        encoder, ridge, states = self.prepare(sequences, labels, seed)
+        training = self.start_training(encoder, states, labels, seed)
+        del states  # The training holds its own copy.
+        training.run(n_epochs if self.share() else 0, self.progress)
+        return self.adopt(classes, encoder, ridge, training.state(weights_only=True))
+
+    def predict_proba(self, X: Sequences) -> Array:
+        """The probability of each of `classes_`. No sequence affects another's."""
+        check_is_fitted(self)
+        runner = self._cpu_runner if self.device == "cpu" else Runner(self.network_, self.device)
+        scores = []
+        for states, ridge_scores in read(self.encoder_, self.ridge_, X):
+            cnn_scores = runner.log_probabilities(runner.pack(states))
+            scores.append(blend(cnn_scores, ridge_scores, self.cnn_share_))
+        return np.exp(np.concatenate(scores))
+
+    def predict(self, X: Sequences) -> NDArray[Any]:
+        """The most probable label of each sequence."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def explain(self, sequence: ArrayLike, label: Any = None) -> Explanation:
+        """Trace the score of `label`, by default the predicted one, to frames and body parts."""
+        check_is_fitted(self)
+        alone = check_sequences([sequence], self.encoder_.frame_shape_)
+        label = self.predict(alone).tolist()[0] if label is None else label
+        if label not in (classes := self.classes_.tolist()):
+            raise ValueError(f"label must be one of {classes}, found {label!r}")
+        direction = np.eye(len(classes))[classes.index(label)] - 1 / len(classes)
+        cnn, ridge = np.outer([self.cnn_share_, (1 - self.cnn_share_) * RIDGE_SCALE], direction)
+        return trace(alone, label, self.encoder_, self.network_, cnn, self.ridge_, ridge)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, whole or not at all. `soesn.load` reads it."""
+        check_is_fitted(self)
+        settings = dict(self.settings_)
+        if isinstance(settings["random_state"], np.random.RandomState):
+            settings["random_state"] = self.encoder_.random_state  # the seed that it gave
+        contents = {
+            "settings": settings,
+            "classes": self.classes_,
+            "encoder": self.encoder_,
+            "ridge": self.ridge_,
+            "cnn_share": self.cnn_share_,
+            "weights": {name: w.numpy() for name, w in self.network_.state_dict().items()},
+        }
+        storage.write(contents, path)
+
+    # The steps of `fit`, which a search takes one at a time.
+
+    def make_encoder(self, seed: int) -> Encoder:
+        """An unfitted encoder with this model's settings."""
+        encoder = self._encoder_class()
+        settings = {name: getattr(self, name) for name in encoder.get_params()}
+        return clone(encoder.set_params(**settings | {"random_state": seed}))
+
+    @abstractmethod
+    def prepare(self, X: Sequences, labels: Integers, seed: int) -> Prepared:
+        """Fit all that comes before the CNN."""
+
+    def start_training(
+        self, encoder: Encoder, states: list[Floats], labels: Integers, seed: int
+    ) -> Training:
+        """A new CNN for the echo states of a fitted encoder, at epoch 0."""
+        return Training(
+            self._make_network(encoder, int(labels.max()) + 1, seed),
+            states,
+            labels,
+            n_copies=len(states) // len(labels),
+            learning_rate=self.learning_rate,
+            batch_size=self.batch_size,
+            seed=seed,
+            device=self.device,
+        )
+
+    def adopt(
+        self, classes: NDArray[Any], encoder: Encoder, ridge: CovarianceReadout | None, state: State
+    ) -> Self:
+        """Become the fitted model that has these parts, and the weights of a training state."""
+        network = self._make_network(encoder, len(classes), seed=0)
+        load_weights(network, state)
+        self.classes_, self.encoder_, self.ridge_, self.network_ = classes, encoder, ridge, network
+        self.cnn_share_, self.settings_ = self.share(), self.get_params(deep=False)
+        self._cpu_runner = Runner(network)
+        return self
+
+    def share(self) -> float:
+        """The CNN's weight in the class scores."""
+        return 1.0
+
+    def _filter_shape(self) -> tuple[int, list[int]]:
+        n_filters = check_count("n_filters", self.n_filters, high=MAX_FILTERS)
+        if np.ndim(self.kernel_sizes) != 1 or not len(self.kernel_sizes):
+            raise ValueError(f"kernel_sizes must be like (2, 3, 4), found {self.kernel_sizes!r}")
+        return n_filters, [check_count("a kernel size", k) for k in self.kernel_sizes]
+
+    def _make_network(
+        self, encoder: Encoder, n_classes: int, seed: int
+    ) -> MultiscaleCNN | Committee:
+        n_filters, sizes = self._filter_shape()
+        groups = encoder.group_sizes_
+        n_weights = n_filters * (sum(sizes) * sum(groups) + len(sizes) * len(groups) * n_classes)
+        check_weights("CNN", n_weights)
+        return self._network_class(groups, n_classes, n_filters, sizes, seed)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
+        return tags
+
+
+def read(
+    encoder: Encoder, ridge: CovarianceReadout | None, X: Sequences
+) -> Iterator[tuple[list[Floats], Array | None]]:
+    """Batch by batch: what the CNN reads of each sequence, and the ridge regression's scores."""
+    for batch in encoder.batches(X):
+        scores = ridge.scores(log_covariances(batch, encoder.blocks_)) if ridge else None
+        yield list(map(encoder.shorten, batch)), scores
+
+
+def blend(cnn_scores: Array, ridge_scores: Array | None, cnn_share: float) -> Array:
+    """The model's log-probabilities, from the CNN's and the ridge regression's scores."""
+    if ridge_scores is None:
+        return cnn_scores
+    scores = cnn_share * cnn_scores + (1 - cnn_share) * RIDGE_SCALE * ridge_scores
+    return np.asarray(log_softmax(scores, axis=1))

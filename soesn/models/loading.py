@@ -1,0 +1,60 @@
+"""Load a saved classifier, of this release or an earlier one."""
+
+import os
+from typing import Any
+
+from soesn.models import storage
+from soesn.models.base import EchoStateClassifier
+from soesn.models.multiview.classifier import SOConvESNClassifier
+from soesn.models.multiview.views import ViewEncoder
+from soesn.models.paper.classifier import LeeLooClassifier
+from soesn.models.paper.encoder import FORMAT_1_READING
+
+
+def load(path: str | os.PathLike[str]) -> EchoStateClassifier:
+    """Read a model that a classifier's `save` wrote. It predicts as it did, on the CPU.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from soesn import SOConvESNClassifier, datasets, load
+    >>> data = datasets.load("simulated")
+    >>> model = SOConvESNClassifier.paper(data.skeleton, n_epochs=1).fit(data.X, data.y)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(f"{folder}/model.soesn")
+    ...     again = load(f"{folder}/model.soesn")
+    >>> bool((again.predict(data.X) == model.predict(data.X)).all())
+    True
+    """
+    with storage.opened(path) as (version, contents):
+        if version == 1:
+            _upgrade_format_1(contents)
+        encoder = contents["encoder"]
+        kind = SOConvESNClassifier if isinstance(encoder, ViewEncoder) else LeeLooClassifier
+        model = kind(**contents["settings"] | {"device": "cpu"})
+        weights = {f"weight/{name}": values for name, values in contents["weights"].items()}
+        model.adopt(contents["classes"], encoder, contents["ridge"], weights)
+        model.cnn_share_ = contents["cnn_share"]
+        return model
+
+
+def _upgrade_format_1(contents: dict[str, Any]) -> None:
+    """Format 1 had one list of settings for both models, and fewer readings of the paper."""
+    settings, encoder = contents["settings"], contents["encoder"]
+    share = settings["cnn_share"]
+    contents["cnn_share"] = (0.4 if settings["skeleton"] else 0.25) if share is None else share
+    if isinstance(encoder, ViewEncoder):
+        del settings["tuner"], vars(encoder)["tuner"]
+        return
+    for name in [
+        "views",
+        "channel_groups",
+        "n_frames",
+        "face_front",
+        "cnn_share",
+        "mirror",
+        "augment",
+    ]:
+        del settings[name]
+    settings |= FORMAT_1_READING
+    encoder.set_params(**FORMAT_1_READING)
