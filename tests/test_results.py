@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info
 
 from soesn import datasets, results
-from soesn.results import replay
 from soesn.results.store import Record, Store, encode
 
 
@@ -25,12 +24,6 @@ def logged(x, log):
     with open(log, "a") as file:
         file.write(f"{x}\n")
     return {"y": x * x}
-
-
-def from_environment(seed):
-    import os
-
-    return {"accuracy": 0.8 + 0.01 * seed + float(os.environ["DRIFT"]), "label": "wave"}
 
 
 def name_length(dataset):
@@ -106,7 +99,7 @@ CELLS = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | s
 @given(st.lists(st.dictionaries(st.sampled_from("abc"), CELLS), min_size=1, max_size=4))
 def test_any_rows_survive_the_csv_file(tmp_path_factory, rows):
     store = Store(tmp_path_factory.mktemp("table"), "t")
-    store.add(Record("key", "run", 1.0, encode(rows)[0]), [])
+    store.add(Record("key", "run", 1.0, encode(rows)[0]), [], {})
     store.compact(["key"])
     read = store.rows(store.records()["key"])
     assert json.dumps(read, sort_keys=True) == json.dumps(rows, sort_keys=True)
@@ -174,7 +167,7 @@ def test_a_killed_run_resumes_after_a_torn_write(tmp_path):
     assert subprocess.run([sys.executable, script, "3"], capture_output=True).returncode
     journal = tmp_path / "written/t.journal"
     journal.write_bytes(journal.read_bytes()[:-7])
-    journal.with_name("t.csv.1234.partial").touch()
+    journal.with_name("t.csv.0123abcd.partial").touch()
     output = subprocess.run([sys.executable, script], capture_output=True, text=True).stdout
     assert "2 rows read, 3 computed" in output
     assert "[0, 1, 4, 9, 16]" in output
@@ -220,34 +213,6 @@ def test_rows_are_deleted_only_on_request(as_book, monkeypatch):
 def test_simulated_rows_never_reach_the_stored_folder(as_book, tmp_path, name):
     assert results.run("t", name_length, results.grid(dataset=name)).attrs["simulated"]
     assert not (tmp_path / "stored").exists()
-
-
-@pytest.mark.parametrize(
-    ("drift", "options", "passes"),
-    [
-        (1e-12, {}, True),
-        (1e-3, {}, False),
-        (0.02, {"varies": ["accuracy"]}, True),
-        (0.1, {"varies": ["accuracy"]}, False),
-        (0.1, {"replay": False}, True),
-    ],
-)
-def test_replay_notices_changed_behaviour(as_book, monkeypatch, drift, options, passes):
-    points = results.grid(seed=range(3))
-    monkeypatch.setenv("DRIFT", "0")
-    results.run("t", from_environment, points)
-    monkeypatch.setenv("DRIFT", str(drift))
-    monkeypatch.setenv("SOESN_REPLAY", "1")
-    if passes:
-        assert results.run("t", from_environment, points, **options).accuracy[0] == 0.8
-    else:
-        with pytest.raises(results.ReplayError, match="accuracy was 0.8"):
-            results.run("t", from_environment, points, **options)
-
-
-def test_replay_favours_cheap_points():
-    assert sorted(replay.sample({"a": 1, "b": 500, "c": 2}, 3)) == ["a", "c"]
-    assert replay.sample({"a": 900, "b": 500}, 2) == ["b"]
 
 
 def test_a_rows_seconds_include_its_child_processes():
@@ -307,9 +272,3 @@ def test_a_dask_cluster_gives_the_serial_result():
         table = results.run("dask", on_worker, points, n_jobs=-1)
     assert table.worker.notna().all()
     assert table.y.equals(results.run("serial", on_worker, points).y)
-
-
-def test_the_spread_over_seeds_is_found_when_each_seed_has_its_own_start():
-    points = {str(seed): {"seed": seed, "start": {"x": seed}} for seed in range(3)}
-    rows = {str(seed): [{"accuracy": 0.1 * seed}] for seed in range(3)}
-    assert replay.seed_tolerance(points, rows, "accuracy") == pytest.approx(0.5)

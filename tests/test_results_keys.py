@@ -114,6 +114,6 @@ def test_numbers_key_by_value():
 
     assert key(a=1) == key(a=1.0) == key(a=np.int32(1)) == key(a=np.float64(1))
     assert key(a=0.3) == key(a=0.1 + 0.2)
-    assert key(a=1, b=(2, 3)) == key(b=np.array([2, 3]), a=1)
+    assert key(a=1, b=[2, 3]) == key(b=np.array([2, 3]), a=1)
     assert len({key(a=value) for value in [1, True, "1", [1], None, np.nan, 1.000001]}) == 7
     assert key(a=2**60) != key(a=2**60 + 1)

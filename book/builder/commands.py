@@ -77,10 +77,7 @@ def check() -> None:
     shutil.rmtree(execution.CACHE, ignore_errors=True)
     with _stored_rows_only() as clean:
         executed = _build_book(present, clean | _READ_ONLY | {"SOESN_REPLAY": str(REPLAYED_POINTS)})
-        tables = [table for run in executed.values() for table in execution.gather(run, "table")]
-        print(
-            f"Replayed {sum(t['replayed'] for t in tables)} points of {len(tables)} stored tables"
-        )
+        _report_replays(executed)
         problems = list(scorecard.problems(executed, has_data))
         lacking = scorecard.pages_named() - executed.keys()
         problems += [f"claims.toml names {page.name}, which is not in the book" for page in lacking]
@@ -159,6 +156,17 @@ def reproduce(names: Sequence[str]) -> None:
             shutil.rmtree(STORED, ignore_errors=True)
             folder.replace(STORED)
     print(f"The tables are in {STORED}")
+
+
+def _report_replays(executed: scorecard.Executed) -> None:
+    tables = [table for run in executed.values() for table in execution.gather(run, "replay")]
+    replayed = [table for table in tables if table["n_points"]]
+    print(
+        f"Replayed {sum(table['n_points'] for table in replayed)} points of {len(replayed)} of the "
+        f"{len(tables)} stored tables, in {sum(table['seconds'] for table in replayed):.0f} s"
+    )
+    if undecided := [table["name"] for table in replayed if not table["decided"]]:
+        print(f"Too few points to rule out a change of five points in: {', '.join(undecided)}")
 
 
 def _only_full_run() -> AbstractContextManager[Any]:

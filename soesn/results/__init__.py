@@ -9,7 +9,7 @@ environment variables say where rows are kept and how they are checked:
     The folder of the book's own rows, which is read first. Default: ``book/results`` in a
     checkout, or else the copy that was installed with the package.
 ``SOESN_REPLAY``
-    How many stored points of each table to compute again and compare. Default: 0.
+    How many stored points of each table, at least, to compute again and compare. Default: 0.
 ``SOESN_READ_ONLY``
     If 1, a point that is not on disk is an error, not work to do.
 ``SOESN_PRUNE``

@@ -1,6 +1,8 @@
 """The key of a row: a hash of its parameters, its data and its function's code.
 
-Any change to what is hashed here orphans every stored row, and needs a new ``store.FORMAT``.
+A change to what is hashed here orphans stored rows. It needs a new ``VERSION``, and the keys of
+earlier versions must stay computable. Version 1 took a tuple for a list, and did not see what a
+function reads from ``report.published``.
 """
 
 import ast
@@ -12,18 +14,22 @@ import inspect
 import json
 import linecache
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from soesn.results import published
+
+VERSION = 2
+
 # Annotations and string prefixes do not change what code does.
 _IGNORED_FIELDS = {"annotation", "returns", "type_comment", "kind", "ctx"}
 
 
-def code_hash(function: Callable[..., Any]) -> str:
+def code_hash(function: Callable[..., Any], version: int = VERSION) -> str:
     """Hash a function's code, with the functions and values of its notebook that it uses.
 
     Comments, docstrings, annotations and layout do not count. Imported things count by name.
@@ -34,12 +40,14 @@ def code_hash(function: Callable[..., Any]) -> str:
     namespace = getattr(inspect.unwrap(root), "__globals__", None)
     if namespace is None:
         raise TypeError(f"the experiment must be a Python function, not {function!r}")
-    return digest(_Describer(namespace).describe(function, "the experiment"))
+    return digest(_Describer(namespace, version).describe(function, "the experiment"))
 
 
-def point_key(code: str, point: Mapping[str, Any], data_hash: str | None) -> str:
+def point_key(
+    code: str, point: Mapping[str, Any], data_hash: str | None, version: int = VERSION
+) -> str:
     """Return the key of the rows that the function with hash ``code`` gives at ``point``."""
-    describer = _Describer({})
+    describer = _Describer({}, version)
     parameters = {name: describer.describe(value, name) for name, value in point.items()}
     return digest([code, parameters, data_hash])
 
@@ -52,8 +60,9 @@ def digest(description: Any) -> str:
 class _Describer:
     """Turns values into JSON-like trees that are equal when the values act alike."""
 
-    def __init__(self, namespace: dict[str, Any]) -> None:
+    def __init__(self, namespace: dict[str, Any], version: int) -> None:
         self.namespace = namespace
+        self.version = version
         self.entered: list[int] = []
 
     def describe(self, value: Any, name: str) -> Any:
@@ -73,10 +82,14 @@ class _Describer:
         return description
 
     def _compound(self, value: Any, name: str) -> Any:
+        if isinstance(value, tuple) and self.version > 1:
+            # In a search space [1, 4] is two choices, (1, 4) four, and (1.0, 4.0) an interval.
+            real = [isinstance(item, float | np.floating) for item in value]
+            return {"tuple": [self.describe(item, name) for item in value], "real": real}
         if isinstance(value, list | tuple | range):
             return [self.describe(item, name) for item in value]
         if isinstance(value, Mapping):
-            return {"dict": self.describe(list(value.items()), name)}
+            return {"dict": self.describe(_pairs(value.items()), name)}
         if isinstance(value, set | frozenset):
             return {"set": sorted(digest(self.describe(item, name)) for item in value)}
         if isinstance(value, os.PathLike):
@@ -86,8 +99,8 @@ class _Describer:
         if isinstance(value, pd.DataFrame | pd.Series):
             return {"table": self.describe(pd.DataFrame(value).to_dict("split"), name)}
         if isinstance(value, functools.partial):
-            keywords = sorted(value.keywords.items())
-            return {"partial": self.describe([value.func, value.args, keywords], name)}
+            keywords = _pairs(sorted(value.keywords.items()))
+            return {"partial": self.describe([value.func, list(value.args), keywords], name)}
         if inspect.ismethod(value):
             return {"method": self.describe([value.__func__, value.__self__], name)}
         if isinstance(value, ModuleType):
@@ -96,7 +109,8 @@ class _Describer:
             return self._class(value)
         if callable(value) and hasattr(value, "__name__"):
             return self._callable(value)
-        return {"object": self.describe([type(value), sorted(_state(value, name).items())], name)}
+        state = _pairs(sorted(_state(value, name).items()))
+        return {"object": self.describe([type(value), state], name)}
 
     def _callable(self, value: Any) -> Any:
         if self._is_local(value):
@@ -115,9 +129,12 @@ class _Describer:
         reads = {name: scope[name] for name in _global_names(code) if name in scope}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             reads[name] = cell.cell_contents
-        defaults = [function.__defaults__, function.__kwdefaults__]
+        definitions = _definitions(function)
+        if self.version > 1:
+            reads = published.narrow(reads, definitions)
+        defaults = [list(function.__defaults__ or ()) or None, function.__kwdefaults__]
         return {
-            "code": [{**_canonical(node), "name": ""} for node in _definitions(function)],
+            "code": [{**_canonical(node), "name": ""} for node in definitions],
             "reads": {name: self.describe(value, name) for name, value in reads.items()},
             "defaults": self.describe(defaults, f"a default of {function.__name__}"),
         }
@@ -131,7 +148,11 @@ class _Describer:
             plain = isinstance(member, int | float | str | list | tuple | dict)
             if written or (plain and not name.startswith("__")):
                 members[name] = self.describe(member, name)
-        return {"class": members, "bases": self.describe(cls.__bases__, cls.__name__)}
+        return {"class": members, "bases": self.describe(list(cls.__bases__), cls.__name__)}
+
+
+def _pairs(items: Iterable[tuple[Any, Any]]) -> list[list[Any]]:
+    return [list(item) for item in items]
 
 
 def _state(value: Any, name: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,12 +12,37 @@ import pandas as pd
 
 import soesn
 from soesn._utils.outputs import show
-from soesn.results import provenance
 from soesn.results import replay as replaying
 from soesn.results.grids import Point
-from soesn.results.keys import code_hash, digest, point_key
-from soesn.results.store import Record, Row, Store, encode
+from soesn.results.keys import VERSION, code_hash, point_key
+from soesn.results.store import Record, Row, Store, encode, run_name
 from soesn.results.workers import Experiment, compute
+
+
+class Request:
+    """The points that are asked of a function, with the keys of their rows."""
+
+    def __init__(self, function: Experiment, points: Sequence[Point]) -> None:
+        self.function = function
+        self.code = code_hash(function)
+        names = sorted({str(point["dataset"]) for point in points if "dataset" in point})
+        self.data = {name: soesn.datasets.fingerprint(name) for name in names}
+        self.keys = [self.key(point, self.code) for point in points]
+        self.points = dict(zip(self.keys, points, strict=True))
+
+    def key(self, point: Point, code: str, version: int = VERSION) -> str:
+        """Return a point's key under the function with hash ``code``."""
+        return point_key(code, point, self.data.get(str(point.get("dataset"))), version)
+
+    def find(self, records: Mapping[str, Record], runs: Mapping[str, Any]) -> dict[str, Record]:
+        """Return the records that answer the points, whichever version of the keys they have."""
+        found = {key: records[key] for key in self.points if key in records}
+        if early := _with_early_keys(records, runs):
+            code = code_hash(self.function, version=1)
+            for key, point in self.points.items():
+                if record := early.get(self.key(point, code, version=1)):
+                    found.setdefault(key, record)
+        return found
 
 
 def stored_folder() -> Path:
@@ -51,9 +77,10 @@ def run(
     n_jobs : int
         Workers, with one thread each; -1 for one per core.
     varies : sequence of str
-        Columns that come from training, whose rounding differs between machines. If there are
-        any, a replay compares these alone, to the spread over the parameter ``seed``. Otherwise
-        it compares every output, to rounding.
+        Columns, such as an accuracy, that come from training, which magnifies rounding. Where
+        the hardware or a library is not the one that made the rows, a replay compares only the
+        means of these, over enough points to tell a change of 0.05 (or 5% of a value above 1).
+        If there are none, it compares every output, to rounding.
     replay : bool
         False for results that never repeat, such as timings.
 
@@ -68,46 +95,48 @@ def run(
     if not points:
         raise ValueError(f"{name}: the grid has no point")
     encode(points)  # refuses a parameter that cannot be stored, before any work is done
-    code = code_hash(function)
-    dataset_names = {str(point["dataset"]) for point in points if "dataset" in point}
-    data = {dataset: soesn.datasets.fingerprint(dataset) for dataset in sorted(dataset_names)}
-    keys = [point_key(code, point, data.get(str(point.get("dataset")))) for point in points]
-    simulated = any(dataset in soesn.datasets.SIMULATORS for dataset in data)
-    wanted = dict(zip(keys, points, strict=True))
+    request = Request(function, points)
+    wanted = request.points
+    simulated = any(dataset in soesn.datasets.SIMULATORS for dataset in request.data)
+    read_only = os.environ.get("SOESN_READ_ONLY") == "1"
 
     book = Store(stored_folder(), name)
     own = Store(Path(os.environ.get("SOESN_RESULTS") or "soesn-results"), name)
-    stored = book.records()
     with TemporaryDirectory() as scratch:
         if simulated and own.folder == book.folder:
             own = Store(Path(scratch), name)
-        known = own.records() | stored
+        if not read_only:
+            _update_keys(own, request)
+        in_book = book.records()
+        stored = request.find(in_book, book.runs())
+        known = request.find(own.records(), own.runs()) | stored
         missing = {key: point for key, point in wanted.items() if key not in known}
-        if missing and os.environ.get("SOESN_READ_ONLY") == "1":
+        if missing and read_only:
             raise LookupError(
                 f"{name}: {len(missing)} of {len(wanted)} points are not stored, and "
                 f"SOESN_READ_ONLY forbids computing them. The first: {next(iter(missing.values()))}"
             )
         try:
-            known |= _add(own, name, function, missing, n_jobs, {"code": code, "data": data})
+            known |= _add(own, name, request, missing, n_jobs)
         except BaseException:
             own.compact(wanted)
             raise
-        own.compact(wanted, prune=os.environ.get("SOESN_PRUNE") == "1")
+        used = dict.fromkeys(known[key].key for key in wanted)
+        own.compact(used, prune=os.environ.get("SOESN_PRUNE") == "1")
         rows = {key: (book if key in stored else own).rows(known[key]) for key in wanted}
 
-    timed = [_timed([row | wanted[key] for row in rows[key]], known[key]) for key in keys]
+    timed = [_timed([row | wanted[key] for row in rows[key]], known[key]) for key in request.keys]
     table = _frame([row for point_rows in timed for row in point_rows])
     varies = [varies] if isinstance(varies, str) else list(varies)
     if unknown := sorted(set(varies) - set(table.columns)):
         raise ValueError(f"{name}: varies names {unknown}, but the columns are {list(table)}")
-    checkable = {key: stored[key] for key in wanted if key in stored and replay}
-    n_replayed = _replay(name, function, wanted, rows, checkable, varies, n_jobs)
+    n_points = int(os.environ.get("SOESN_REPLAY") or 0) if replay else 0
+    replayed = replaying.check(book, function, wanted, stored, varies, n_points)
 
-    is_book_grid = wanted.keys() == (book.records() if own.folder == book.folder else stored).keys()
+    is_book_grid = used.keys() == (book.records() if own.folder == book.folder else in_book).keys()
     table.attrs = {"name": name, "book_grid": is_book_grid, "simulated": simulated}
     read_records = [known[key] for key in wanted if key not in missing]
-    _announce(table, read_records, [known[key] for key in missing], n_replayed)
+    _announce(table, read_records, [known[key] for key in missing], replayed)
     return table
 
 
@@ -125,58 +154,36 @@ def read(name: str) -> pd.DataFrame:
     return table
 
 
+def _with_early_keys(records: Mapping[str, Record], runs: Mapping[str, Any]) -> dict[str, Record]:
+    return {
+        key: record for key, record in records.items() if "keys" not in runs.get(record.run, {})
+    }
+
+
+def _update_keys(store: Store, request: Request) -> None:
+    """Give rows of version 1 the keys of the grid that first asks for them.
+
+    They do not record whether they were made from a list or a tuple, and would answer both.
+    """
+    runs = store.runs()
+    if any("keys" not in facts for facts in runs.values()):
+        early = _with_early_keys(request.find(store.records(), runs), runs)
+        if early:
+            with suppress(OSError):  # a folder that cannot be written still answers
+                store.move({key: record.key for key, record in early.items()}, request.code)
+
+
 def _add(
-    store: Store,
-    name: str,
-    function: Experiment,
-    points: Mapping[str, Point],
-    n_jobs: int,
-    facts: dict[str, Any],
+    store: Store, name: str, request: Request, points: Mapping[str, Point], n_jobs: int
 ) -> dict[str, Record]:
     if not points:
         return {}
-    facts = facts | provenance.describe()
-    run_name = f"r{digest(facts)[:6]}"
-    store.add_run(run_name, facts)
     records = {}
-    for finished in compute(name, function, points, n_jobs):
-        records[finished.key] = Record(finished.key, run_name, finished.seconds, finished.cells)
-        store.add(records[finished.key], finished.arrays)
+    for done in compute(name, request.function, points, n_jobs):
+        facts = {"code": request.code, "keys": VERSION, "data": request.data} | done.made_with
+        records[done.key] = Record(done.key, run_name(facts), done.seconds, done.cells)
+        store.add(records[done.key], done.arrays, facts)
     return records
-
-
-def _replay(
-    name: str,
-    function: Experiment,
-    points: Mapping[str, Point],
-    rows: Mapping[str, list[Row]],
-    stored: Mapping[str, Record],
-    varies: Sequence[str],
-    n_jobs: int,
-) -> int:
-    n_points = int(os.environ.get("SOESN_REPLAY") or 0)
-    if not n_points:
-        return 0
-    seconds = {key: record.seconds for key, record in stored.items() if _has_data(points[key])}
-    chosen = {key: points[key] for key in replaying.sample(seconds, n_points)}
-    tolerances = {column: replaying.seed_tolerance(points, rows, column) for column in varies}
-    with TemporaryDirectory() as scratch:
-        store = Store(Path(scratch), name)
-        for key, record in _add(store, name, function, chosen, n_jobs, {}).items():
-            if varies:
-                found = replaying.trained_differences(rows[key], store.rows(record), tolerances)
-            else:
-                found = replaying.differences(rows[key], store.rows(record))
-            if found:
-                raise replaying.ReplayError(
-                    f"{name}: the stored result at {points[key]} does not repeat: "
-                    + "; ".join(found[:5])
-                )
-    return len(chosen)
-
-
-def _has_data(point: Point) -> bool:
-    return "dataset" not in point or soesn.datasets.available(point["dataset"])
 
 
 def _timed(rows: list[Row], record: Record) -> list[Row]:
@@ -196,15 +203,18 @@ def _frame(rows: Sequence[Row]) -> pd.DataFrame:
 
 
 def _announce(
-    table: pd.DataFrame, read: Sequence[Record], computed: Sequence[Record], n_replayed: int
+    table: pd.DataFrame,
+    read: Sequence[Record],
+    computed: Sequence[Record],
+    replayed: replaying.Outcome,
 ) -> None:
     n_read, n_computed = (sum(len(record.cells) for record in part) for part in (read, computed))
     seconds = sum(record.seconds for record in [*read, *computed])
     show(
         f"{table.attrs['name']}: {n_read:,} {'row' if n_read == 1 else 'rows'} read, "
         f"{n_computed:,} computed; the work took {duration(seconds)} on one core.",
-        table=table.attrs
-        | {"read": n_read, "computed": n_computed, "replayed": n_replayed, "seconds": seconds},
+        table=table.attrs | {"read": n_read, "computed": n_computed, "seconds": seconds},
+        replay={"name": table.attrs["name"]} | replayed._asdict(),
     )
 
 

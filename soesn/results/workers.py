@@ -1,8 +1,9 @@
 """Compute points on joblib's workers, and hand each back as soon as it is finished."""
 
-import copyreg
 import functools
+import io
 import os
+import pickle
 import sys
 import time
 import traceback
@@ -10,12 +11,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import LokyBackend, get_active_backend
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from soesn.results import provenance
 from soesn.results.grids import Point
 from soesn.results.store import encode
 
@@ -23,29 +26,17 @@ Experiment = Callable[..., Mapping[str, Any] | Sequence[Mapping[str, Any]]]
 
 # A broken function fails at every point, and a few tracebacks say enough.
 MAX_FAILURES_SHOWN = 3
-
-
-def _reduce_cached(function: Any) -> Any:
-    if function.__module__ != "__main__":
-        return function.__qualname__
-    return _cache, (function.__wrapped__, function.cache_parameters())
-
-
-def _cache(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
-    return functools.lru_cache(**parameters)(function)
-
-
-# A function under functools.cache travels by name, which a worker cannot look up in a notebook.
-copyreg.pickle(type(functools.cache(len)), _reduce_cached)
+_CACHED_FUNCTION = type(functools.cache(len))
 
 
 class Finished(NamedTuple):
-    """A point's encoded rows and CPU time."""
+    """A point's encoded rows, its CPU time, and the provenance of the worker that made it."""
 
     key: str
     seconds: float
     cells: list[dict[str, str]]
     arrays: list[np.ndarray]
+    made_with: dict[str, Any]
 
 
 def compute(
@@ -58,7 +49,8 @@ def compute(
             stack.enter_context(parallel_config("loky", inner_max_num_threads=1))
         bar = stack.enter_context(tqdm(total=len(points), desc=name, unit="point", leave=False))
         parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-        for outcome in parallel(delayed(_attempt)(function, *item) for item in points.items()):
+        portable = _Portable(function)
+        for outcome in parallel(delayed(attempt)(portable, *item) for item in points.items()):
             bar.update()
             if isinstance(outcome, Finished):
                 yield outcome
@@ -73,16 +65,45 @@ def compute(
         )
 
 
-def _attempt(function: Experiment, key: str, point: Point) -> Finished | str:
+def attempt(function: Experiment, key: str, point: Point) -> Finished | str:
+    """Compute one point in this process, or return the text of its error."""
     try:
         with _one_thread():
             start = _cpu_seconds()
             outputs = function(**point)
             seconds = _cpu_seconds() - start
-        return Finished(key, float(f"{seconds:.4g}"), *encode(_rows(point, outputs)))
+        cells, arrays = encode(_rows(point, outputs))
     except Exception:
         # As text, since not every exception can travel between processes.
         return f"at {point}\n{traceback.format_exc()}"
+    return Finished(key, float(f"{seconds:.4g}"), cells, arrays, provenance.describe())
+
+
+class _Portable:
+    """An experiment that takes its notebook's cached functions along to a worker."""
+
+    def __init__(self, function: Experiment) -> None:
+        self.function = function
+
+    def __call__(self, /, **point: Any) -> Any:
+        return self.function(**point)
+
+    def __reduce__(self) -> Any:
+        file = io.BytesIO()
+        _Pickler(file).dump(self.function)
+        return pickle.loads, (file.getvalue(),)
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # It would travel by name, which a worker cannot look up in a notebook.
+        if isinstance(value, _CACHED_FUNCTION) and value.__module__ == "__main__":
+            return _cache, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cache(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 def _cpu_seconds() -> float:
