@@ -1,26 +1,25 @@
 """Recurrence plots and their quantification (Lee & Loo Eq. 17-23), without the T x T matrix."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from soesn import recurrence_kernels as kernels
-from soesn._utils.types import Array
+from soesn._utils.jit import compiled
+from soesn._utils.types import Array, Integers
 from soesn.checks import check_count, check_number
-from soesn.distances import column_blocks
-from soesn.recurrence_kernels import Counts
+
+Flags = NDArray[np.bool_]
 
 MAX_STATES = 200_000
 MAX_PLOT_SIZE = 4_000
 _MAX_MAGNITUDE = 1e150  # squares of larger values overflow
-_BAND_ROWS = 256
+_BAND_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +50,8 @@ class RecurrenceMeasures:
     lam: float
     l_max: int
     threshold: float
-    diagonal_lines: Counts = field(repr=False)
-    vertical_lines: Counts = field(repr=False)
+    diagonal_lines: Integers = field(repr=False)
+    vertical_lines: Integers = field(repr=False)
 
     def as_dict(self) -> dict[str, float]:
         """The four measures and the threshold, as a row for a table."""
@@ -90,7 +89,8 @@ def rqa(
         Leave pairs fewer than this many steps apart out of the diagonal lines, and so out of DET
         and L_max. 1 leaves out the main diagonal alone. RR and LAM always count every pair.
     n_jobs
-        Threads; -1 for all cores. The result does not depend on it.
+        Threads that work on different bands of rows; -1 for all cores. The result does not depend
+        on it.
 
     Examples
     --------
@@ -104,22 +104,29 @@ def rqa(
     theiler = check_count("theiler", theiler, low=0)
     pairs = _Pairs(states, n_jobs)
     threshold = pairs.choose_threshold(threshold, recurrence_rate)
-    n_states = len(pairs.states)
+    T = pairs.n_states
 
-    histograms = np.zeros((2, n_states + 1), np.int64)
-    diagonal, vertical = histograms[0], histograms[1]
+    at_least = np.zeros((2, T + 2), np.int64)  # the lines of each length or more
     if threshold > 0:
-        above, started = np.zeros(len(pairs.blocks), np.int64), np.zeros(histograms.shape, np.int64)
-        min_lag = min(max(theiler, 1), n_states)
-        for first, band in pairs.recurrences(threshold):
-            kernels.count_lines(band, first, min_lag, above, started, histograms)
-        diagonal *= 2
-        diagonal[n_states] = theiler == 0
+        above, min_lag = np.zeros(T, np.bool_), min(theiler, T)
+        lag_runs, column_runs = np.zeros((2, T), np.int64)
+        for first, rows in pairs.recurrences(threshold):
+            _count_lines(rows, above, lag_runs, column_runs[first:], min_lag, *at_least)
+            above = rows[-1, len(rows) :]
+    diagonal, vertical = np.zeros((2, T + 1), np.int64)
+    diagonal[1:], vertical[1:] = -np.diff(at_least[:, 1:])
+    diagonal *= 2  # R is symmetric
+    diagonal[T] = theiler == 0 and threshold > 0
 
-    _, det, l_max = kernels.line_totals(diagonal, min(l_min, n_states + 1))
-    n_points, lam, _ = kernels.line_totals(vertical, min(v_min, n_states + 1))
-    rr = n_points / n_states**2
-    return RecurrenceMeasures(rr, det, lam, l_max, threshold, diagonal, vertical)
+    return RecurrenceMeasures(
+        l_max=int(np.flatnonzero(diagonal).max(initial=0)),  # Eq. 20
+        lam=_share_of_points(vertical, v_min),  # Eq. 21
+        det=_share_of_points(diagonal, l_min),  # Eq. 22
+        rr=int(np.arange(T + 1) @ vertical) / T**2,  # Eq. 23
+        threshold=threshold,
+        diagonal_lines=diagonal,
+        vertical_lines=vertical,
+    )
 
 
 def recurrence_plot(
@@ -147,23 +154,99 @@ def recurrence_plot(
     size = check_count("size", size, high=MAX_PLOT_SIZE)
     pairs = _Pairs(states, n_jobs)
     threshold = pairs.choose_threshold(threshold, recurrence_rate)
-    n_states = len(pairs.states)
-    size = min(size, n_states)
+    size = min(size, pairs.n_states)
 
-    edges = np.arange(size + 1) * n_states // size
-    upper = np.zeros((size, size), np.int64)
-    for first, band in pairs.recurrences(threshold):
-        kernels.count_cells(band, first, edges, upper)
+    edges = np.arange(size + 1) * pairs.n_states // size
     widths = np.diff(edges)
+    pixels = np.repeat(np.arange(size), widths)  # of each state
+    upper = np.zeros((size, size), np.int64)
+    for first, rows in pairs.recurrences(threshold):
+        starts = np.maximum(edges[pixels[first] : -1] - first, 0)
+        for pixel, row in zip(pixels[first:], rows, strict=False):
+            upper[pixel, pixels[first] :] += np.add.reduceat(row, starts, dtype=np.int64)
     return (upper + upper.T + np.diag(widths * (threshold > 0))) / np.outer(widths, widths)
 
 
+@compiled(nogil=True)
+def _squared_distances(states: Array, i: Integers, j: Integers) -> Array:
+    """d(x[i], x[j])² of Eq. 17, for each pair of indices."""
+    squares = np.empty(len(i))
+    for pair in range(len(i)):
+        a, b, total = states[i[pair]], states[j[pair]], 0.0
+        for channel in range(len(a)):
+            total += (a[channel] - b[channel]) ** 2
+        squares[pair] = total
+    return squares
+
+
+@compiled(nogil=True)
+def _count_lines(
+    rows: Flags,
+    above: Flags,
+    lag_runs: Integers,
+    column_runs: Integers,
+    theiler: int,
+    diagonal: Integers,
+    vertical: Integers,
+) -> None:
+    """Follow the lines of R through `rows`, which begin at the main diagonal, below `above`.
+
+    A run is the length so far of the latest line on a diagonal or in a column. A point extends it
+    if the point before recurs too, and otherwise starts a new one. A line is counted at each length
+    that it reaches, so entry n of a histogram holds the lines of n points or more.
+    """
+    for i, row in enumerate(rows):
+        # Column i reaches the main diagonal here. R is symmetric, so it goes on along row i.
+        run, previous = column_runs[i] * above[i] + 1, i
+        vertical[run] += 1
+        for j, recurs in enumerate(row):
+            if not recurs:
+                continue
+            if j - i >= theiler:
+                length = lag_runs[j - i] * above[j - 1] + 1
+                lag_runs[j - i] = length
+                diagonal[length] += 1  # Eq. 18
+            length = column_runs[j] * above[j] + 1
+            column_runs[j] = length
+            vertical[length] += 1  # Eq. 19
+            run = run * (j == previous + 1) + 1
+            previous = j
+            vertical[run] += 1
+        above = row
+
+
+def _share_of_points(histogram: Integers, shortest: int) -> float:
+    """Of the points on all lines, the share on those of at least `shortest` points."""
+    points = np.arange(len(histogram)) * histogram
+    return float(points[shortest:].sum() / points.sum()) if points.any() else math.nan
+
+
+class _Band(NamedTuple):
+    """Rows of the plot from (`first`, `first`) on, sorted against a range of squared distances."""
+
+    first: int
+    below: Flags  # the pairs that are surely below the range
+    places: Integers  # the flat indices of those that may be within it
+    squares: Array  # their exact squared distances
+
+
 class _Pairs:
-    """All pairs of a series' states, visited a band of rows at a time."""
+    """The pairs of states above the main diagonal, visited a band of rows at a time.
+
+    A matrix product gives |a|² + |b|² - 2a·b quickly, but its rounding would misplace the pairs
+    that tie with τ. So it only screens them, and those in doubt are measured as Eq. 17 is written.
+    """
 
     def __init__(self, states: ArrayLike, n_jobs: int | None) -> None:
         self.states = _as_states(states)
-        self.blocks = column_blocks(self.states)
+        self.n_states, n_channels = self.states.shape
+        centred = self.states - self.states.mean(axis=0)
+        norms, ones = (centred**2).sum(axis=1), np.ones(self.n_states)
+        self.left = np.column_stack([norms, ones, -2 * centred])
+        self.right = np.ascontiguousarray(np.column_stack([ones, norms, centred]).T)
+        # A bound on the rounding of both ways to a squared distance, with underflow.
+        precision = np.finfo(np.float64)
+        self.doubt = 8 * (n_channels + 2) * precision.eps * norms.max() + precision.tiny
         self.n_threads = 1 if n_jobs is None else effective_n_jobs(n_jobs)
 
     def choose_threshold(self, threshold: float | None, recurrence_rate: float | None) -> float:
@@ -172,62 +255,79 @@ class _Pairs:
         if threshold is not None:
             return check_number("threshold", threshold)
         rate = check_number("recurrence_rate", recurrence_rate, high=1)
-        n_states = len(self.states)
         # In the sorted matrix the main diagonal's zeros come first, then every other pair twice.
-        rank = (int(rate * (n_states**2 - 1)) - n_states) // 2
+        rank = (int(rate * (self.n_states**2 - 1)) - self.n_states) // 2
         return math.sqrt(self._ranked_square(rank)) if rank >= 0 else 0.0
 
-    def recurrences(self, threshold: float) -> Iterator[tuple[int, kernels.Bits]]:
-        return self._bands(kernels.recurrence_band, _squared_limit(threshold))
+    def recurrences(self, threshold: float) -> Iterator[tuple[int, Flags]]:
+        """Each band's first row, and its part of R from that column on."""
+        limit = _squared_limit(threshold)
+        for first, rows, places, squares in self._bands(limit, limit):
+            rows.put(places, squares < limit)  # Eq. 17
+            yield first, rows
 
     def _ranked_square(self, rank: int) -> float:
-        """The squared distance at `rank` among the pairs above the main diagonal, exactly.
+        """The squared distance at `rank` among the pairs, exactly.
 
         A sample brackets it, and one pass keeps only the distances inside the bracket (Floyd and
         Rivest's selection). If the bracket misses, the pass is repeated with a wider one.
         """
-        n_pairs = math.comb(len(self.states), 2)
+        n_pairs = math.comb(self.n_states, 2)
         n_samples = math.ceil(n_pairs ** (2 / 3))
-        sample = np.sort(kernels.sample_squares(self.states, n_samples))
+        sample = np.sort(_sample_squares(self.states, n_samples))
         share = rank / n_pairs
         centre = int(share * n_samples)
         margin = math.ceil(4 * math.sqrt(n_samples * share * (1 - share))) + 4
         while True:
             low = sample[centre - margin] if centre >= margin else 0.0
             high = sample[centre + margin] if centre + margin < n_samples else math.inf
-            found = [result for _, result in self._bands(kernels.bracket_band, low, high)]
-            counts, squares = zip(*found, strict=True)
-            below_low, up_to_low, below_high, up_to_high = map(sum, zip(*counts, strict=True))
-            if below_low <= rank < up_to_low:
-                return low
-            if below_high <= rank < up_to_high:
-                return high
-            if up_to_low <= rank < below_high:
-                between = np.concatenate(squares)
-                between.partition(rank - up_to_low)
-                return between[rank - up_to_low]
+            below_low = up_to_low = up_to_high = 0
+            between = []  # Ties with either end are only counted, since most pairs may tie.
+            for _, below, _, squares in self._bands(low, high):
+                n_below = int(np.count_nonzero(below))
+                below_low += n_below + int(np.count_nonzero(squares < low))
+                up_to_low += n_below + int(np.count_nonzero(squares <= low))
+                up_to_high += n_below + int(np.count_nonzero(squares <= high))
+                between.append(squares[(low < squares) & (squares < high)])
+            if below_low <= rank < up_to_high:
+                break
             margin *= 4
+        if rank < up_to_low:
+            return low
+        candidates = np.concatenate([*between, [high]])
+        place = min(rank - up_to_low, len(candidates) - 1)
+        candidates.partition(place)
+        return float(candidates[place])
 
-    def _bands(self, kernel: Callable[..., Any], *limits: float) -> Iterator[tuple[int, Any]]:
-        """Each band's first row and what `kernel` makes of the band, from the top down."""
-        n_states = len(self.states)
-        firsts = range(0, n_states, _BAND_ROWS)
+    def _bands(self, low: float, high: float) -> Iterator[_Band]:
+        """The bands from the top down, sorted against the squared distances `low` to `high`."""
 
-        def compute(first: int) -> tuple[int, Any]:
-            last = min(first + _BAND_ROWS, n_states)
-            return first, kernel(self.states, self.blocks, first, last, *limits)
+        def screen(first: int) -> _Band:
+            estimates = self.left[first : first + _BAND_ROWS] @ self.right[:, first:]
+            n_rows, n_columns = estimates.shape
+            estimates[:, :n_rows][np.tri(n_rows, dtype=bool)] = np.nan  # not above the diagonal
+            below = estimates < low - self.doubt
+            places = np.flatnonzero((estimates <= high + self.doubt) != below)
+            i, j = np.divmod(places, n_columns)
+            return _Band(first, below, places, _squared_distances(self.states[first:], i, j))
 
-        if self.n_threads == 1 or len(firsts) == 1:
-            yield from map(compute, firsts)
+        firsts = range(0, self.n_states, _BAND_ROWS)
+        if self.n_threads == 1:
+            yield from map(screen, firsts)
             return
-        # Not pool.map: it runs ahead without bound, and could come to hold the whole plot.
+        # A few bands at a time, or the threads could run ahead until they held the whole plot.
+        n_bands = 4 * self.n_threads
         with ThreadPoolExecutor(self.n_threads) as pool:
-            waiting: deque[Future[tuple[int, Any]]] = deque()
-            for first in firsts:
-                waiting.append(pool.submit(compute, first))
-                if len(waiting) > self.n_threads:
-                    yield waiting.popleft().result()
-            yield from (future.result() for future in waiting)
+            for start in range(0, len(firsts), n_bands):
+                yield from pool.map(screen, firsts[start : start + n_bands])
+
+
+def _sample_squares(states: Array, n_samples: int) -> Array:
+    """The squared distances of random pairs of different states."""
+    rng = np.random.default_rng(0)
+    i = rng.integers(len(states), size=n_samples)
+    j = (i + rng.integers(1, len(states), size=n_samples)) % len(states)
+    return _squared_distances(states, i, j)
 
 
 def _as_states(states: ArrayLike) -> Array:
@@ -247,8 +347,8 @@ def _as_states(states: ArrayLike) -> Array:
             "the square of the length; analyse windows of the series, or every n-th state"
         )
     array = np.array(array.reshape(len(array), -1), dtype=np.float64, order="C")
-    if (unusable := kernels.first_beyond(array, _MAX_MAGNITUDE)) >= 0:
-        row, channel = divmod(unusable, array.shape[1])
+    if not (usable := np.abs(array) <= _MAX_MAGNITUDE).all():
+        row, channel = np.argwhere(~usable)[0]
         raise ValueError(
             f"state {row}, channel {channel} is {array[row, channel]}; states must be finite and "
             f"within ±{_MAX_MAGNITUDE:g}"

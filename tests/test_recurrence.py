@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from soesn import recurrence_kernels, rqa
+from soesn import recurrence, rqa
 from soesn.recurrence import MAX_STATES, recurrence_plot
 
 
@@ -107,8 +107,8 @@ def test_equals_pyunicorn(kind, mode):
     )
 
 
-@pytest.mark.parametrize("n", [1, 2, 63, 64, 65, 127, 128, 129, 255, 256, 257, 513])
-def test_lines_cross_words_and_bands(n):
+@pytest.mark.parametrize("n", [1, 2, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 513])
+def test_lines_cross_bands(n):
     rng = np.random.default_rng(n)
     for states, threshold in [(rng.normal(size=n), 1.0), (rng.normal(size=n).cumsum(), 9.0)]:
         plot = literal_distances(states) < threshold
@@ -125,6 +125,20 @@ def test_a_pair_exactly_at_the_threshold_does_not_recur(offset):
             assert rqa(states, threshold).rr == (distances < threshold).mean()
 
 
+@pytest.mark.parametrize("scale", [1e-160, 0.1, 1e140])
+@pytest.mark.parametrize("gap", [0, 1e3, 1e9])
+def test_ties_are_exact_in_two_distant_clusters_at_any_scale(scale, gap):
+    # No centring brings both clusters near zero, where a matrix product would be accurate.
+    states = np.random.default_rng(3).integers(3, size=(90, 5)).astype(float)
+    states[::2] += gap
+    states *= scale
+    distances = literal_distances(states)
+    for rate in (0.05, 0.3, 0.8):
+        measures = rqa(states, recurrence_rate=rate)
+        assert measures.threshold == np.quantile(distances, rate, method="lower")
+        assert_describes(measures, distances < measures.threshold)
+
+
 @pytest.mark.parametrize("rate", [1e-4, 0.004, 0.05, 0.5, 0.999, 1])
 @pytest.mark.parametrize("kind", ["random", "periodic", "constant", "lattice"])
 def test_a_fixed_rate_takes_the_exact_quantile(kind, rate):
@@ -139,7 +153,7 @@ def test_a_fixed_rate_takes_the_exact_quantile(kind, rate):
 def test_a_misleading_sample_does_not_change_the_quantile(monkeypatch, misleading):
     states = series("random", 300)
     expected = np.quantile(literal_distances(states), 0.3, method="lower")
-    monkeypatch.setattr(recurrence_kernels, "sample_squares", lambda _, n: np.full(n, misleading))
+    monkeypatch.setattr(recurrence, "_sample_squares", lambda _, n: np.full(n, misleading))
     assert rqa(states, recurrence_rate=0.3).threshold == expected
 
 

@@ -1,8 +1,8 @@
-"""Short vectors for numba kernels, which LLVM keeps in registers on any processor.
+"""Short vectors for the CNN's kernel, which LLVM keeps in registers on any processor.
 
-numba vectorises only long plain loops. The reservoir and the CNN have short ones, and need
-their running sums to stay in registers. Nothing here checks bounds: callers leave `SLACK`
-spare values at the end of every buffer.
+numba vectorises only long plain loops. The CNN has short ones, and needs their running sums to
+stay in registers. Nothing here checks bounds: callers leave `SLACK` spare values at the end of
+every buffer.
 
 numba's cache does not notice an edit to this file: delete `__pycache__` after one.
 """
@@ -40,7 +40,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def repeat(builder: Any, value: Any, lanes: int) -> Any:
+def _repeat(builder: Any, value: Any, lanes: int) -> Any:
     """Inside an intrinsic: the LLVM vector with `value` in every lane."""
     empty = ir.Constant(ir.VectorType(value.type, lanes), None)
     first = builder.insert_element(empty, value, _INT(0))
@@ -50,7 +50,7 @@ def repeat(builder: Any, value: Any, lanes: int) -> Any:
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
     if isinstance(given, Vector):
         return value
-    return repeat(builder, context.cast(builder, value, given, vector.dtype), vector.lanes)
+    return _repeat(builder, context.cast(builder, value, given, vector.dtype), vector.lanes)
 
 
 def _call(builder: Any, name: str, vector: Vector, returns: Any, *values: Any) -> Any:
@@ -110,23 +110,10 @@ def keep_first(_: Any, vector: Any, count: Any, fill: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         lane = ir.Constant(ir.VectorType(_INT, vector.lanes), list(range(vector.lanes)))
-        kept = builder.icmp_signed("<", lane, repeat(builder, args[1], vector.lanes))
+        kept = builder.icmp_signed("<", lane, _repeat(builder, args[1], vector.lanes))
         return builder.select(kept, args[0], _as_vector(context, builder, args[2], fill, vector))
 
     return vector(vector, types.int32, fill), emit
-
-
-@intrinsic
-def clip(_: Any, vector: Any, limit: Any) -> Any:
-    """Each lane, brought within ±`limit`."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        value, high = args[0], _as_vector(context, builder, args[1], limit, vector)
-        for beyond, bound in ((">", high), ("<", builder.fneg(high))):
-            value = builder.select(builder.fcmp_ordered(beyond, value, bound), bound, value)
-        return value
-
-    return vector(vector, limit), emit
 
 
 @intrinsic
@@ -171,7 +158,7 @@ def peak(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         largest = _call(builder, "vector.reduce.fmax", vector, args[0].type.element, args[0])
         largest.fastmath.add("nnan")
-        equal = builder.fcmp_unordered("==", args[0], repeat(builder, largest, vector.lanes))
+        equal = builder.fcmp_unordered("==", args[0], _repeat(builder, largest, vector.lanes))
         bits = builder.zext(builder.bitcast(equal, ir.IntType(vector.lanes)), ir.IntType(64))
         last_lane = ir.IntType(64)(1 << (vector.lanes - 1))
         lane = builder.cttz(builder.or_(bits, last_lane), ir.IntType(1)(1))

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from soesn._cpu import simd
-from soesn._cpu.simd import address, load
+from soesn._utils.jit import compiled
 from soesn._utils.types import Array, Floats, Integers
 
 MAX_BLOCK = 512
@@ -19,7 +16,6 @@ N_SQUARINGS = 13
 PENALTY = 0.2  # of a training row's mean squared distance from the mean
 SHARD = 2200  # rows solved for at once; more are swept, so that time grows linearly
 _SWEEPS = 4
-_WIDTH = 2 * simd.LANES
 
 
 def log_covariances(states: Sequence[Floats], blocks: Sequence[Integers]) -> Floats:
@@ -38,8 +34,7 @@ def log_covariances(states: Sequence[Floats], blocks: Sequence[Integers]) -> Flo
     """
     frames = np.concatenate(states, dtype=np.float32)
     starts = np.cumsum([0, *map(len, states)])
-    columns = np.arange(frames.shape[1])[np.concatenate(blocks)]  # refuses one out of range
-    return _log_covariances(frames, starts, columns, np.array([len(block) for block in blocks]))
+    return np.hstack([_block_features(frames.take(block, axis=1), starts) for block in blocks])
 
 
 def count_features(blocks: Sequence[Integers]) -> int:
@@ -69,15 +64,15 @@ def mirror_harm(features: Floats, mirrored: Floats, labels: Integers, tie: float
     _standardise(rows, np.tile(labels, 2), sides)
     products = (rows @ rows.T).astype(np.float64)
     targets = np.tile(_targets(labels), (2, 1))
+    pairs = np.arange(2 * n).reshape(2, n).T  # the rows of a sequence and of its image
 
     def error(tie: float) -> float:
         system = products * np.where(sides[:, None] == sides, 1, tie) + PENALTY * np.eye(2 * n)
         inverse = linalg.inv(system)
-        own, image = np.split(inverse @ targets, 2)
-        a, b, c = (
-            np.diag(part)[:, None] for part in (inverse[:n], inverse[:n, n:], inverse[n:, n:])
-        )
-        return float(np.sum(((c * own - b * image) / (a * c - b**2)) ** 2))
+        # Leaving rows out has a closed form: solve with their block of the inverse.
+        blocks = inverse[pairs[:, :, None], pairs[:, None, :]]
+        residuals = np.linalg.solve(blocks, (inverse @ targets)[pairs])
+        return float(np.sum(residuals[:, 0] ** 2))
 
     return error(tie) / error(0)
 
@@ -143,7 +138,7 @@ class CovarianceReadout:
         shares, first = np.zeros(states.shape), 0
         pairs = np.stack([direction @ self.weights, log_covariances([states], blocks)[0]])
         for block in blocks:
-            upper, x = _upper_triangle(len(block)), states[:, block].astype(np.float64)
+            upper, x = np.triu_indices(len(block)), states[:, block].astype(np.float64)
             matrices = np.zeros((2, len(block), len(block)))
             matrices[:, upper[0], upper[1]] = pairs[:, first : first + len(upper[0])]
             first += len(upper[0])
@@ -178,70 +173,33 @@ def _class_means(features: Floats, labels: Integers, among: ArrayLike = True) ->
     return np.asarray(members / members.sum(axis=1, keepdims=True) @ features)
 
 
-@cache
-def _upper_triangle(size: int) -> tuple[Integers, ...]:
-    return np.triu_indices(size)
-
-
-@njit(cache=True, inline="always")
-def _gram(source: simd.Pointer, n_rows: int, size: int, stride: int, target: simd.Pointer) -> None:
-    """target = sourceᵀ source, for matrices whose rows are `stride` apart and padded with zeros."""
-    for j in range(0, size, _WIDTH):
-        for i in range(0, size, 4):
-            a0 = a1 = a2 = a3 = simd.keep_first(load(source, 0, _WIDTH), 0, 0.0)
-            for row in range(0, n_rows * stride, stride):
-                values = load(source, row + j, _WIDTH)
-                a0 += values * source[row + i]
-                a1 += values * source[row + i + 1]
-                a2 += values * source[row + i + 2]
-                a3 += values * source[row + i + 3]
-            # High powers of Q fade into subnormal numbers, which are very slow.
-            simd.store(target, i * stride + j, simd.flush(a0, 1e-15))
-            simd.store(target, (i + 1) * stride + j, simd.flush(a1, 1e-15))
-            simd.store(target, (i + 2) * stride + j, simd.flush(a2, 1e-15))
-            simd.store(target, (i + 3) * stride + j, simd.flush(a3, 1e-15))
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _log_covariances(
-    frames: Floats, starts: Integers, columns: Integers, sizes: Integers
-) -> Floats:
-    features = np.empty((len(starts) - 1, (sizes * (sizes + 1) // 2).sum()), np.float32)
-    longest, first_column, first_feature = np.diff(starts).max(), 0, 0
-    for n in sizes:
-        stride = (n + _WIDTH - 1) // _WIDTH * _WIDTH
-        chosen = np.zeros((longest, stride), np.float32)
-        work = np.zeros((3, stride * stride), np.float32)
-        power, square, total = address(work[0]), address(work[1]), address(work[2])
-        for s in range(len(features)):
-            n_frames = starts[s + 1] - starts[s]
-            for t in range(n_frames):
-                for i in range(n):
-                    chosen[t, i] = frames[starts[s] + t, columns[first_column + i]]
-            _gram(address(chosen), n_frames, n, stride, power)
-            ceiling = np.float32(n * n_frames)
-            for i in range(n):
-                ceiling += power[i * stride + i]
-            for j in range(0, n * stride, _WIDTH):
-                scaled = load(power, j, _WIDTH) * (-1 / ceiling)
-                simd.store(power, j, scaled)
-                simd.store(total, j, simd.keep_first(scaled, 0, 0.0))
-            for i in range(n):
-                power[i * stride + i] += 1
-            for k in range(N_SQUARINGS):
-                if k:
-                    _gram(power, n, n, stride, square)
-                    power, square = square, power
-                for j in range(0, n * stride, _WIDTH):
-                    simd.store(total, j, load(total, j, _WIDTH) - load(power, j, _WIDTH))
-            at = first_feature
-            for i in range(n):
-                # The factor keeps the distance between two matrices as it is in full.
-                features[s, at] = (total[i * stride + i] + N_SQUARINGS) * np.sqrt(0.5)
-                for j in range(1, n - i):
-                    features[s, at + j] = total[i * stride + i + j]
-                at += n - i
-        work[0, 0] = chosen[0, 0]  # Both must outlive their addresses.
-        first_column += n
-        first_feature += n * (n + 1) // 2
+@compiled(nogil=True)
+def _block_features(frames: Floats, starts: Integers) -> Floats:
+    """One block's share of `log_covariances`, for sequences that lie end to end in `frames`."""
+    n = frames.shape[1]
+    features = np.empty((len(starts) - 1, n * (n + 1) // 2), np.float32)
+    for sequence, row in enumerate(features):
+        log = _soft_logarithm(frames[starts[sequence] : starts[sequence + 1]])
+        at = 0
+        for i in range(n):
+            log[i, i] *= np.sqrt(0.5)  # Keeps the distance between two matrices as it is in full.
+            for j in range(i, n):
+                row[at] = log[i, j]
+                at += 1
     return features
+
+
+@compiled(error_model="numpy")
+def _soft_logarithm(x: Floats) -> Floats:
+    n_frames, n = x.shape
+    identity = np.eye(n, dtype=np.float32)
+    scatter = x.T @ x  # C, times the number of frames
+    power = identity - scatter * np.float32(1 / (np.trace(scatter) + n * n_frames))  # Q
+    log, square = identity - power, np.empty_like(power)
+    for _ in range(1, N_SQUARINGS):
+        np.dot(power, power, square)
+        for i in range(n * n):
+            # High powers of Q fade into subnormal numbers, which are very slow.
+            power.flat[i] = square.flat[i] if abs(square.flat[i]) > np.float32(1e-15) else 0
+            log.flat[i] += identity.flat[i] - power.flat[i]
+    return log
