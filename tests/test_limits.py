@@ -184,11 +184,8 @@ PAST = {
 
 
 @pytest.fixture(scope="module", autouse=True)
-def compiled(tmp_path_factory):
+def compiled():
     """Compiling a kernel takes more memory than the cap leaves."""
-    folder = tmp_path_factory.mktemp("small")
-    written(folder / "a.csv", "sequence,label,a\n1,x,1\n")()
-    written(folder / "a.ts", "@data\n1:a\n")()
     for model in MODELS:
         fit(model, n_filters=4, n_epochs=1)
 

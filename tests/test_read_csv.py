@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from soesn import Skeleton, datasets
-from soesn.datasets import spreadsheet
 from soesn.joint_names import JOINT_NAMES
 
 KINECT_V1 = Skeleton.layout("kinect_v1")
@@ -103,10 +102,10 @@ def test_spreadsheet_forms_give_the_same_data(read, form):
         (PLAIN.replace("0.5", "0,5"), "line 2: expected 6 values, found 7"),
         (PLAIN.replace("0.5", "#DIV/0!"), "line 2, column 'grip': '#DIV/0!' is not a number"),
         (PLAIN.replace("-0.125", "1_0"), "line 3, column 'grip': '1_0' is not a number"),
-        (PLAIN.replace("-0.125", "1e999"), "line 3, column 'grip': '1e999' is infinite"),
+        (PLAIN.replace("-0.125", "1e999"), "line 3, column 'grip': the value is infinite"),
         (PLAIN.replace("walk", '"walk'), "line 4: bad quoting"),
         (PLAIN.replace("walk", ""), "line 4, column 'label': every row needs a value"),
-        (PLAIN.replace("7,2,", "7,1,"), "lines 2 and 3: sequence 'take2' has frame 1 twice"),
+        (PLAIN.replace("7,2,", "7,1,"), "line 2 and line 3: sequence 'take2' has frame 1 twice"),
         (PLAIN.replace("7,2,", "7,,"), "line 3: the frame number is missing"),
         (PLAIN.replace("take10", "take2"), "line 4: sequence 'take2' has label.* on line 2"),
         (PLAIN.replace("walk", "Sit Down"), "line 4: 'Sit Down' differs only in letter case"),
@@ -229,8 +228,7 @@ def test_load_and_fingerprint_follow_the_content(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_any_dialect_reads_as_the_csv_module_wrote_it(read, seed, monkeypatch):
-    monkeypatch.setattr(spreadsheet, "_BLOCK_VALUES", 20)
+def test_any_dialect_reads_as_the_csv_module_wrote_it(read, seed):
     rng = np.random.default_rng(seed)
     delimiter, mark = rng.choice(list(",;\t|")), rng.choice(list(".,"))
     labels = ['say "a"', "a,b;c|d", "two\nlines", "é", "1.5", "plain"]
@@ -250,6 +248,26 @@ def test_any_dialect_reads_as_the_csv_module_wrote_it(read, seed, monkeypatch):
     data = read(text.getvalue())
     assert_same_frames(data.X, X)
     assert data.y.tolist() == [" ".join(label.split()) for label in labels]
+
+
+@pytest.mark.parametrize("form", ["%r", "%.5f", "%.11f", "%.14f", "%.8e", "%.3E"])
+@pytest.mark.parametrize("powers", [(0, 1), (-7, -5), (-40, 40)])
+def test_numbers_have_the_bits_that_float_gives(read, form, powers):
+    rng = np.random.default_rng(0)
+    numbers = rng.uniform(1, 9, 2000) * 10.0 ** rng.integers(*powers, 2000)
+    cells = [form % x for x in numbers.tolist()]
+    (found,) = read("sequence,label,a\n" + "".join(f"1,x,{cell}\n" for cell in cells)).X
+    assert found.ravel().tolist() == list(map(float, cells))
+
+
+def test_lines_are_counted_through_titles_blank_rows_and_quoted_line_ends(read):
+    with pytest.raises(ValueError, match="line 7, column 'a': 'x' is not a number"):
+        read('Study\nsequence,label,a\n\n1,"sit\ndown",1\n,,\n2,walk,x\n')
+
+
+def test_names_that_look_like_numbers_are_kept_as_written(read):
+    data = read("sequence,label,a\n007,1.50,1\n7,none,2\n")
+    assert (data.ids.tolist(), data.y.tolist()) == (["7", "007"], ["none", "1.50"])
 
 
 def test_a_repeated_header_of_numbers_is_no_row(read):

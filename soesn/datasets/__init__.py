@@ -1,7 +1,7 @@
 """Datasets: the public ones by name, your own from CSV or .ts files, and simulators."""
 
 from soesn.datasets.dataset import Dataset
-from soesn.datasets.frame_tables import read_csv
+from soesn.datasets.frame_tables import from_frame, read_csv
 from soesn.datasets.loading import (
     SIMULATORS,
     STAND_INS,
@@ -48,6 +48,7 @@ __all__ = [
     "Fingerprints",
     "available",
     "fingerprint",
+    "from_frame",
     "load",
     "load_casas_adlnormal",
     "load_florence3d",

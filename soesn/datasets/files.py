@@ -80,6 +80,14 @@ class File:
         raise ValueError(f"{self.where}, {_first_fault(lines, delimiter, n_columns)}")
 
 
+def is_number(cell: str) -> bool:
+    """Whether a cell is a finite number or NaN."""
+    try:
+        return "_" not in cell and not np.isinf(float(cell))  # Python takes 1_0 for 10.
+    except ValueError:
+        return False
+
+
 def _first_fault(lines: list[str], delimiter: str | None, n_columns: int) -> str:
     for number, line in enumerate(lines, start=1):
         if not line.strip():
@@ -88,12 +96,8 @@ def _first_fault(lines: list[str], delimiter: str | None, n_columns: int) -> str
         if len(cells) != n_columns:
             return f"line {number}: expected {n_columns} values, found {len(cells)}"
         for cell in cells:
-            try:
-                if not np.isinf(float(cell)):
-                    continue
-            except ValueError:
-                pass
-            return f"line {number}: {cell.strip()[:40]!r} is not a finite number"
+            if not is_number(cell):
+                return f"line {number}: {cell.strip()[:40]!r} is not a finite number"
     return "some value is not a plain decimal number"
 
 

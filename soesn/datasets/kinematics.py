@@ -43,7 +43,10 @@ def forward_kinematics(offsets: Frames, degrees: Frames, parents: Sequence[int])
 
 
 def _rotations(degrees: Frames) -> Frames:
-    """Rz Rx Ry of each row, multiplied out."""
+    """Rz Rx Ry of each row, multiplied out.
+
+    scipy's `Rotation` differs in the last bit, which would change the simulated data's fingerprint.
+    """
     radians = np.radians(degrees.T)
     (sx, sy, sz), (cx, cy, cz) = np.sin(radians), np.cos(radians)
     entries = [

@@ -1,290 +1,224 @@
-"""A table as spreadsheets save it: where its header is, and how it spells numbers."""
+"""A CSV file as spreadsheets save it: where its header is, and what pandas must be told."""
 
 import csv
+import io
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from soesn.datasets import scanning
-from soesn.datasets.dataset import Frames
-from soesn.datasets.files import File
+from soesn.checks import MAX_FRAMES
+from soesn.datasets.cells import MIGHT_BE_THOUSANDS, NO_VALUE, Table, column_name, tidy
+from soesn.datasets.dataset import check_size
+from soesn.datasets.files import Location, is_single_file, read_file, walk
+from soesn.datasets.roles import Roles
 
+TABLE_NAMES = r".*\.[ct]sv"
 MAX_COLUMNS = 10_000
 HEADER_WITHIN = 50  # lines
 
-_BLOCK_VALUES = 2**18
 _DELIMITERS = ",;\t|"
-_MARKS_TO_SPACES = bytes.maketrans(_DELIMITERS.encode(), b"    ")
-_MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
-_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
-_SPACED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([\xa0\u202f]\d{3})+([.,]\d+)?")
-_KINDS = {
-    ".": (scanning.POINT, scanning.GROUPED_POINT),
-    ",": (scanning.COMMA, scanning.GROUPED_COMMA),
-}
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}\d.,;|eE\s]*\d")
+_WORD = re.compile(rb"[A-Za-z\x80-\xff][^,;\t|\n]*")
 
 
-def tidy(cell: str) -> str:
-    """A cell without the differences that nobody can see."""
-    return " ".join(unicodedata.normalize("NFC", cell).split())
+class Header(NamedTuple):
+    """The lines down to the header, and what that says."""
 
-
-def is_missing(cell: str) -> bool:
-    """Whether a cell is one of the usual ways to write "no value"."""
-    return cell.strip().casefold() in _MISSING
-
-
-class Block(NamedTuple):
-    """Some rows: their numbers and lines, and each row at which the keys change, with the keys."""
-
-    values: Frames
-    lines: NDArray[np.int64]
-    first_rows: list[int]
-    keys: list[tuple[bytes, ...]]
-
-
-class Sheet:
-    """The header and rows of one file.
-
-    Parameters
-    ----------
-    is_known
-        Says whether a lower-case column name is one that the caller expects. The header is the
-        line with most of those, or failing that with most cells; lines above it are titles.
-    like
-        An earlier sheet. If this one begins with the same lines, they need not be searched again.
-
-    Attributes
-    ----------
-    header
-        The column names as written, with "" for a column that has none.
-    """
-
-    header: list[str]
+    top: bytes
     delimiter: str
-    _top: list[bytes]  # The lines down to the header.
-
-    def __init__(
-        self, file: File, encoding: str, is_known: Callable[[str], bool], like: "Sheet | None"
-    ) -> None:
-        self.where, self._content = file.where, file.lines(encoding)
-        self._position = self._line = 0
-        if like and self._content.startswith(b"".join(like._top)):
-            self._top, self.delimiter, self.header = like._top, like.delimiter, like.header
-        else:
-            self._find_header(is_known)
-            self._check_header()
-        self._position, self._line = sum(map(len, self._top)), len(self._top)
-        self._header_span = (self._position - len(self._top[-1]), self._position - 1)
-        self._n_named = max(index for index, name in enumerate(self.header) if name) + 1
-
-    def blocks(
-        self, numbers: Sequence[int], keys: Sequence[int], decimal: str | None
-    ) -> Iterator[Block]:
-        """The given columns of all rows. Blank rows and repeats of the header are passed over.
-
-        A compiled loop reads the usual rows, and leaves each of the others to `_next_row`.
-        """
-        parser = NumberParser(self, decimal)
-        uses = np.where([*map(bool, self.header)], scanning.IGNORED, scanning.UNNAMED)
-        uses[0] = scanning.IGNORED if self.header[0] else scanning.ROW_NUMBER
-        uses[list(numbers)] = range(len(numbers))
-        uses[list(keys)] = scanning.KEY - np.arange(len(keys))
-        while left := len(self._content) - self._position:
-            room = 1 + min(_BLOCK_VALUES // len(numbers), left // self._n_named)
-            block = Block(np.empty((room, len(numbers))), np.empty(room, np.int64), [], [])
-            runs = np.empty((room, 1 + 2 * len(keys)), np.int64)
-            n_rows = 0
-            while n_rows < room and self._position < len(self._content):
-                n_rows = self._scan(block, n_rows, uses[: self._n_named], parser.accepted, runs)
-                if n_rows < room and (cells := self._next_row()):
-                    block.values[n_rows] = [parser.parse(self._line, c, cells[c]) for c in numbers]
-                    block.lines[n_rows] = self._line
-                    block.first_rows.append(n_rows)
-                    block.keys.append(tuple(cells[column].encode() for column in keys))
-                    n_rows += 1
-            if n_rows:
-                yield block._replace(values=block.values[:n_rows], lines=block.lines[:n_rows])
-        parser.check_unambiguous()
-
-    def _scan(self, block: Block, row: int, uses: NDArray, accepted: int, runs: NDArray) -> int:
-        content = self._content
-        self._position, self._line, n_rows, n_runs = scanning.scan_rows(
-            np.frombuffer(content, np.uint8),
-            *(self._position, self._line, self._header_span, ord(self.delimiter), uses, accepted),
-            *(block.values[row:], block.lines[row:], runs),
-        )
-        first_rows, *edges = runs[:n_runs].T.tolist()
-        cells = [
-            [content[start:end] for start, end in zip(starts, ends, strict=True)]
-            for starts, ends in zip(edges[::2], edges[1::2], strict=True)
-        ]
-        block.first_rows.extend(row + first for first in first_rows)
-        block.keys.extend(zip(*cells, strict=True) if cells else [()] * n_runs)
-        return row + n_rows
-
-    def _lines(self) -> Iterator[bytes]:
-        while self._position < len(self._content):
-            start, end = self._position, self._content.index(b"\n", self._position) + 1
-            self._position, self._line = end, self._line + 1
-            if end - start > MAX_COLUMNS and any(
-                self._content.count(ord(mark), start, end) >= MAX_COLUMNS for mark in _DELIMITERS
-            ):
-                raise ValueError(
-                    f"{self.where}, line {self._line}: has more than {MAX_COLUMNS:,} columns"
-                )
-            yield self._content[start:end]
-
-    def _next_row(self) -> list[str] | None:
-        """The cells of the next row, or None if it holds no data."""
-        first_line, named = self._line + 1, self._n_named
-        reader = csv.reader(
-            map(bytes.decode, self._lines()),
-            delimiter=self.delimiter,
-            skipinitialspace=True,
-            strict=True,
-        )
-        try:
-            cells = next(reader, [])
-        except csv.Error as error:
-            raise ValueError(f"{self.where}, line {first_line}: bad quoting ({error})") from None
-        if not any(map(str.strip, cells)):
-            return None
-        place = f"{self.where}, line {self._line}"
-        if len(cells) < named or any(map(str.strip, cells[named:])):
-            raise ValueError(f"{place}: expected {named} values, found {len(cells)}")
-        if all(tidy(cells[index]) == self.header[index] for index in range(named)):
-            return None
-        for index in (index for index in range(named) if not self.header[index]):
-            # pandas and R number the rows in a first column with no name.
-            if (cell := cells[index].strip()) and not (index == 0 and cell.isdigit()):
-                raise ValueError(
-                    f"{place}: column {index + 1} holds {cell[:40]!r}, "
-                    "but has no name in the header"
-                )
-        return cells
-
-    def _find_header(self, is_known: Callable[[str], bool]) -> None:
-        top = list(islice(self._lines(), HEADER_WITHIN))
-        if any(b"\0" in line for line in top):
-            raise ValueError(f"{self.where}: holds NUL bytes; save the file as CSV in UTF-8")
-        if not any(line.strip() for line in top):
-            raise ValueError(f"{self.where}: the file is empty")
-        best = (-1, -1)
-        for index, line in enumerate(top):
-            n_words = len(line.translate(_MARKS_TO_SPACES, b"0123456789.+-").split())
-            if n_words < best[0]:  # Too few to name more known columns, as most rows of data are.
-                continue
-            text = line.decode()
-            for mark in [mark for mark in _DELIMITERS if mark in text] or _DELIMITERS[:1]:
-                header = _names(text, mark)
-                names = [name.casefold() for name in header if name]
-                promise = (sum(map(is_known, names)), sum(not _is_number(name) for name in names))
-                if promise > best:
-                    best, self._top = promise, top[: index + 1]
-                    self.header, self.delimiter = header, mark
-
-    def _check_header(self) -> None:
-        names = [name.casefold() for name in self.header if name]
-        if all(map(_is_number, names)):
-            raise ValueError(f"{self.where}: no header; the first row must name the columns")
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise ValueError(
-                f"{self.where}, line {len(self._top)}: "
-                f"the header has more than one column named {repeated[0]!r}"
-            )
+    names: list[str]
 
 
-def _names(line: str, delimiter: str) -> list[str]:
+def read_tables(
+    path: Location, roles: Roles, decimal: str | None, encoding: str
+) -> Iterator[Table]:
+    """The rows of a file, or of each in a folder or archive, indexed by their line numbers."""
+    if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise ValueError(f"{path}: a workbook; pass pandas.read_excel(path) to from_frame")
+    files = [(None, read_file(path))] if is_single_file(path) else walk(path, TABLE_NAMES)
+    header = None
+    for inner, file in files:
+        content = file.lines(encoding)
+        if not (header and content.startswith(header.top)):
+            header = _find_header(file.where, content, roles)
+        body, lines = _rows(file.where, content, header)
+        if len(lines) > MAX_FRAMES:
+            _check_lengths(file.where, body, header, roles)
+        mark = decimal or _decimal_mark(file.where, body, header, lines, roles)
+        cells = _cells(body, header, roles, mark)
+        cells.index = pd.Index(lines)
+        yield Table(file.where, "line", header.names, cells, mark, decimal is not None, inner)
+
+
+def _find_header(where: str, content: bytes, roles: Roles) -> Header:
+    """The line with most of the names that we expect, or else with most names at all."""
+    if content.isspace():
+        raise ValueError(f"{where}: the file is empty")
+    header, best = None, (0, 0)
+    stream = io.BytesIO(content)
+    for number, line in zip(range(1, HEADER_WITHIN + 1), stream, strict=False):
+        if b"\0" in line:
+            raise ValueError(f"{where}: holds NUL bytes; save it as UTF-8, or pass encoding=")
+        _check_width(where, number, line)
+        n_words = len(_WORD.findall(line))
+        if (n_words, n_words) <= best:  # Too few to win, as in most rows of data.
+            continue
+        text = line.decode()
+        for delimiter in [mark for mark in _DELIMITERS if mark in text] or ",":
+            names = _column_names(text, delimiter)
+            words = [name for name in names if name and not _NUMBER.fullmatch(name)]
+            if (score := (sum(map(roles.expects, words)), len(words))) > best:
+                header, best = Header(content[: stream.tell()], delimiter, names), score
+    if header is None:
+        raise ValueError(f"{where}: no header; the first row must name the columns")
+    return header
+
+
+def _column_names(line: str, delimiter: str) -> list[str]:
     try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        return list(map(column_name, next(_split([line], delimiter))))
     except csv.Error:  # One cell of enormous length: this is not the delimiter.
         return []
-    # "Unnamed: 0" is what pandas makes of its own index column.
-    return [re.sub(r"^Unnamed: \d+$", "", tidy(cell)) for cell in cells]
 
 
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+\d.,;|eE\s]*\d", cell))
+def _rows(where: str, content: bytes, header: Header) -> tuple[bytes, Sequence[int]]:
+    """The rows of data, all as wide as the header, and the line of each."""
+    body, first_line = content[len(header.top) :], header.top.count(b"\n") + 1
+    lines: Sequence[int] = range(first_line, first_line + body.count(b"\n"))
+    if not _is_regular(body, header, len(lines)):
+        body, lines = _regularise(where, body, header, first_line)
+    if not lines:
+        raise ValueError(f"{where}: has a header but no rows")
+    return body, lines
 
 
-class NumberParser:
-    """Reads the numbers of one file, and refuses to guess what `1,234` means.
+def _cells(body: bytes, header: Header, roles: Roles, decimal: str) -> pd.DataFrame:
+    texts = [column for column, name in enumerate(header.names) if roles.holds_names(name)]
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return _parse(
+            body,
+            header,
+            decimal=decimal,
+            dtype=dict.fromkeys(texts, "category") or None,  # So that 007 stays 007.
+            float_precision="round_trip" if _has_long_numbers(body, decimal) else None,
+        )
 
-    With `decimal=None` the file may use a point or a comma, but only one of them. With a mark
-    given, the other one may separate thousands.
+
+def _has_long_numbers(body: bytes, decimal: str) -> bool:
+    """Whether pandas needs its slower parser to get the last bit of each number right.
+
+    The usual one is exact for 14 characters and an exponent of one digit. Were it used for more,
+    a table's fingerprint would depend on how its numbers are spelled.
     """
+    if b"0" * 15 in body.translate(bytes.maketrans(b"123456789" + decimal.encode(), b"0" * 10)):
+        return True
+    return any(re.search(rb"%c(?<=[\d.,].)[-+]?0*[1-9]\d" % e, body) for e in b"eE")
 
-    def __init__(self, sheet: Sheet, decimal: str | None) -> None:
-        self._sheet, self._decimal = sheet, decimal
-        self._first_use: dict[str, str] = {}
-        # Only where the comma is the decimal mark do files have semicolons and 1.234 for 1234.
-        self._proven = set() if sheet.delimiter == ";" else {"."}
 
-    @property
-    def accepted(self) -> int:
-        """A bit for each kind of cell that can tell this parser nothing new."""
-        kinds = [scanning.WHOLE, scanning.MISSING, scanning.EMPTY]
-        for mark in self._decimal or self._first_use:
-            plain, grouped = _KINDS[mark]
-            kinds += [plain, grouped] if self._decimal or mark in self._proven else [grouped]
-        return sum(1 << kind for kind in kinds)
+def _parse(body: bytes, header: Header, **options: Any) -> Any:
+    return pd.read_csv(
+        io.BytesIO(body),
+        sep=header.delimiter,
+        header=None,
+        skipinitialspace=True,
+        keep_default_na=False,
+        na_values=NO_VALUE,
+        **options,
+    )
 
-    def check_unambiguous(self) -> None:
-        """Call after the last row."""
-        for mark, place in self._first_use.items():
-            if mark not in self._proven:
-                raise ValueError(
-                    f"{place} could have a decimal mark or a thousands separator; "
-                    "say which with decimal=',' or decimal='.'"
-                )
 
-    def parse(self, line: int, column: int, cell: str) -> float:
-        """The value of one cell. An empty one is NaN."""
-        if is_missing(cell):
-            return float("nan")
-        text = cell.strip().replace("\N{MINUS SIGN}", "-")
-        if _SPACED_THOUSANDS.fullmatch(text):
-            return self.parse(line, column, "".join(text.split()))
-        if self._decimal is None:
-            for mark in ".,":
-                if mark in text and re.fullmatch(r"[-+\d.,eE]+", text):
-                    self._note(mark, text, line, column)
-        else:
-            whole, mark, fraction = text.partition(self._decimal)
-            if _COULD_BE_THOUSANDS.fullmatch(whole):
-                text = re.sub("[.,]", "", whole) + mark + fraction
-            elif {",": ".", ".": ","}[self._decimal] in text:
-                place = self._place(line, column, cell)
-                raise ValueError(f"{place} does not fit decimal={self._decimal!r}")
-        try:
-            value = float(text.replace(",", ".").replace("_", "?"))
-        except ValueError:
-            raise ValueError(
-                f"{self._place(line, column, cell)} is not a number. Correct it, or if the "
-                "column is not a measurement, name those that are with channels=[...]"
-            ) from None
-        if value in (float("inf"), float("-inf")):
-            raise ValueError(f"{self._place(line, column, cell)} is infinite")
-        return value
+def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
-    def _note(self, mark: str, text: str, line: int, column: int) -> None:
-        if not _COULD_BE_THOUSANDS.fullmatch(text):
-            self._proven.add(mark)
-        if mark not in self._first_use:
-            self._first_use[mark] = self._place(line, column, text)
-            if len(self._first_use) > 1:
-                raise ValueError(
-                    f"{' and '.join(self._first_use.values())}: numbers have both points and "
-                    "commas; if one separates thousands, name the other with decimal=',' or '.'"
-                )
 
-    def _place(self, line: int, column: int, cell: str) -> str:
-        name = self._sheet.header[column]
-        return f"{self._sheet.where}, line {line}, column {name!r}: {cell.strip()[:40]!r}"
+def _is_regular(body: bytes, header: Header, n_lines: int) -> bool:
+    """Whether each line is one whole row of data. pandas would fill up a short one in silence."""
+    delimiter = header.delimiter.encode()
+    others = bytes(range(256)).translate(None, delimiter + b'"\n\0')
+    outline = body.translate(None, others).replace(b'""', b"")
+    row = delimiter * (len(header.names) - 1) + b"\n"
+    if len(outline) != len(row) * n_lines or outline.count(row) != n_lines:
+        return False
+    blank = rb'[ \t"%b]*\n' % delimiter
+    has_blank_row = re.match(blank, body) or re.search(b"\n" + blank, body)
+    return not has_blank_row and header.top.splitlines(keepends=True)[-1] not in body
+
+
+def _regularise(
+    where: str, body: bytes, header: Header, first_line: int
+) -> tuple[bytes, list[int]]:
+    """The rows without blank ones and repeats of the header, and the line of each."""
+    for number, line in enumerate(io.BytesIO(body), start=first_line):
+        _check_width(where, number, line)
+        if b"\0" in line:  # pandas would cut the cell off there.
+            raise ValueError(f"{where}, line {number}: holds NUL bytes, so the file is damaged")
+    width = max(column for column, name in enumerate(header.names) if name) + 1
+    padding = [""] * (len(header.names) - width)
+    text, lines = io.StringIO(), []
+    writer = csv.writer(text, delimiter=header.delimiter)
+    reader = _split(map(bytes.decode, io.BytesIO(body)), header.delimiter, strict=True)
+    number = first_line
+    try:
+        for row in reader:
+            is_header = all(map(str.__eq__, map(tidy, row), header.names)) and len(row) >= width
+            if any(map(str.strip, row)) and not is_header:
+                if len(row) < width or any(map(str.strip, row[width:])):
+                    raise ValueError(
+                        f"{where}, line {number}: expected {width} values, found {len(row)}"
+                    )
+                writer.writerow(row[:width] + padding)
+                lines.append(number)
+            number = first_line + reader.line_num
+    except csv.Error as error:
+        raise ValueError(f"{where}, line {number}: bad quoting ({error})") from None
+    return text.getvalue().encode(), lines
+
+
+def _decimal_mark(
+    where: str, body: bytes, header: Header, lines: Sequence[int], roles: Roles
+) -> str:
+    """The mark of the first number that leaves no doubt. `1,234` does, and is not guessed at."""
+    # Only where the comma is the decimal mark do files have semicolons and 1.234 for 1234.
+    doubtful = ".," if header.delimiter == ";" else ","
+    between_cells = len(lines) * (len(header.names) - 1) if header.delimiter == "," else 0
+    if sum(map(body.count, doubtful.encode())) == between_cells:
+        return "."
+    columns = [column for column, name in enumerate(header.names) if roles.holds_numbers(name)]
+    doubt = None
+    rows = _split(map(bytes.decode, io.BytesIO(body)), header.delimiter)
+    for number, row in zip(lines, rows, strict=True):
+        for column in columns:
+            cell = row[column].strip()
+            if not (marks := re.findall("[.,]", cell)) or not _NUMBER.fullmatch(cell):
+                continue
+            if marks[-1] not in doubtful or not MIGHT_BE_THOUSANDS.fullmatch(cell):
+                return marks[-1]
+            doubt = doubt or f"{where}, line {number}, column {header.names[column]!r}: {cell!r}"
+    if doubt:
+        raise ValueError(
+            f"{doubt} could have a decimal mark or a thousands separator; "
+            "say which with decimal=',' or decimal='.'"
+        )
+    return "."
+
+
+def _check_width(where: str, number: int, line: bytes) -> None:
+    if len(line) > MAX_COLUMNS and max(map(line.count, _DELIMITERS.encode())) >= MAX_COLUMNS:
+        raise ValueError(f"{where}, line {number}: has more than {MAX_COLUMNS:,} columns")
+
+
+def _check_lengths(where: str, body: bytes, header: Header, roles: Roles) -> None:
+    """Count the rows of each recording before their numbers take any memory."""
+    names = [name.casefold() for name in header.names]
+    if roles.keys["sequence"] not in names:
+        check_size(where, n_frames=body.count(b"\n"))
+        return
+    lengths = pd.Series(dtype=float)
+    column = names.index(roles.keys["sequence"])
+    for chunk in _parse(body, header, usecols=[column], dtype="category", chunksize=MAX_FRAMES):
+        lengths = lengths.add(chunk[column].value_counts(), fill_value=0)
+        check_size(where, len(lengths), lengths.max())

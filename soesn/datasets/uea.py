@@ -1,20 +1,21 @@
 """Time series in the .ts format of the UEA and UCR archives: a header, then a line a case."""
 
+import io
 import re
+from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 
-from soesn.datasets import scanning
 from soesn.datasets.dataset import Dataset, Frames, Split, check_size, stratified
-from soesn.datasets.files import File, Location, collect, is_single_file, read_file
+from soesn.datasets.files import File, Location, collect, is_number, is_single_file, read_file
 
 PARTS = ("TRAIN", "TEST")
 
 _DATA_TAG = re.compile(rb"^[ \t]*@data[ \t]*\n", re.IGNORECASE | re.MULTILINE)
 _TAG = re.compile(r"^[ \t]*@(\w+)[ \t]*(.*)", re.MULTILINE)
 _STRAY_LINE = re.compile(r"^[ \t]*[^#%@\s].*", re.MULTILINE)
+_MISSING = ("?", "na", "n/a", "nan", "null", "none")
 _REFUSED = {
     ("timestamps", "true"): "values with time stamps are not read; resample them to even steps",
     ("targetlabel", "true"): "a regression problem, which has no classes",
@@ -86,43 +87,27 @@ def official(data: Dataset) -> list[Split]:
 def _read_file(file: File, name: str, id_prefix: str) -> Dataset:
     content = file.lines()
     tags, start = _header(content, file.where)
-    text = np.frombuffer(content, np.uint8, offset=start)
-    n_lines, n_values = scanning.count_marks(text)
-    check_size(file.where, n_recordings=n_lines)
-
-    def place(offset: int) -> str:
-        return f"{file.where}, line {len(content[: start + offset + 1].splitlines())}"
-
-    values, cases = np.empty(n_values), np.empty((5, n_lines), np.int64)
-    n_cases, bad_start, bad_end = scanning.scan_cases(text, values, cases)
-    if bad_end:
-        cell = text[bad_start : bad_end - 1][:40].tobytes().decode(errors="replace")
-        raise ValueError(
-            f"{place(bad_start)}: {cell!r} is not a finite number; a missing value is written ?"
-        )
-    if not n_cases:
+    check_size(file.where, n_recordings=content.count(b"\n", start))
+    X: list[Frames] = []
+    y = []
+    lines = io.BytesIO(content)
+    lines.seek(start)
+    for number, line in enumerate(lines, start=content.count(b"\n", 0, start) + 1):
+        if not (case := line.decode().strip()) or case.startswith(("#", "%")):
+            continue
+        where = f"{file.where}, line {number}"
+        *channels, label = case.split(":")
+        X.append(_frames(channels, where))
+        y.append(_class_name(label.strip(), tags, where))
+        _check_shape(X[-1], X[0], tags, where)
+    if not X:
         raise ValueError(f"{file.where}: has no case after @data")
-    channels, least, lengths, label_starts, label_ends = cases[:, :n_cases].tolist()
-
-    written = [
-        content[start + a : start + b] for a, b in zip(label_starts, label_ends, strict=True)
-    ]
-    classes = {}
-    for label in dict.fromkeys(written):
-        try:
-            classes[label] = _class_name(label.decode().strip(), tags)
-        except ValueError as error:
-            raise ValueError(f"{place(label_ends[written.index(label)])}: {error}") from None
-    check_size(file.where, n_frames=max(lengths))
-    if fault := _shape_fault(channels, least, lengths, tags):
-        raise ValueError(f"{place(label_ends[fault[0]])}: {fault[1]}")
-
-    ids = np.array([f"{id_prefix}_{number}" for number in range(1, n_cases + 1)])
+    ids = np.array([f"{id_prefix}_{number}" for number in range(1, len(X) + 1)])
     return Dataset(
         name=name,
         title=tags.get("problemname") or name,
-        X=_cut(values, channels[0], lengths),
-        y=np.array([classes[label] for label in written]),
+        X=X,
+        y=np.array(y),
         subjects=ids,
         ids=ids,
         skeleton=None,
@@ -149,46 +134,59 @@ def _header(content: bytes, where: str) -> tuple[dict[str, str], int]:
     return tags, end.end()
 
 
-def _class_name(label: str, tags: dict[str, str]) -> str:
+def _frames(channels: list[str], where: str) -> Frames:
+    """The channels of one case, as `(frames, channels)`."""
+    if not channels:
+        raise ValueError(
+            f"{where}: the case has a label but no values, or no colon before its label"
+        )
+    lengths = [channel.count(",") + 1 for channel in channels]
+    check_size(where, n_frames=max(lengths))
+    if min(lengths) != max(lengths):
+        raise ValueError(
+            f"{where}: one channel has {min(lengths)} values and another {max(lengths)}; "
+            "fill up with ?"
+        )
+    text = ",".join(channels)
+    with suppress(ValueError):  # One call reads nearly every case; the loop below is for the rest.
+        values = np.loadtxt([text.replace("?", "nan") or ","], delimiter=",", comments=None)
+        if not np.isinf(values).any():
+            return values.reshape(len(channels), -1).T
+    return np.reshape([_value(cell, where) for cell in text.split(",")], (len(channels), -1)).T
+
+
+def _value(cell: str, where: str) -> float:
+    if cell.strip().casefold() in _MISSING:
+        return np.nan
+    if not is_number(cell):
+        raise ValueError(
+            f"{where}: {cell.strip()[:40]!r} is not a finite number; a missing value is written ?"
+        )
+    return float(cell)
+
+
+def _class_name(label: str, tags: dict[str, str], where: str) -> str:
     """The label as @classLabel spells it. Other readers ignore letter case, so we forgive it."""
     listed = tags.get("classlabel", "").partition(" ")[2]
-    if not label:
-        raise ValueError("the case does not end with a colon and a class label")
+    if not label or "," in label:
+        raise ValueError(f"{where}: the case does not end with a colon and a class label")
     if not listed or f" {label} " in f" {listed} ":
         return label
     alike = [name for name in listed.split() if name.casefold() == label.casefold()]
     if len(alike) != 1:
-        raise ValueError(f"the label {label[:40]!r} is not one of @classLabel {listed[:80]}")
+        raise ValueError(
+            f"{where}: the label {label[:40]!r} is not one of @classLabel {listed[:80]}"
+        )
     return alike[0]
 
 
-def _shape_fault(
-    channels: list[int], least: list[int], lengths: list[int], tags: dict[str, str]
-) -> tuple[int, str] | None:
-    """The first case whose shape is wrong, and why."""
-    if 0 in channels:
-        return channels.index(0), "the case has a label but no values"
-    if least != lengths:
-        i = next(i for i, length in enumerate(lengths) if least[i] != length)
-        return i, f"one channel has {least[i]} values and another {lengths[i]}; fill up with ?"
-    rules = [(channels, "channels", "dimensions")]
+def _check_shape(x: Frames, first: Frames, tags: dict[str, str], where: str) -> None:
+    """A case must have the shape that the tags state, or else that of the first case."""
+    rules = [(1, "channels", "dimensions")]
     if tags.get("equallength", "").lower() == "true":
-        rules.append((lengths, "frames", "serieslength"))
-    for counts, unit, tag in rules:
+        rules.append((0, "frames", "serieslength"))
+    for axis, unit, tag in rules:
         stated = tags.get(tag, "").isdecimal() and int(tags[tag])
-        expected, source = (stated, f"@{tag} says") if stated else (counts[0], "the first case has")
-        if counts.count(expected) < len(counts):
-            i = next(i for i, count in enumerate(counts) if count != expected)
-            return i, f"has {counts[i]} {unit}, but {source} {expected}"
-    return None
-
-
-def _cut(values: Frames, n_channels: int, lengths: list[int]) -> list[Frames]:
-    values.flags.writeable = False
-    if min(lengths) == max(lengths):
-        size = n_channels * sum(lengths)
-        return list(values[:size].reshape(len(lengths), n_channels, -1).transpose(0, 2, 1))
-    return [
-        values[n_channels * (end - length) : n_channels * end].reshape(n_channels, length).T
-        for length, end in zip(lengths, accumulate(lengths), strict=True)
-    ]
+        if x.shape[axis] != (expected := stated or first.shape[axis]):
+            source = f"@{tag} says" if stated else "the first case has"
+            raise ValueError(f"{where}: has {x.shape[axis]} {unit}, but {source} {expected}")

@@ -2,10 +2,10 @@
 
 from functools import partial
 from itertools import product
-from numbers import Integral
 
 import numpy as np
 
+from soesn.checks import check_count
 from soesn.datasets.dataset import Dataset, Frames, unseen_subjects
 from soesn.datasets.kinematics import forward_kinematics
 from soesn.skeleton import Skeleton
@@ -51,9 +51,8 @@ def simulate(n_subjects: int = 6, n_repetitions: int = 3, random_state: int = 0)
     >>> simulate(n_subjects=2, n_repetitions=1)
     <Dataset Simulated: 12 recordings, 6 actions, 2 subjects>
     """
-    for name, count in (("n_subjects", n_subjects), ("n_repetitions", n_repetitions)):
-        if not isinstance(count, Integral) or count < 1:
-            raise ValueError(f"{name} must be a positive integer, found {count!r}")
+    check_count("n_subjects", n_subjects)
+    check_count("n_repetitions", n_repetitions)
     if len(_SWINGS) * n_subjects * n_repetitions > _MAX_RECORDINGS:
         raise ValueError(f"the simulator makes at most {_MAX_RECORDINGS:,} recordings")
     rng = np.random.default_rng(random_state)
