@@ -18,6 +18,7 @@ NO_VALUE = ("", "NA", "N/A", "#N/A", "NaN", "nan")
 NO_NUMBER = ("?", "null", "none")  # As labels, these are an unknown or a resting class.
 MIGHT_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 
+_NUMERIC = "biuf"  # The kinds of dtype: Boolean, integer, unsigned and float.
 _MISSING = {word.casefold() for word in NO_VALUE + NO_NUMBER}
 _SPACED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([\xa0\u202f]\d{3})+([.,]\d+)?")
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0")  # Spreadsheets may write 3 as 3.0.
@@ -99,10 +100,11 @@ class Table:
 
     def numbers(self, columns: Sequence[int]) -> Frames:
         """Some columns, with NaN for a missing value."""
-        values = self.cells.take(columns, axis="columns").to_numpy()
-        if values.dtype.kind not in "biuf":
+        chosen = self.cells.take(columns, axis="columns")
+        if all(dtype.kind in _NUMERIC for dtype in chosen.dtypes):
+            values = chosen.to_numpy(float, na_value=np.nan)
+        else:
             values = np.column_stack([self._parse(column) for column in columns])
-        values = values.astype(float, copy=False)
         if np.isinf(values).any():
             row, index = np.argwhere(np.isinf(values))[0]
             raise ValueError(f"{self.place(row, columns[index])}: the value is infinite")
@@ -124,7 +126,7 @@ class Table:
 
     def _parse(self, column: int) -> Frames:
         """One column as numbers, whatever pandas holds it as."""
-        if (held := self._column(column)).dtype.kind in "biuf":
+        if (held := self._column(column)).dtype.kind in _NUMERIC:
             return held.to_numpy(float, na_value=np.nan)
         values = np.empty(len(held))
         for row, cell in enumerate(held.to_numpy(object, na_value=np.nan)):
