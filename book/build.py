@@ -15,6 +15,7 @@ COMMANDS = {
     "run": ("run one notebook, with other parameters if you like", ("book",)),
     "page": ("build one page, check it in Chromium and photograph it", ("book", "dev")),
     "reproduce": ("compute book/results from nothing; resumable", ("book", "peers")),
+    "rekey": ("move stored rows to the key of a function that was only tidied", ("book", "peers")),
     "check": ("build strictly, replay stored rows, browse, run the quick profiles", EVERYTHING),
 }
 
@@ -43,6 +44,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     commands["reproduce"].add_argument(
         "names", nargs="*", help="only these notebooks, and only the rows that are not yet stored"
     )
+    commands["rekey"].add_argument("names", nargs="+", help="the notebooks that were edited")
     if arguments[:1] == ["test"]:
         return argparse.Namespace(command="test", rest=arguments[1:])
     return parser.parse_args(arguments)
@@ -70,6 +72,8 @@ def main(arguments: list[str]) -> int:
             commands.page(options.name, given, options.phone, options.dark)
         case "reproduce":
             commands.reproduce(options.names)
+        case "rekey":
+            commands.rekey(options.names)
         case name:
             getattr(commands, name)()
     return 0

@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info
 
-from soesn import datasets, results
+from soesn import datasets, report, results
 from soesn.results.store import Record, Store, encode
 
 
@@ -132,6 +133,34 @@ def test_a_table_that_version_0_1_0_stored_is_still_found(monkeypatch):
         np.testing.assert_array_equal(table.image[2], [[1, 0], [0, 1]])
 
 
+SIZES = (2, 3)
+
+
+def spaced(space, seed, pair=(0, 1)):
+    noise = report.published["lee_loo"]["sorn"]["noise"]
+    return [{"y": noise + seed + pair[1], "image": np.eye(size)} for size in SIZES]
+
+
+@pytest.mark.parametrize("folder", ["stored", "written"])
+def test_a_table_that_version_0_2_0_stored_answers_its_grid(tmp_path, capsys, folder):
+    shutil.copytree(Path(__file__).parent / "stored_0_2_0/tables", tmp_path / folder)
+    for _ in ["with its own keys", "with those that it may have been given"]:
+        table = results.run("spaces", spaced, results.grid(space=[(0.001, 0.003)], seed=range(2)))
+        assert "4 rows read, 0 computed" in capsys.readouterr().out
+        assert table.y.tolist() == [1.1, 1.1, 2.1, 2.1]
+        assert table.attrs["book_grid"] == (folder == "stored")
+        np.testing.assert_array_equal(table.image[3], np.eye(3))
+    [run] = Store(tmp_path / folder, "spaces").runs().values()
+    assert run["versions"]["soesn"] == "0.2.0"
+
+
+def test_once_read_a_table_of_version_0_2_0_tells_a_list_from_a_tuple(tmp_path, capsys):
+    shutil.copytree(Path(__file__).parent / "stored_0_2_0/tables", tmp_path / "written")
+    for space, n_computed in [([0.001, 0.003], 0), ((0.001, 0.003), 1)]:
+        results.run("choices", lambda space: {"n": len(space)}, results.grid(space=[space]))
+        assert f"read, {n_computed} computed" in capsys.readouterr().out
+
+
 def test_a_failing_point_loses_no_other(capsys):
     def invert(x):
         return {"y": 1 / x}
@@ -191,6 +220,24 @@ def test_a_damaged_table_is_named(tmp_path, file, damage, message):
         results.run("t", square, results.grid(x=[1, 2]))
 
 
+@pytest.mark.parametrize("pattern", ["t.csv", "t/*.npz"])
+def test_a_file_that_was_cut_anywhere_is_noticed(as_book, tmp_path, pattern):
+    results.run("t", lambda x: [{"y": x}, {"image": np.eye(2)}], results.grid(x=[1, 2]))
+    path = next((tmp_path / "stored").glob(pattern))
+    whole = path.read_bytes()
+    for length in range(len(whole)):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match=r"t.csv.* is (cut short|damaged)"):
+            results.read("t")
+
+
+def test_a_cut_table_is_computed_again_once_it_is_deleted(tmp_path):
+    results.run("t", square, results.grid(x=range(5)))
+    (tmp_path / "written/t.csv").unlink()
+    for _ in ["computed", "read"]:
+        assert results.run("t", square, results.grid(x=[3])).y.tolist() == [9]
+
+
 def test_only_the_stored_grid_counts_as_the_books(as_book, monkeypatch, tmp_path):
     assert results.run("t", square, results.grid(x=[1, 2])).attrs["book_grid"]
     before = (tmp_path / "stored/t.csv").read_bytes()
@@ -235,19 +282,31 @@ def test_workers_give_the_serial_result():
     assert set(serial.threads) == {1}
 
 
-def test_a_notebooks_cached_helper_reaches_the_workers(tmp_path):
+@pytest.mark.parametrize("backend", ["loky", "dask"])
+def test_a_notebooks_cached_helper_reaches_the_workers_and_still_pickles(tmp_path, backend):
+    cluster = ""
+    if backend == "dask":
+        pytest.importorskip("distributed")
+        cluster = (
+            "import distributed; client = distributed.Client(n_workers=1, threads_per_worker=1, "
+            "host='127.0.0.1', dashboard_address='127.0.0.1:0')"
+        )
     script = tmp_path / "notebook.py"
     script.write_text(
-        "import functools\n"
+        "import functools, pickle, joblib\n"
         "from soesn import results\n"
-        "@functools.cache\n"
-        "def fibonacci(n):\n"
-        "    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)\n"
-        "points = results.grid(n=[9, 10])\n"
-        "print(results.run('t', lambda n: {'y': fibonacci(n)}, points, n_jobs=2).y.tolist())\n"
+        "if __name__ == '__main__':\n"
+        "    @functools.cache\n"
+        "    def fibonacci(n):\n"
+        "        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)\n"
+        f"    {cluster}\n"
+        "    points = results.grid(n=[9, 10])\n"
+        f"    with joblib.parallel_config({backend!r}):\n"
+        "        table = results.run('t', lambda n: {'y': fibonacci(n)}, points, n_jobs=2)\n"
+        "    print(table.y.tolist(), pickle.loads(pickle.dumps(fibonacci)) is fibonacci)\n"
     )
     output = subprocess.run([sys.executable, script], capture_output=True, text=True)
-    assert "[34, 55]" in output.stdout, output.stderr
+    assert "[34, 55] True" in output.stdout, output.stderr
 
 
 def test_a_dask_cluster_gives_the_serial_result():

@@ -4,6 +4,7 @@ from itertools import count
 import numpy as np
 import pytest
 
+from soesn import report
 from soesn.results.keys import code_hash, point_key
 
 NOTEBOOK = """
@@ -117,3 +118,36 @@ def test_numbers_key_by_value():
     assert key(a=1, b=[2, 3]) == key(b=np.array([2, 3]), a=1)
     assert len({key(a=value) for value in [1, True, "1", [1], None, np.nan, 1.000001]}) == 7
     assert key(a=2**60) != key(a=2**60 + 1)
+
+
+def test_search_spaces_that_mean_different_things_have_different_keys(hash_of):
+    spaces = [(1, 4), [1, 4], (1.0, 4.0), (0.001, 0.003), [0.001, 0.003]]
+    assert len({point_key("code", {"space": {"x": x}}, None) for x in spaces}) == len(spaces)
+    for source in ["X = {}\ndef experiment(): return X", "X = {}\ndef experiment(x=X): return x"]:
+        assert len({hash_of(source.format(x)) for x in spaces}) == len(spaces)
+
+
+@pytest.mark.parametrize(
+    ("before", "body"),
+    [
+        ("from soesn import report", "return report.published['lee_loo']['sorn']['noise']"),
+        ("from soesn import report as r", "return r.published['lee_loo']['sorn'].get(name)"),
+        ("import soesn", "p = soesn.report.published['lee_loo']; s = p['sorn']; return s[name]"),
+        ("from soesn.report import published", "return published['lee_loo']['sorn']['noise']"),
+        ("from soesn import report\nP = report.published['lee_loo']", "return P['sorn']['noise']"),
+        ("", "from soesn import report; return report.published['lee_loo']['sorn']"),
+        ("", "from soesn.report import published as p; return p['lee_loo']['sorn']"),
+        (
+            "from soesn import report\ndef sorn(): return report.published['lee_loo']['sorn']",
+            "return sorn()['noise']",
+        ),
+    ],
+)
+def test_only_the_published_values_that_are_read_count(hash_of, monkeypatch, before, body):
+    source = f"{before}\ndef experiment(name): {body}"
+    original = hash_of(source)
+    monkeypatch.setitem(report.published["lee_loo"]["table4"]["florence3d"], "BO", 1.0)
+    monkeypatch.setitem(report.published["lee_loo"], "table9", {})
+    assert hash_of(source) == original
+    monkeypatch.setitem(report.published["lee_loo"]["sorn"], "noise", 0.2)
+    assert hash_of(source) != original

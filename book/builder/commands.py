@@ -18,10 +18,12 @@ from builder import (
     contents,
     execution,
     parameters,
+    rekeying,
     scorecard,
     site,
 )
 from builder.contents import Page
+from soesn.results.store import Store
 
 # Notebooks never wait for the network: the build has already tried it, once.
 _OFFLINE = {"SOESN_OFFLINE": "1"}
@@ -156,6 +158,26 @@ def reproduce(names: Sequence[str]) -> None:
             shutil.rmtree(STORED, ignore_errors=True)
             folder.replace(STORED)
     print(f"The tables are in {STORED}")
+
+
+def rekey(names: Sequence[str]) -> None:
+    """Move the named notebooks' rows to their new keys, if every replayed row repeats exactly."""
+    moves = rekeying.plan([contents.find(name) for name in names], STORED)
+    if not moves:
+        raise BuildError("No key has changed, so nothing was replayed or moved.")
+    unchecked = []
+    for move in moves:
+        if move.n_replayed:
+            Store(STORED, move.table).move(move.old_keys, move.code)
+            print(
+                f"{move.table}: {move.n_replayed:,} points repeated, {len(move.old_keys):,} moved"
+            )
+        else:
+            unchecked.append(
+                f"{move.table}: not moved, since it has replay=False and cannot be checked. "
+                f'Compute it again with `make reproduce NB="{" ".join(names)}"`.'
+            )
+    _fail_on(unchecked)
 
 
 def _report_replays(executed: scorecard.Executed) -> None:

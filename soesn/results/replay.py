@@ -1,7 +1,9 @@
 """Compute stored points again, to catch a change in the package's behaviour."""
 
+import itertools
 import random
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,13 +106,11 @@ def check(
     """Replay at least ``n_points`` of ``records``, and more while ``varies`` is undecided."""
     if not n_points:
         return Outcome()
-    keys = [key for key in records if has_data(points[key])]
-    random.Random(0).shuffle(keys)
-    keys.sort(key=lambda key: max(records[key].seconds, CHEAP_SECONDS))
     runs = store.runs()
     drifts = {column: Drift() for column in varies}
     outcome = Outcome()
-    for key in keys:
+    warm_up = 0.0
+    for key in _in_order(points, records):
         stored, (fresh, seconds) = store.rows(records[key]), recompute(function, points[key])
         exact = provenance.rounds_as_here(runs.get(records[key].run, {}))
         if (exact or not varies) and (found := differences(stored, fresh, exact)):
@@ -122,8 +122,9 @@ def check(
         decided = all(drift.rules_out_change() for drift in drifts.values())
         outcome = Outcome(outcome.n_points + 1, outcome.seconds + seconds, decided)
         suspicious = any(drift.is_suspicious for drift in drifts.values())
-        out_of_time = outcome.seconds > (SUSPICIOUS_SECONDS if suspicious else USUAL_SECONDS)
-        if outcome.n_points >= n_points and (decided or out_of_time):
+        warm_up = warm_up or seconds  # the first point may have had to compile
+        allowed = warm_up + (SUSPICIOUS_SECONDS if suspicious else USUAL_SECONDS)
+        if outcome.n_points >= n_points and (decided or outcome.seconds > allowed):
             break
     _fail_on_change(store, drifts, RISK * 5)
     return outcome
@@ -154,6 +155,16 @@ def differences(stored: Sequence[Row], fresh: Sequence[Row], exact: bool) -> str
         if column not in old or column not in new or not _agree(old[column], new[column], exact)
     ]
     return "; ".join(found[:5])
+
+
+def _in_order(points: Mapping[str, Point], records: Mapping[str, Record]) -> list[str]:
+    """Let the datasets take turns, each with its cheap points first, in a fixed random order."""
+    keys = [key for key in records if has_data(points[key])]
+    random.Random(0).shuffle(keys)
+    keys.sort(key=lambda key: max(records[key].seconds, CHEAP_SECONDS))
+    counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
+    turns = {key: next(counters[str(points[key].get("dataset"))]) for key in keys}
+    return sorted(keys, key=turns.__getitem__)
 
 
 def _fail_on_change(store: Store, drifts: Mapping[str, Drift], risk: float) -> None:
