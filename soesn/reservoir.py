@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from soesn._utils.jit import compiled
 from soesn._utils.types import Array, Sequences
 from soesn.checks import MAX_NEURONS, check_count, check_frames, check_number
 
@@ -171,12 +172,10 @@ class Reservoir:
         """Return the `(frames, neurons)` states of Eq. 16. No call remembers another."""
         inputs = self._checked(sequence, "sequence")
         start = np.zeros(self.n_neurons) if initial_state is None else initial_state
-        state = np.asarray(start, dtype=np.float64)
+        state = np.array(start, dtype=np.float64)
         if state.shape != (self.n_neurons,) or not np.isfinite(state).all():
             raise ValueError(f"initial_state must be {self.n_neurons} finite numbers")
-        states = inputs @ self.w_in.T
-        self._echo(states[:, None], state[None])
-        return states
+        return self._run_alone(inputs, state)
 
     def run_all(self, sequences: Sequences) -> list[Array]:
         """Run each sequence from the zero state. It equals `run` to rounding, and is faster."""
@@ -186,6 +185,8 @@ class Reservoir:
 
     def run_unchecked(self, sequences: Sequence[Array]) -> list[Array]:
         """As `run_all`, for arrays that are known to be finite and `(frames, inputs)`."""
+        if len(sequences) == 1:
+            return [self._run_alone(sequences[0], np.zeros(self.n_neurons))]
         # The rows hold every first frame, then every second one, and so on, longest sequence first.
         lengths = np.array([len(sequence) for sequence in sequences], np.int64)
         ranks = np.argsort(np.argsort(-lengths))
@@ -209,6 +210,8 @@ class Reservoir:
                 f"expected finite values of shape (sequences, frames, {self.w_in.shape[1]}), "
                 f"found shape {inputs.shape}"
             )
+        if len(inputs) == 1:
+            return self._run_alone(inputs[0], np.zeros(self.n_neurons))[None]
         states = inputs.swapaxes(0, 1) @ np.ascontiguousarray(self.w_in.T)
         self._echo(states, np.zeros((len(inputs), self.n_neurons)))
         return np.ascontiguousarray(states.swapaxes(0, 1))
@@ -222,6 +225,14 @@ class Reservoir:
             )
         return inputs
 
+    def _run_alone(self, inputs: Array, x: Array) -> Array:
+        states, w_res = inputs @ self.w_in.T, self._w_res_transposed
+        if isinstance(w_res, np.ndarray):
+            _echo_alone(states, w_res, x)
+        else:
+            self._echo(states[:, None], x[None])
+        return states
+
     def _echo(self, steps: Iterable[Array], x: Array) -> None:
         """Overwrite each step's W_in u(t) with x(t). A row is a sequence; the last ones may end."""
         w_res = self._w_res_transposed
@@ -233,4 +244,14 @@ class Reservoir:
     def _w_res_transposed(self) -> Array | sparse.csc_array:
         if _SPARSE_OVERHEAD + 10 * np.count_nonzero(self.w_res) < self.w_res.size:
             return sparse.csc_array(self.w_res.T)
-        return np.ascontiguousarray(self.w_res.T)
+        return self.w_res.T.copy()
+
+
+@compiled(nogil=True)
+def _echo_alone(steps: Array, w_res: Array, x: Array) -> None:
+    """`Reservoir._echo` for one sequence, whose steps are too small to repay numpy's calls."""
+    for t in range(len(steps)):
+        recurrent = x @ w_res
+        x = steps[t]
+        for neuron in range(len(x)):
+            x[neuron] = np.tanh(recurrent[neuron] + x[neuron])  # Eq. 15

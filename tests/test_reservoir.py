@@ -98,6 +98,8 @@ def test_a_batch_equals_the_equation_and_each_sequence_alone(n_neurons, density)
         assert_equal_to_rounding(states, expected)
     stack = np.array([sequence for sequence in sequences if len(sequence) == 12])
     assert_equal_to_rounding(reservoir.run_stack(stack), [*map(reservoir.run, stack)])
+    assert_equal_to_rounding(reservoir.run_stack(stack[:1]), reservoir.run_stack(stack)[:1])
+    assert_equal_to_rounding(reservoir.run_all(stack[:1]), reservoir.run_stack(stack)[:1])
 
 
 def test_no_sequences_give_no_states():

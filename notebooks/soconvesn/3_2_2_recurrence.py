@@ -348,8 +348,8 @@ report.verdict(
 # - Report $T$, $\tau$ and what was joined. $L_\mathrm{max}$ means little without them.
 # - Measure the input too, and a shuffled copy. What they share is not the reservoir's doing.
 #
-# The usual way holds all $T^2$ distances. `rqa` computes a band of rows at a time, at one bit a
-# pair, and counts the lines as it goes. Time still grows with $T^2$, so there is
+# The usual way holds all $T^2$ distances. `rqa` computes a band of rows at a time, and counts the
+# lines as it goes. Time still grows with $T^2$, so there is
 # [a limit](../../book/limits.md) on $T$. [The speed page](../beyond/speed.ipynb) times it.
 #
 # ## Rerun this page
