@@ -6,6 +6,7 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from cycler import cycler
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
@@ -190,25 +191,29 @@ def confusion(
         raise ValueError(
             f"need one prediction a label, found shapes {actual.shape} and {predicted.shape}"
         )
-    present = np.union1d(actual, predicted)
-    classes = pd.Index(present if labels is None else np.asarray(labels))
-    if unlisted := [label for label in present.tolist() if label not in classes]:
+    present = np.union1d(actual, predicted).tolist()
+    classes = present if labels is None else np.asarray(labels).tolist()
+    if unlisted := [label for label in present if label not in classes]:
         raise ValueError(f"labels lacks {unlisted}")
-    counts = np.zeros((len(classes), len(classes)))
-    np.add.at(counts, (classes.get_indexer(actual), classes.get_indexer(predicted)), 1)
-    shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-
-    cells, top = (shares, 100) if normalise else (counts, counts.max())
-    ax.imshow(cells, cmap="Blues", vmin=0, vmax=top)
-    size = 9 if len(classes) <= 10 else 7
-    for row, column in np.argwhere(counts):
-        value = cells[row, column]
-        text = f"{value:.0f}" if value >= 1 else "<1"
-        ink = "white" if value > 0.55 * top else "black"
-        ax.text(column, row, text, ha="center", va="center", color=ink, size=size)
-    names = [literal(label) for label in classes]
-    ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
-    ax.set_yticks(range(len(names)), names)
+    table = pd.crosstab(actual, predicted, normalize="index" if normalise else False)
+    cells = table.reindex(index=classes, columns=classes) * (100 if normalise else 1)
+    names, size = [literal(label) for label in classes], 9 if len(classes) <= 10 else 7
+    sns.heatmap(
+        cells.where(cells > 0),
+        vmin=0,
+        vmax=100 if normalise else None,
+        cmap="Blues",
+        annot=cells.map(lambda value: "<1" if value < 1 else f"{value:.0f}"),
+        fmt="",
+        annot_kws={"size": size},
+        cbar=False,
+        square=True,
+        xticklabels=names,
+        yticklabels=names,
+        ax=ax,
+    )
+    plt.setp(ax.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
+    plt.setp(ax.get_yticklabels(), rotation=0)
     ax.tick_params(length=0, labelsize=size)
     ax.spines[:].set(visible=True, color="#cccccc")
     ax.set(xlabel=f"predicted ({'% of row' if normalise else 'recordings'})", ylabel="actual")

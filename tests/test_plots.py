@@ -53,10 +53,16 @@ def test_confusion_equals_scikit_learns(ax, normalise):
     expected = confusion_matrix(actual, predicted, labels=labels)
     if normalise:
         expected = 100 * expected / expected.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(ax.images[0].get_array(), expected)
+    np.testing.assert_allclose(ax.collections[0].get_array().filled(0), expected)
     ax.figure.draw_without_rendering()  # Fails if a label is taken for a formula.
     with pytest.raises(ValueError, match="labels lacks"):
         plots.confusion(actual, predicted, ax, labels=labels[:2])
+
+
+def test_confusion_writes_only_the_cells_that_occur(ax):
+    plots.confusion([3] * 200 + [1], [3] * 199 + [2, 1], ax, labels=[3, 2, 1, 0])
+    cells = {text.get_position(): text.get_text() for text in ax.texts}
+    assert cells == {(0.5, 0.5): "100", (1.5, 0.5): "<1", (2.5, 2.5): "100"}
 
 
 def test_intervals_put_each_row_on_its_line(ax):
