@@ -48,10 +48,6 @@ parts:
       - file: notebooks/beyond/explanations
       - file: notebooks/beyond/own_data
       - file: notebooks/beyond/speed
-        sections:
-          - file: notebooks/beyond/speed_default
-          - file: notebooks/beyond/speed_soconvesn
-          - file: notebooks/beyond/speed_cuckoo
   - caption: Reference
     chapters:
       - file: book/rerunning

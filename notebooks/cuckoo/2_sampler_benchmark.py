@@ -183,7 +183,7 @@ for length in sorted({early, n_trials}):
 #
 # ## What a trial costs
 #
-# With one worker, a trial [costs the same](../beyond/speed_cuckoo.ipynb) however long the study is.
+# With one worker, a trial [costs the same](../beyond/speed.ipynb) however long the study is.
 # With several, the sampler must ask the storage for the others' trials, and Optuna then lists them
 # all.
 #

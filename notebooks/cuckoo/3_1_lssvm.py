@@ -166,7 +166,7 @@ refitted = cross_val_predict(model, X, y, groups=groups, cv=LeaveOneGroupOut())
 assert np.allclose(model.cross_predict(X, y, groups), refitted)
 
 # %% [markdown]
-# So the more folds a search uses, [the more it saves](../beyond/speed_cuckoo.ipynb).
+# So the more folds a search uses, the more it saves. [We time it](../beyond/speed.ipynb) with five.
 #
 # ## Limits
 #
