@@ -1,9 +1,8 @@
 """Echo state reservoirs, self-organizing and random (Lee & Loo Eq. 11–16)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -185,22 +184,20 @@ class Reservoir:
 
     def run_unchecked(self, sequences: Sequence[Array]) -> list[Array]:
         """As `run_all`, for arrays that are known to be finite and `(frames, inputs)`."""
-        if len(sequences) == 1:
-            return [self._run_alone(sequences[0], np.zeros(self.n_neurons))]
-        # The rows hold every first frame, then every second one, and so on, longest sequence first.
-        lengths = np.array([len(sequence) for sequence in sequences], np.int64)
-        ranks = np.argsort(np.argsort(-lengths))
+        if len(sequences) <= 1:
+            return [self._run_alone(inputs, np.zeros(self.n_neurons)) for inputs in sequences]
+        lengths = np.array([len(sequence) for sequence in sequences])
+        ends = lengths.cumsum()
+        # Longest first, so that the sequences that still run are always the first few.
+        starts = (ends - lengths)[np.argsort(-lengths)]
         n_running = len(lengths) - np.bincount(lengths).cumsum()[:-1]
-        first_rows = np.append(0, n_running.cumsum())
-        rows = [first_rows[:length] + rank for length, rank in zip(lengths, ranks, strict=True)]
 
-        inputs = np.empty((lengths.sum(), self.w_in.shape[1]))
-        for own_rows, sequence in zip(rows, sequences, strict=True):
-            inputs[own_rows] = sequence
-        states = inputs @ self.w_in.T
-        steps = (states[first:last] for first, last in pairwise(first_rows.tolist()))
-        self._echo(steps, np.zeros((len(lengths), self.n_neurons)))
-        return [states.take(own_rows, axis=0) for own_rows in rows]
+        inputs = np.concatenate(sequences)
+        states, x = np.empty((len(inputs), self.n_neurons)), np.zeros((len(starts), self.n_neurons))
+        for t, n in enumerate(n_running):
+            rows = starts[:n] + t
+            states[rows] = x = self._step(x[:n], inputs[rows])
+        return [states[start:end] for start, end in zip(ends - lengths, ends, strict=True)]
 
     def run_stack(self, stack: ArrayLike) -> Array:
         """As `run_all`, from one `(sequences, frames, channels)` array to another."""
@@ -212,9 +209,11 @@ class Reservoir:
             )
         if len(inputs) == 1:
             return self._run_alone(inputs[0], np.zeros(self.n_neurons))[None]
-        states = inputs.swapaxes(0, 1) @ np.ascontiguousarray(self.w_in.T)
-        self._echo(states, np.zeros((len(inputs), self.n_neurons)))
-        return np.ascontiguousarray(states.swapaxes(0, 1))
+        states = np.empty((*inputs.shape[:2], self.n_neurons))
+        x = np.zeros((len(inputs), self.n_neurons))
+        for t in range(inputs.shape[1]):
+            states[:, t] = x = self._step(x, inputs[:, t])
+        return states
 
     def _checked(self, sequence: ArrayLike, where: str) -> Array:
         inputs = check_frames(sequence, where)
@@ -225,33 +224,34 @@ class Reservoir:
             )
         return inputs
 
+    def _step(self, x: Array, u: Array) -> Array:
+        """The next states, with a row for each sequence."""
+        w_in, w_res = self._transposed
+        return np.asarray(np.tanh(x @ w_res + u @ w_in))  # Eq. 15
+
     def _run_alone(self, inputs: Array, x: Array) -> Array:
-        states, w_res = inputs @ self.w_in.T, self._w_res_transposed
+        w_in, w_res = self._transposed
         if isinstance(w_res, np.ndarray):
-            _echo_alone(states, w_res, x)
-        else:
-            self._echo(states[:, None], x[None])
+            return _run_compiled(inputs @ w_in, w_res, x)
+        states = np.empty((len(inputs), self.n_neurons))
+        for t, u in enumerate(inputs):
+            states[t] = x = self._step(x, u)
         return states
 
-    def _echo(self, steps: Iterable[Array], x: Array) -> None:
-        """Overwrite each step's W_in u(t) with x(t). A row is a sequence; the last ones may end."""
-        w_res = self._w_res_transposed
-        for drive in steps:
-            drive += x[: len(drive)] @ w_res
-            x = np.tanh(drive, out=drive)  # Eq. 15
-
     @cached_property
-    def _w_res_transposed(self) -> Array | sparse.csc_array:
+    def _transposed(self) -> tuple[Array, Array | sparse.csc_array]:
+        """W_in and W_res, in the forms that multiply rows of states fastest."""
         if _SPARSE_OVERHEAD + 10 * np.count_nonzero(self.w_res) < self.w_res.size:
-            return sparse.csc_array(self.w_res.T)
-        return self.w_res.T.copy()
+            return self.w_in.T.copy(), sparse.csc_array(self.w_res.T)
+        return self.w_in.T.copy(), self.w_res.T.copy()
 
 
 @compiled(nogil=True)
-def _echo_alone(steps: Array, w_res: Array, x: Array) -> None:
-    """`Reservoir._echo` for one sequence, whose steps are too small to repay numpy's calls."""
-    for t in range(len(steps)):
+def _run_compiled(drives: Array, w_res: Array, x: Array) -> Array:
+    """Overwrite one sequence's W_in u(t) with x(t). Its steps are too small to repay numpy."""
+    for t in range(len(drives)):
         recurrent = x @ w_res
-        x = steps[t]
+        x = drives[t]
         for neuron in range(len(x)):
             x[neuron] = np.tanh(recurrent[neuron] + x[neuron])  # Eq. 15
+    return drives
