@@ -70,7 +70,10 @@ def plan(pages: Sequence[Page], folder: Path) -> list[Move]:
                     with redirect_stdout(io.StringIO()):
                         runpy.run_path(str(page.source), run_name="__main__")
                 except (BuildError, replay.ReplayError) as error:
-                    raise BuildError(f"{error}\nNothing was changed.") from None
+                    raise BuildError(
+                        f"{error}\nNothing was changed. To compute the rows again, run "
+                        f"`make reproduce NB={page.short_name}`."
+                    ) from None
     return moves
 
 

@@ -129,8 +129,7 @@ def one_search(dataset, fold, seed, method, n_epochs):
 points = results.grid(
     dataset=[dataset], fold=[fold], seed=[seed], method=["BO", "ASHA", "PBT"], n_epochs=[n_epochs]
 )
-# One seed gives no spread to replay against; the next page's rows check these optimisers.
-trials = results.run("search_anatomy", one_search, points, n_jobs, replay=False)
+trials = results.run("search_anatomy", one_search, points, n_jobs, varies=["value"])
 bo, asha, pbt = (trials[trials.method == method] for method in ("BO", "ASHA", "PBT"))
 
 # %% [markdown]

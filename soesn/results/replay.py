@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -148,13 +149,13 @@ def differences(stored: Sequence[Row], fresh: Sequence[Row], exact: bool) -> str
     if len(stored) != len(fresh):
         return f"{len(stored)} rows are stored, and now there are {len(fresh)}"
     found = [
-        f"{column} was {old.get(column)!r:.80}, and is now {new.get(column)!r:.80}"
+        f"{column} was {_brief(old.get(column))}, and is now {_brief(new.get(column))}"
         for old, new in zip(stored, fresh, strict=True)
         for column in old | new
         if column != "seconds"
         if column not in old or column not in new or not _agree(old[column], new[column], exact)
     ]
-    return "; ".join(found[:5])
+    return "; ".join(found[:3])
 
 
 def _in_order(points: Mapping[str, Point], records: Mapping[str, Record]) -> list[str]:
@@ -171,6 +172,10 @@ def _fail_on_change(store: Store, drifts: Mapping[str, Drift], risk: float) -> N
     for column, drift in drifts.items():
         if drift.has_changed(risk):
             raise ReplayError(f"{store.csv.stem}: {column} {drift}")
+
+
+def _brief(value: Any) -> str:
+    return textwrap.shorten(repr(value), 60, placeholder=" ...")
 
 
 def _mean(rows: Sequence[Row], column: str) -> float:
