@@ -197,7 +197,8 @@ class _Distinct:
             part = slice(part.stop, part.stop + _part_size(lengths[part.stop :], network.lstm))
             # A short sequence is padded with its last frame.
             steps = np.minimum(np.arange(lengths[part.start]), lengths[part, None] - 1)
-            padded = self._frames[torch.from_numpy(starts[part, None] + steps)]
+            rows = torch.tensor((starts[part, None] + steps).ravel(), device=self._frames.device)
+            padded = self._frames.index_select(0, rows).unflatten(0, steps.shape)
             # Left alone, cuDNN may pick algorithms whose rounding differs from run to run.
             with torch.backends.cudnn.flags(enabled=False):
                 logits = network(padded, torch.from_numpy(lengths[part]))

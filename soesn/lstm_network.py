@@ -45,5 +45,7 @@ class LSTMNetwork(nn.Module):
 
     def forward(self, frames: Tensor, lengths: Tensor) -> Tensor:
         """The logits of `(batch, frames, channels)`. Frames past `lengths` take no part."""
-        states, _ = self.lstm(frames)
+        states, (last, _) = self.lstm(frames)
+        if lengths.min() == frames.shape[1]:  # With no padding, this spares autograd an indexing.
+            return self.output(last[0])
         return self.output(states[torch.arange(len(frames)), lengths - 1])

@@ -8,7 +8,8 @@
 #
 # We race each feature against its *peer*, the code that you would otherwise use. Each race is run
 # on one thread, on an input of the usual size and on one ten times as large. A feature's target is
-# the speed that we aim for, as a multiple of its peer's.
+# the speed that we aim for, as a multiple of its peer's. One figure shows
+# [all the results](#speed-results).
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -363,6 +364,7 @@ def race_sampler(scale, turns):
 
 
 # %% [markdown]
+# (speed-results)=
 # ## The results
 
 # %% tags=["hide-input"]
@@ -409,7 +411,7 @@ points = results.grid(feature=features or list(RACES), scale=scales, turns=turns
 points = [point | data_of(point["feature"]) for point in points]
 times = results.run("speed", race, points, replay=False)
 
-# %%
+# %% tags=["hide-input"]
 TARGETS = dict.fromkeys(RACES, 2) | {
     "read_csv": 0.5,
     "read_ts": 0.5,
@@ -425,12 +427,11 @@ races["target"] = races.feature.map(TARGETS)
 judged = races[(races.feature != "rqa") | (races.scale >= 10)]
 missed = judged[judged.ratio < judged.target]
 
-# %% tags=["hide-input"]
 races["race"] = races.feature + "\nvs " + races.side_peer
 races["size"] = ["usual size" if scale == 1 else f"{scale:g} × that size" for scale in races.scale]
 
 fig, ax = plt.subplots(figsize=(5.6, 1.2 + 0.42 * races.race.nunique()))
-ax.axvline(1, color="#999999", lw=1)
+ax.axvline(1, color="#999999", lw=1, zorder=0.9)
 ax.scatter(races.target, races.race, s=330, marker="|", color="black", label="target")
 sns.scatterplot(races, x="ratio", y="race", hue="size", style="size", s=55, ax=ax)
 ax.set(xscale="log", xlabel="our speed ÷ the peer's (right of 1 is faster)", ylabel=None)
@@ -465,7 +466,7 @@ if len(missed):
 # %% [markdown]
 # The folded table has every time, and the peak memory of each side's whole process.
 
-# %% tags=["remove-input", "hide-output"]
+# %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show the table"}
 report.table(timing.side_by_side(times), None, "Both sides of every race.")
 
 # %% [markdown]
