@@ -464,12 +464,6 @@ if len(missed):
     report.table(pd.DataFrame(shortfalls), None, "These races miss their target.")
 
 # %% [markdown]
-# The folded table has every time, and the peak memory of each side's whole process.
-
-# %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show the table"}
-report.table(timing.side_by_side(times), None, "Both sides of every race.")
-
-# %% [markdown]
 # ## Memory of recurrence analysis
 #
 # Recurrence analysis compares all pairs of states, but `rqa` should need memory only in proportion
@@ -514,6 +508,16 @@ for fit in races.query("feature == 'default fit' and scale == 1").itertuples():
         f"""The default model fits {fit.amount} in {fit.best:.1f} s. Counted from starting Python,
         that takes {fit.first:.1f} s, and {fit.first_cold:.0f} s the very first time."""
     )
+
+# %% [markdown]
+# ## Every time
+
+# %% tags=["remove-input"]
+report.table(
+    timing.side_by_side(times),
+    None,
+    "Both sides of every race. The peak memory is that of the side's whole process.",
+)
 
 # %% [markdown]
 # ## Rerun this page
