@@ -163,7 +163,7 @@ def verdict(
         The claim's id in ``book/claims.toml``.
     outcome : str
         ``"reproduced"``, ``"partly"``, ``"not reproduced"`` or ``"cannot be tested"``, usually
-        from :func:`judge`, :func:`judge_accuracy` or :func:`judge_difference`.
+        from :func:`judge`, :func:`judge_accuracy`, :func:`judge_difference` or :func:`judge_gain`.
     evidence : str
         A sentence or two with the numbers that decide it.
     based_on : list
@@ -219,29 +219,86 @@ def judge_accuracy(ours: Any, published: Any, other_readings: Sequence[Any] = ()
     return outcome
 
 
-def judge_difference(intervals: Iterable[Sequence[float]] | Mapping[str, Sequence[float]]) -> str:
-    """Judge "A beats B" from a paired ``(mean, low, high)`` of A minus B on each dataset.
+def judge_difference(intervals: Any, other_readings: Sequence[Any] = ()) -> str:
+    """Judge "A beats B" from paired intervals, each the ``(mean, low, high)`` of A minus B.
 
-    It is reproduced if every interval lies above zero, and partly so if one does or if every mean
-    does.
+    It is reproduced if every interval lies above zero. It is partly so if all those of one dataset
+    do, or if every mean is above zero.
 
+    Parameters
+    ----------
+    intervals : list, dict or Series with an entry for each dataset
+        An entry is one interval, or a list or dict of them if the claim covers several experiments
+        on that dataset.
+    other_readings : list
+        The same under other stated readings of the paper. These can make the outcome ``"partly"``,
+        and no better.
+
+    Examples
+    --------
     >>> judge_difference([(2.0, -1.0, 5.0), (0.5, -2.0, 3.0)])
     'partly'
+    >>> ahead, behind = (2.0, 1.0, 3.0), (-1.0, -3.0, 1.0)
+    >>> judge_difference({"a": [ahead, behind], "b": [behind, behind]})
+    'not reproduced'
     """
-    means, lows, _ = np.array(_each(intervals), dtype=float).reshape(-1, 3).T
+    means, lows = _weakest(intervals)
     outcome = judge(lows > 0)
-    return PARTLY if outcome == NOT_REPRODUCED and all(means > 0) else outcome
+    elsewhere = any(judge_difference(other) != NOT_REPRODUCED for other in other_readings)
+    return PARTLY if outcome == NOT_REPRODUCED and (all(means > 0) or elsewhere) else outcome
+
+
+def judge_gain(gains: Any, published: Any, other_readings: Sequence[Any] = ()) -> str:
+    """Judge "A beats B by so many points" on the gain, whatever A and B score themselves.
+
+    The outcome is that of :func:`judge_difference`, but no better than ``"partly"`` if a mean gain
+    falls more than two points short of the published one.
+
+    Parameters
+    ----------
+    gains : list, dict or Series with an entry for each dataset
+        The paired ``(mean, low, high)`` of A minus B, in points.
+    published : list, dict or Series
+        The paper's gains, in points. If both have names, they are matched by those of ``gains``.
+    other_readings : list
+        Our gains under other stated readings of the paper, each shaped like ``gains``.
+
+    Examples
+    --------
+    >>> judge_gain({"a": (4.0, 3.0, 5.0)}, {"a": 5.4}), judge_gain([(1.0, 0.5, 1.5)], [5.4])
+    ('reproduced', 'partly')
+    """
+    outcome = judge_difference(gains, other_readings)
+    large_enough = [_near(mean, theirs) for (mean, _, _), theirs in _pairs(gains, published)]
+    return PARTLY if outcome == REPRODUCED and not all(large_enough) else outcome
+
+
+def _weakest(intervals: Any) -> np.ndarray:
+    """The lowest mean and the lowest lower bound among each dataset's experiments."""
+    entries = _each(intervals)
+    if np.isscalar(entries[0]):  # a bare interval, from the only dataset
+        entries = [entries]
+    datasets = [np.array(_each(entry), dtype=float).reshape(-1, 3) for entry in entries]
+    return np.array([experiments.min(axis=0)[:2] for experiments in datasets]).T
 
 
 def _reaches(ours: Any, theirs: Any) -> list[bool]:
-    if hasattr(ours, "keys") and hasattr(theirs, "keys"):
-        theirs = [theirs[name] for name in dict(ours)]
-    pairs = list(zip(_each(ours), _each(theirs), strict=True))
+    pairs = _pairs(ours, theirs)
     if not all(np.isfinite(pair).all() and max(pair) <= 100 for pair in pairs) or any(
         0 < min(pair) <= 1 for pair in pairs
     ):
         raise ValueError(f"accuracies must be in percent, got {ours} and {theirs}")
-    return [round(their - our, 9) <= TOLERANCE for our, their in pairs]
+    return [_near(our, their) for our, their in pairs]
+
+
+def _near(ours: float, theirs: float) -> bool:
+    return round(theirs - ours, 9) <= TOLERANCE
+
+
+def _pairs(ours: Any, theirs: Any) -> list[tuple[Any, Any]]:
+    if hasattr(ours, "keys") and hasattr(theirs, "keys"):
+        theirs = [theirs[name] for name in dict(ours)]
+    return list(zip(_each(ours), _each(theirs), strict=True))
 
 
 def _each(values: Any) -> list[Any]:

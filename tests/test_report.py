@@ -77,6 +77,75 @@ def test_the_rule_for_a_difference(intervals, outcome):
     assert report.judge_difference(intervals) == outcome
 
 
+AHEAD, LEANING, BEHIND = (2, 1, 3), (1, -1, 3), (-1, -3, 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "outcome"),
+    [
+        ([AHEAD, AHEAD], [AHEAD, AHEAD, AHEAD], "reproduced"),
+        ([AHEAD, AHEAD], [BEHIND, AHEAD], "partly"),
+        ([AHEAD, LEANING], [LEANING, LEANING], "partly"),
+        ([AHEAD, BEHIND, BEHIND], [BEHIND, BEHIND, BEHIND], "not reproduced"),
+        ([AHEAD, BEHIND], [BEHIND, AHEAD], "not reproduced"),
+        ({"x": AHEAD, "y": AHEAD}, AHEAD, "reproduced"),
+    ],
+)
+def test_a_dataset_counts_once_however_many_experiments_it_has(first, second, outcome):
+    assert report.judge_difference({"a": first, "b": second}) == outcome
+
+
+@pytest.mark.parametrize(
+    ("intervals", "outcome"),
+    [
+        (AHEAD, "reproduced"),
+        (np.array([AHEAD, BEHIND]), "partly"),
+        (pd.Series({"a": LEANING, "b": BEHIND}), "not reproduced"),
+        (iter([AHEAD, BEHIND]), "partly"),
+        ([(1, np.nan, np.nan)], "partly"),  # one subject gives no bounds
+    ],
+)
+def test_intervals_come_in_any_container(intervals, outcome):
+    assert report.judge_difference(intervals) == outcome
+
+
+@pytest.mark.parametrize("intervals", [[], {"a": []}, [(1, 2)]])
+def test_what_is_no_interval_is_refused(intervals):
+    with pytest.raises(ValueError):
+        report.judge_difference(intervals)
+
+
+@pytest.mark.parametrize(
+    ("main", "other", "outcome"),
+    [(AHEAD, BEHIND, "reproduced"), (BEHIND, AHEAD, "partly"), (BEHIND, BEHIND, "not reproduced")],
+)
+def test_another_reading_makes_a_difference_partly_so_at_best(main, other, outcome):
+    assert report.judge_difference([main], other_readings=[[other]]) == outcome
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "readings", "outcome"),
+    [
+        ((3.4, 2, 5), (0.5, 0.1, 0.9), [], "reproduced"),
+        ((3.3, 2, 5), (0.5, 0.1, 0.9), [], "partly"),  # real, but too small
+        ((6, 4, 8), BEHIND, [], "partly"),
+        (LEANING, LEANING, [], "partly"),
+        (LEANING, (-0.2, -1, 0.6), [], "not reproduced"),  # within two points of 0.9, but no gain
+        (BEHIND, BEHIND, [{"a": AHEAD, "b": AHEAD}], "partly"),
+    ],
+)
+def test_the_rule_for_a_gain(a, b, readings, outcome):
+    assert report.judge_gain({"a": a, "b": b}, {"b": 0.9, "a": 5.4}, readings) == outcome
+
+
+@pytest.mark.parametrize(
+    ("holds", "outcome"),
+    [((True, True), "reproduced"), ((False, True), "partly"), ((False, False), "not reproduced")],
+)
+def test_the_rule_for_a_stated_test(holds, outcome):
+    assert report.judge(dict(zip("ab", holds, strict=True))) == outcome
+
+
 def test_a_verdict_says_when_its_grid_is_not_the_books(shown, monkeypatch, tmp_path):
     monkeypatch.setenv("SOESN_RESULTS", str(tmp_path / "stored"))
     for xs in [[1, 2], [1]]:
