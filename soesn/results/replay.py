@@ -110,8 +110,13 @@ def check(
     runs = store.runs()
     drifts = {column: Drift() for column in varies}
     outcome = Outcome()
-    warm_up = 0.0
+    warm_up, slowdown = 0.0, 1.0
     for key in _in_order(points, records):
+        suspicious = any(drift.is_suspicious for drift in drifts.values())
+        allowed = warm_up + (SUSPICIOUS_SECONDS if suspicious else USUAL_SECONDS)
+        too_dear = outcome.seconds + slowdown * records[key].seconds > allowed
+        if outcome.n_points >= n_points and (outcome.decided or too_dear):
+            continue
         stored, (fresh, seconds) = store.rows(records[key]), recompute(function, points[key])
         exact = provenance.rounds_as_here(runs.get(records[key].run, {}))
         if (exact or not varies) and (found := differences(stored, fresh, exact)):
@@ -122,11 +127,10 @@ def check(
         _fail_on_change(store, drifts, RISK / 10)
         decided = all(drift.rules_out_change() for drift in drifts.values())
         outcome = Outcome(outcome.n_points + 1, outcome.seconds + seconds, decided)
-        suspicious = any(drift.is_suspicious for drift in drifts.values())
-        warm_up = warm_up or seconds  # the first point may have had to compile
-        allowed = warm_up + (SUSPICIOUS_SECONDS if suspicious else USUAL_SECONDS)
-        if outcome.n_points >= n_points and (decided or outcome.seconds > allowed):
-            break
+        if outcome.n_points == 1:
+            warm_up = seconds  # it may have had to compile
+        elif records[key].seconds:
+            slowdown = seconds / records[key].seconds
     _fail_on_change(store, drifts, RISK * 5)
     return outcome
 
