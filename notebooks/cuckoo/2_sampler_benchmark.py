@@ -31,8 +31,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
-from matplotlib.ticker import LogFormatter
+import seaborn as sns
 from optuna.samplers import CmaEsSampler, RandomSampler, TPESampler
+from scipy.stats import rankdata
 
 from soesn import CuckooSampler, plots, report, results
 from soesn.search.landscapes import Landscape
@@ -52,14 +53,16 @@ early = min(early, n_trials)
 
 # %% tags=["hide-input"]
 n_rows = -(-len(functions) // 3)
-fig, axes = plt.subplots(n_rows, 3, figsize=(7, 2.4 * n_rows), sharex=True, sharey=True)
-ticks = np.linspace(0, 200, 401)
+fig, axes = plt.subplots(n_rows, 3, figsize=(7.5, 2.4 * n_rows), sharex=True, sharey=True)
+ticks = np.linspace(0, 200, 201)
 for ax, name in zip(axes.flat, functions, strict=False):
     landscape = Landscape(name, n_params=2, seed=0)
-    height = np.log1p(landscape.height(np.stack(np.meshgrid(ticks, ticks), axis=-1)))
-    ax.imshow(height, extent=(0, 200, 0, 200), origin="lower", cmap="Blues")
-    ax.plot(*landscape.minimum, "+", color=plots.COLOURS[1], ms=10, mew=2)
-    ax.set_title(f"{name}, {landscape.kind}")
+    height = landscape.height(np.stack(np.meshgrid(ticks, ticks), axis=-1))
+    percentile = 100 * rankdata(height).reshape(height.shape) / height.size
+    ground = ax.contourf(ticks, ticks, percentile, levels=[0, 1, 3, 10, 20, 40, 60, 80, 100])
+    ax.plot(*landscape.minimum, "+", color="white", ms=9, mew=1.5)
+    ax.set(title=f"{name} ({landscape.kind})", aspect="equal")
+fig.colorbar(ground, ax=axes, label="percentile of the function's values", shrink=0.8)
 for ax in axes.flat[len(functions) :]:
     ax.set_axis_off()
 fig.supxlabel("first parameter", size=9.5)
@@ -67,7 +70,8 @@ fig.supylabel("second parameter", size=9.5)
 report.figure(
     fig,
     None,
-    "The functions with two parameters. Pale is low; a cross is the minimum.",
+    """The functions with two parameters, and the kind of parameters that each takes. Dark is low,
+    and a cross marks the minimum.""",
     alt="""Six contour maps: a bowl, a curved valley, a straight valley, a grid of dips, a narrow
     funnel and a rippled bowl.""",
 )
@@ -77,8 +81,8 @@ report.figure(
 #
 # The tree-structured Parzen estimator, TPE, is Optuna's default, and models which values have done
 # well so far. The evolution strategy CMA-ES learns the shape of the valley that it is in. Both keep
-# Optuna's settings, except that we turn on CMA-ES's option for integers. The textbook cuckoo is
-# Yang and Deb's, with 25 nests.
+# Optuna's settings, except that we turn on CMA-ES's option for integers. We also run Yang and Deb's
+# cuckoo search, with its usual 25 nests.
 #
 # We chose our sampler's defaults on other functions, with 2, 4 and 8 parameters, before we ran
 # these. One search gives the error at every length.
@@ -115,56 +119,56 @@ ours = results.run("cuckoo_benchmark", search, points, n_jobs)
 points = results.grid(problems, sampler=["random", "CMA-ES", "TPE"])
 peers = results.run("peer_samplers", search, points, n_jobs, replay=False)
 
-# %% tags=["hide-input"]
-order = ["cuckoo", "TPE", "CMA-ES", "textbook cuckoo", "random"]
-colours = dict(zip(order, [*plots.COLOURS[:4], plots.COLOURS[-1]], strict=True))
-markers = dict(zip(order, "osD^v", strict=True))
-rows = pd.concat([ours, peers]).explode(["checkpoints", "errors"]).astype({"errors": float})
-medians = rows.pivot_table(
-    "errors", ["checkpoints", "function", "n_params"], "sampler", "median", sort=False
-)[order]
+# %% [markdown]
+# The functions have different scales. So on each problem we rank the five samplers by their median
+# error, and average those ranks.
 
-shape = len(functions), len(sizes)
-fig, axes = plt.subplots(*shape, figsize=(7.5, 0.6 + 1.45 * shape[0]), sharex=True, squeeze=False)
-problem_rows = medians.groupby(["function", "n_params"], sort=False)
-for ax, ((name, size), curves) in zip(axes.flat, problem_rows, strict=True):
-    for sampler in reversed(order):
-        style = {"color": colours[sampler], "marker": markers[sampler], "ms": 3, "lw": 1.3}
-        ax.plot(checkpoints, curves[sampler].replace(0, np.nan), label=sampler, **style)
-    ax.set(yscale="log", title=f"{name}, {size} parameters")
-    ax.yaxis.set_minor_formatter(LogFormatter())
-    ax.yaxis.set_major_formatter("{x:g}")
-for ax in axes[-1]:
-    ax.set_xlabel("trials")
-fig.supylabel("lowest value so far", size=9.5)
+# %%
+NAMES = {"cuckoo": "our cuckoo", "textbook cuckoo": "Yang and Deb's"}
+rows = pd.concat([ours, peers]).explode(["checkpoints", "errors"]).replace({"sampler": NAMES})
+rows = rows.astype({"checkpoints": int, "errors": float})
+by = ["checkpoints", "function", "n_params"]
+medians = rows.pivot_table("errors", by, "sampler", "median", sort=False)
+ranks = medians.rank(axis=1).stack().reset_index(name="rank")
+
+# %% tags=["hide-input"]
+fig, ax = plt.subplots(figsize=(7, 3.6))
+lines = {"hue": "sampler", "style": "sampler", "markers": True, "errorbar": None}
+sns.lineplot(ranks, x="checkpoints", y="rank", ax=ax, **lines)
+ax.set(xscale="log", xlabel="trials", ylabel="mean rank (1 is best)", ylim=(5.2, 0.8))
+ax.set_xticks(checkpoints, checkpoints)
+ax.minorticks_off()
 plots.legend_below(fig, ncols=5)
+wins = (medians["our cuckoo"] < medians.TPE).groupby("checkpoints").sum()
 report.figure(
     fig,
     None,
-    f"""On most problems the cuckoo keeps improving after TPE has slowed. Lines are the median error
-    of {seeds} seeds, and end early where that reaches the exact minimum.""",
-    alt="Error against trials on a log scale, for five samplers on each function and size.",
+    f"""The samplers' mean rank over {len(functions) * len(sizes)} problems, by the median error of
+    {seeds} seeds. After {" / ".join(map(str, wins.index))} trials, our sampler is ahead of TPE on
+    {" / ".join(map(str, wins))} of them.""",
+    alt="The mean rank of five samplers against the number of trials.",
 )
 
 
 # %% tags=["remove-input"]
 def show(length):
     errors = medians.loc[length]
-    ratio = errors.cuckoo / errors.TPE
-    table = errors.assign(**{"cuckoo ÷ TPE": ratio}).map(lambda x: f"{float(f'{x:.2g}'):g}")
+    cuckoo = errors["our cuckoo"]
+    ratio = cuckoo / errors.TPE
+    table = errors.assign(**{"ours ÷ TPE": ratio}).map(lambda x: f"{float(f'{x:.2g}'):g}")
     report.table(
         table.replace("nan", "–").rename_axis(["function", "parameters"]),
         None,
-        f"Median errors after {length} trials. In the last column, below 1 favours the cuckoo.",
+        f"Median errors after {length} trials. In the last column, below 1 favours our sampler.",
     )
-    at_most_half = (errors.cuckoo <= errors.TPE / 2) & (errors.TPE > 0)
+    at_most_half = (cuckoo <= errors.TPE / 2) & (errors.TPE > 0)
     report.say(
         f"""After {length} trials our sampler has a lower error than TPE on
-        {(errors.cuckoo < errors.TPE).sum()} of the {len(errors)} problems, and at most half of
+        {(cuckoo < errors.TPE).sum()} of the {len(errors)} problems, and at most half of
         TPE's on {at_most_half.sum()}. It beats CMA-ES on
-        {(errors.cuckoo < errors["CMA-ES"]).sum()} and random search on
-        {(errors.cuckoo < errors.random).sum()}. The textbook cuckoo beats random search on
-        {(errors["textbook cuckoo"] < errors.random).sum()}."""
+        {(cuckoo < errors["CMA-ES"]).sum()} and random search on
+        {(cuckoo < errors.random).sum()}. Yang and Deb's beats random search on
+        {(errors[NAMES["textbook cuckoo"]] < errors.random).sum()}."""
     )
 
 
@@ -178,8 +182,13 @@ for length in sorted({early, n_trials}):
 # there. Ours is far ahead of both on Rastrigin's function, which suits its step 4, since it can be
 # solved one parameter at a time. On Ackley's, which is rotated, it is level with CMA-ES.
 #
-# The textbook cuckoo is no better than random search at these budgets. Its 25 nests have had only
-# about ten iterations by the end.
+# Yang and Deb's search is no better than random search at these budgets. Its 25 nests have had
+# only about ten iterations by the end.
+#
+# ## When to choose it
+#
+# Choose our sampler when you can afford a few hundred trials, above all if the objective has many
+# valleys. For a hundred trials or fewer, keep TPE. For one smooth, narrow valley, take CMA-ES.
 #
 # ## What a trial costs
 #

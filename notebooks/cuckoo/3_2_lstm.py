@@ -22,11 +22,10 @@ n_epochs = 10
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
-from itertools import cycle
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 import torch
 from scipy.special import expit, softmax
 
@@ -41,21 +40,21 @@ if profile == "quick":
 # %% [markdown]
 # ## Fitting one
 #
-# An input is a *window*: one step of a sensor log and the few before it
+# An input is a *window*: one time step of a sensor log and the few before it
 # ([§4.2](4_2_smart_homes.ipynb)). `LSTMClassifier` is a scikit-learn estimator, and its defaults
 # are the paper's starting values.
 
 # %%
 train, validation, _ = smart_homes.blocks(report.live_dataset(dataset_names[0]))
 model = LSTMClassifier(n_epochs=n_epochs, progress=False, random_state=0).fit(train.X, train.y)
-print("{:,} windows of {} steps and {} channels".format(*train.X.shape))
+print("{:,} windows of {} time steps and {} channels".format(*train.X.shape))
 print(f"validation accuracy: {model.score(validation.X, validation.y):.1%}")
 
 # %% [markdown]
 # ## The equations
 #
 # Our copy of the paper lacks its equations, so these are the usual ones for what its text
-# describes. At each step $t$ a function $\mathcal{H}$ turns the input $x_t$ and the last hidden
+# describes. At each time $t$ a function $\mathcal{H}$ turns the input $x_t$ and the last hidden
 # state into a new one, and a linear layer reads it:
 #
 # $$
@@ -75,7 +74,7 @@ print(f"validation accuracy: {model.score(validation.X, validation.y):.1%}")
 # $$ h_t = \sigma(o) \odot \tanh c_t $$
 #
 # The first gate says how much of the cell to keep, the second how much to write, and the third how
-# much to show. We read the activity from the last step, as the softmax of $y_T$.
+# much to show. We read the activity at the last time step, as the softmax of $y_T$.
 
 # %%
 weights = {name: values.numpy() for name, values in model.network_.state_dict().items()}
@@ -101,15 +100,15 @@ assert np.allclose([probabilities(x) for x in some], model.predict_proba(some), 
 #
 # Training takes the windows `batch_size` at a time, and finds the gradient $g$ of their mean
 # cross-entropy. *RMSprop* keeps a running mean $v$ of each weight's squared gradient, and divides
-# the step by its root:
+# the update by its root:
 #
 # $$ v \leftarrow \rho\, v + (1 - \rho)\, g^2 $$
 #
 # $$ w \leftarrow w - \mathrm{lr}\; \frac{g}{\sqrt{v} + 10^{-7}} $$
 #
-# So every weight moves by roughly the learning rate $\mathrm{lr}$ at each step, whatever the size
-# of its gradient, and $\rho$ sets how long a large gradient is remembered. Here is that rule on one
-# batch, five times over, beside the package.
+# So every weight moves by roughly the learning rate $\mathrm{lr}$ in each update, whatever the
+# size of its gradient, and $\rho$ sets how long a large gradient is remembered. Here is that
+# rule on one batch, five times over, beside the package.
 
 # %%
 learning_rate, rho = 0.005, 0.6
@@ -136,9 +135,10 @@ for w, w_ours in zip(network.parameters(), ours.network_.parameters(), strict=Tr
 # We move one setting at a time within the range that the searches will use, and leave the others at
 # their starting values.
 #
-# Our test: for each setting, the validation block picks its best and its worst value. The setting
-# matters if the first beats the second on the test block, by the book's rule for
-# [paired differences](../../book/protocols.md).
+# For each setting, the validation set picks its best and its worst value. The setting matters on a
+# dataset if the first beats the second on the test set, by a
+# [paired difference](../../book/protocols.md). The paper names no dataset here, so the claim holds
+# if each of the four matters on at least one, and partly if some of them do.
 
 
 # %%
@@ -152,6 +152,7 @@ def sweep(dataset, seed, setting, values, n_epochs):
     return rows
 
 
+# %%
 VALUES = {
     "learning_rate": [0.001, 0.002, 0.005, 0.01],
     "rho": [0.5, 0.7, 0.9, 0.99],
@@ -164,45 +165,57 @@ sweeps = results.run("lstm_sweeps", sweep, points, n_jobs, varies=["accuracy"])
 
 # %% tags=["hide-input"]
 titles = {name: report.title(name) for name in dataset_names}
+shown = sweeps.assign(percent=100 * sweeps.validation_accuracy).replace({"dataset": titles})
 fig, axes = plt.subplots(1, len(VALUES), figsize=(8, 3.3), sharey=True)
-gains, spans = {}, dict.fromkeys(VALUES, 0.0)
 for ax, (setting, values) in zip(axes, VALUES.items(), strict=True):
-    for colour, style, (name, title) in zip(plots.COLOURS, cycle(["-", "--"]), titles.items()):
-        rows = sweeps[(sweeps.dataset == name) & (sweeps.setting == setting)]
-        means = 100 * rows.groupby("value").validation_accuracy.mean()
-        ax.plot(means, style, color=colour, label=title)
-        ax.plot(rows.value, 100 * rows.validation_accuracy, ".", color=colour, alpha=0.6)
-        spans[setting] += np.ptp(means)
-        best, worst = (rows[rows.value == value] for value in (means.idxmax(), means.idxmin()))
-        gains[setting, title] = smart_homes.compare(best, worst)
+    rows = shown[shown.setting == setting]
+    lines = {"hue": "dataset", "style": "dataset", "markers": True, "errorbar": ("pi", 100)}
+    sns.lineplot(rows, x="value", y="percent", ax=ax, **lines)
     ax.axvline(LSTMClassifier().get_params()[setting], color="#777777", ls=":", lw=1)
-    ax.set(xlabel=setting, xscale="linear" if setting == "rho" else "log")
+    ax.set(xlabel=setting, ylabel="validation accuracy (%)")
+    ax.set_xscale("linear" if setting == "rho" else "log")
     ax.set_xticks(values, [f"{value:g}" for value in values], size=8, rotation=45)
     ax.minorticks_off()
-axes[0].set_ylabel("validation accuracy (%)")
 fig.align_xlabels()
 plots.legend_below(fig)
-
+means = shown.groupby(["setting", "dataset", "value"]).percent.mean()
+spans = means.groupby(["setting", "dataset"]).agg(np.ptp).groupby("setting").mean()
 report.figure(
     fig,
     None,
-    f"""One setting at a time. Dots are seeds, lines their mean, and the dotted line is the starting
-    value. Over these ranges `{max(spans, key=spans.get)}` moves the accuracy most, and
-    `{min(spans, key=spans.get)}` least.""",
+    f"""One setting at a time. Lines are means over seeds, bands their range, and the dotted line is
+    the starting value. Over these ranges `{spans.idxmax()}` moves the accuracy most, and
+    `{spans.idxmin()}` least.""",
     alt="Validation accuracy against each of the four settings, with a line for each dataset.",
 )
+
+
+# %%
+def effect(name, setting):
+    rows = sweeps[(sweeps.dataset == name) & (sweeps.setting == setting)]
+    means = rows.groupby("value").validation_accuracy.mean()
+    best, worst = rows[rows.value == means.idxmax()], rows[rows.value == means.idxmin()]
+    return smart_homes.compare(best, worst)
+
+
+effects = {name: {setting: effect(name, setting) for setting in VALUES} for name in dataset_names}
+matters = {s: any(effects[name][s].low > 0 for name in dataset_names) for s in VALUES}
+outcome = report.judge(matters)
+
+# %% tags=["remove-input"]
 report.table(
-    pd.Series({key: f"{gain:.1f}" for key, gain in gains.items()}).unstack(sort=False),
+    pd.DataFrame(effects).map("{:z.1f}".format).rename(columns=titles),
     None,
     "Each setting's best value minus its worst, in points of test accuracy (95% interval).",
 )
-clear = [f"`{name}`" for name in VALUES if all(gains[name, t].low > 0 for t in titles.values())]
+clear = {name: [s for s, gain in effects[name].items() if gain.low > 0] for name in titles}
+nowhere = [f"`{s}`" for s in VALUES if not matters[s]]
 report.verdict(
     "lstm-settings-matter",
-    report.judge_difference(gains),
-    f"""A setting's best value clearly beats its worst in
-    {sum(gain.low > 0 for gain in gains.values())} of the {len(gains)} pairs of setting and dataset.
-    The settings that matter on every dataset: {", ".join(clear) or "none"}.""",
+    outcome,
+    f"""The best value clearly beats the worst for
+    {report.on_each(titles, lambda name: f"{len(clear[name])} of the four hyperparameters")}.
+    {f"We find no clear effect of {' or '.join(nowhere)} on any dataset." if nowhere else ""}""",
     based_on=[sweeps],
 )
 

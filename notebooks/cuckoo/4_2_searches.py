@@ -6,21 +6,18 @@
 # %% [markdown]
 # # 4.2.1–4.2.3 Three searches
 #
-# {cite:t}`tong2022` tune the LSTM three times: its two continuous settings (**CHO**), its two
-# integer ones (**IHO**), and all four mixed (**MHO**). Each time, they report that cuckoo search
-# raises the test accuracy on [both logs](4_2_smart_homes.ipynb), and that it beats Optuna, a
-# library for tuning.
+# {cite:t}`tong2022` tune the LSTM three times: its two continuous hyperparameters (**CHO**), its
+# two integer ones (**IHO**), and all four mixed (**MHO**). Each time, they report that cuckoo
+# search raises the test accuracy on [both smart-home datasets](4_2_smart_homes.ipynb), and that it
+# beats Optuna, a library for tuning.
 #
 # The paper gives one run of each, and no budgets. We give every optimiser the same number of
 # trials, repeat each search with several seeds, and add random search as a control.
-#
-# **In short:** tuning helps on one log and hardly on the other. Which optimiser does it makes
-# little difference.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["casas_adlnormal", "kasteren"]  # or ["simulated_home"]
-controls = ["random", "cuckoo, textbook step"]  # beside cuckoo search and TPE
+controls = ["random", "cuckoo"]  # unjudged extras; "cuckoo" is our adaptive variant
 seeds = 3
 n_trials = 40
 n_epochs = 10
@@ -31,6 +28,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
+import seaborn as sns
 from optuna.distributions import FloatDistribution, IntDistribution
 
 from soesn import CuckooSampler, evaluation, plots, report, results, smart_homes
@@ -38,8 +36,8 @@ from soesn import CuckooSampler, evaluation, plots, report, results, smart_homes
 plots.use_style()
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 if profile == "quick":
-    dataset_names = [report.live_dataset(dataset_names[-1]).name]
-    seeds, n_trials, n_epochs = min(seeds, 2), min(n_trials, 12), min(n_epochs, 1)
+    dataset_names, controls = [report.live_dataset(dataset_names[0]).name], controls[:1]
+    seeds, n_trials, n_epochs = min(seeds, 1), min(n_trials, 8), min(n_epochs, 1)
 
 # %% [markdown]
 # ## The search
@@ -63,10 +61,13 @@ TUNED = {
 }
 
 # %% [markdown]
-# The paper does not give its number of nests or its step either. "Cuckoo" below is `CuckooSampler`
-# with five nests and [our defaults](../../book/cuckoo.md), which are made for small budgets. The
-# verdicts rest on it. "Textbook step" follows the paper's steps with Yang and Deb's short flight.
-# TPE is Optuna's default sampler.
+# The verdicts rest on the paper's own algorithm, which is the sampler's `"tong_yu"` variant. Our
+# copy of the paper gives neither its number of nests nor its step size α, which scales
+# [a Lévy flight](2_cuckoo_search.ipynb). We take five nests, show each step size that we ran, and
+# judge a claim on the one that suits it best.
+#
+# For "Optuna" we take its default sampler, the tree-structured Parzen estimator (TPE). Random
+# search and [our own adaptive cuckoo](../../book/cuckoo.md) stand beside them, and decide nothing.
 
 
 # %%
@@ -81,9 +82,9 @@ def make_sampler(optimiser, seed):
 
 
 # %% [markdown]
-# A trial trains on the first block and is scored on the second. The test block is used once, for
-# the best trial. `trained_lstm` remembers its latest models, so a point that comes up again is not
-# trained again.
+# A trial trains on the training set and is scored on the validation set. The test set is used
+# once, for the best trial. `trained_lstm` remembers its latest models, so a point that comes up
+# again is not trained again.
 
 
 # %%
@@ -115,95 +116,122 @@ def search(dataset, seed, strategy, optimiser, n_trials, n_epochs):
 # LSTM is a search that tunes nothing.
 
 # %%
-if unknown := set(controls) - {"random", "cuckoo, textbook step"}:
+PAPER_SEARCHES = {"cuckoo, textbook step": "paper's cuckoo (α = 0.01)"}
+NAMES = {"none": "untuned", **PAPER_SEARCHES, "TPE": "Optuna (TPE)"}
+EXTRAS = {"random": "random search", "cuckoo": "our adaptive cuckoo"}
+if unknown := set(controls) - {*EXTRAS, *PAPER_SEARCHES}:
     raise ValueError(f"controls holds the unknown optimisers {sorted(unknown)}")
-OPTIMISERS = ["cuckoo", "TPE", *dict.fromkeys(controls)]
+NAMES |= {name: label for name, label in EXTRAS.items() if name in controls}
+
+# %%
+STRATEGIES, OPTIMISERS = ["CHO", "IHO", "MHO"], [name for name in NAMES if name != "none"]
 plans = results.grid(strategy="initial", optimiser="none", n_trials=1)
-plans += results.grid(strategy=["CHO", "IHO", "MHO"], optimiser=OPTIMISERS, n_trials=n_trials)
+plans += results.grid(strategy=STRATEGIES, optimiser=OPTIMISERS, n_trials=n_trials)
 runs = results.grid(seed=range(seeds), dataset=dataset_names, n_epochs=n_epochs)
 points = [run | plan for run in runs for plan in plans]
 searches = results.run(
     "lstm_searches", search, points, n_jobs, varies=["accuracy", "validation_accuracy"]
 )
 
-# %% tags=["hide-input"]
-STRATEGIES = ["CHO", "IHO", "MHO"]
-titles = {name: report.title(name) for name in dataset_names}
-published = report.published["tong_yu"]["accuracy"]
+# %% tags=["remove-input"]
+report.say(f"Each search has {n_trials} trials of {n_epochs} epochs, and runs with {seeds} seeds.")
+
+# %% [markdown]
+# ## The test
+#
+# The paper claims a gain over the untuned LSTM, so we judge the gain. Some people and some days are
+# harder than others for every model, and a paired difference takes that out. The claim holds on a
+# dataset if the gain's 95% interval lies above zero, and its mean is at most two points short of
+# the published gain.
+
+# %%
 of = dict(list(searches.groupby(["dataset", "strategy", "optimiser"])))
-summary = smart_homes.summarise(searches, ["dataset", "strategy", "optimiser"])
-summary = summary.set_index(["dataset", "strategy", "optimiser"])
-baselines = results.read("home_baselines").query("model != 'untuned LSTM'")
-simple = smart_homes.summarise(baselines, ["dataset", "model"]).set_index(["dataset", "model"])
-gains = {
-    (name, strategy): smart_homes.compare(of[name, strategy, "cuckoo"], of[name, "initial", "none"])
-    for name in titles
-    for strategy in STRATEGIES
-}
+published = pd.DataFrame(report.published["tong_yu"]["accuracy"]).reindex(columns=dataset_names)
+published_gains = published - published.loc["initial"]
 
 
-def show_experiment(strategy, label, claim):
-    keys = {"untuned": ("initial", "none")} | {name: (strategy, name) for name in OPTIMISERS}
-    fig, axes = plt.subplots(1, len(titles), figsize=(8, 2.9), sharey=True, squeeze=False)
+def gains(strategy, optimiser):
+    return {
+        name: smart_homes.compare(of[name, strategy, optimiser], of[name, "initial", "none"])
+        for name in dataset_names
+    }
+
+
+def judge_tuning(claim, strategy):
+    theirs = published_gains.loc[strategy]
+    outcomes, evidence = [], []
+    for optimiser, label in PAPER_SEARCHES.items():
+        ours = gains(strategy, optimiser)
+        outcomes.append(report.judge_gain(ours, theirs))
+        points = {name: f"{gain:+z.1f} points" for name, gain in ours.items()}
+        evidence.append(f"The {label} gains {report.on_each(ours, points.get)}.")
+    stated = " and ".join(f"{gain:+.1f}" for gain in theirs)
+    evidence.append(f"The published gains are {stated}.")
+    kinder = min(outcomes, key=report.OUTCOMES.index)
+    report.verdict(claim, kinder, " ".join(evidence), based_on=[searches])
+
+
+# %% tags=["hide-input"]
+titles = {name: report.title(name) for name in dataset_names}
+scores = searches.assign(method=searches.optimiser.map(NAMES), percent=100 * searches.accuracy)
+
+
+def draw(strategy, label, what):
+    fig, axes = plt.subplots(1, len(titles), figsize=(8, 3.2), sharey=True, squeeze=False)
     for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
-        lines = summary.loc[[(name, *key) for key in keys.values()]].assign(line=list(keys))
-        plots.intervals(lines, "line", ax=ax, xlabel="test accuracy (%)").set_title(title)
-        ax.locator_params(axis="x", integer=True, nbins=5)
-        for height, key in enumerate(keys.values()):
-            each = 100 * of[name, *key].accuracy
-            ax.plot(each, [height + 0.22] * len(each), "|", c="#555555", label="one seed")
-        if name in published:
-            theirs = [published[name]["initial"], published[name][strategy]]
-            ax.plot(theirs, [-0.22, 0.78], "v", c=plots.COLOURS[1], label="published")
-            logistic = simple.accuracy[name, "logistic"]
-            ax.axvline(logistic, c="#333333", ls="--", lw=1, label="logistic regression")
+        ours = scores[(scores.dataset == name) & scores.strategy.isin(["initial", strategy])]
+        theirs = published[name][["initial", strategy]].set_axis(["untuned", "cuckoo"]).dropna()
+        means = pd.concat(
+            {
+                "published": theirs.add_prefix("published: "),
+                "our run, mean": ours.groupby("method", sort=False).percent.mean(),
+            },
+            names=["source", "method"],
+        ).reset_index(name="percent")
+        palette = {"published": plots.COLOURS[3], "our run, mean": plots.COLOURS[0]}
+        dots = {"x": "percent", "y": "method", "jitter": False, "ax": ax}
+        sns.stripplot(means, hue="source", palette=palette, size=7, zorder=4, **dots)
+        sns.stripplot(ours, color="#555555", marker="|", linewidth=1, label="one seed", **dots)
+        for row in means.itertuples():
+            value = f"{row.percent:.1f}"
+            ax.text(1.01, row.Index, value, va="center", transform=ax.get_yaxis_transform())
+        ax.set(title=title, xlabel="test accuracy (%)", ylabel=None)
+        ax.locator_params(axis="x", integer=True, nbins=6)
+        ax.grid(axis="y")
+    fig.suptitle(f"{strategy}: tuning {what}", size="medium", weight="bold")
+    fig.get_layout_engine().set(wspace=0.08)
     plots.legend_below(fig)
     report.figure(
         fig,
         label,
-        f"""Against the untuned LSTM, cuckoo search ({strategy}) changes the accuracy by
-        {report.on_each(titles, lambda n: f"{gains[n, strategy]:+.1f} points")}. Lines are 95%
-        intervals over participants or days.""",
-        alt="Test accuracy of the untuned LSTM and of each optimiser, beside the published values.",
-    )
-    ours, *textbook = (
-        {name: summary.accuracy[name, strategy, optimiser] for name in titles}
-        for optimiser in OPTIMISERS
-        if optimiser.startswith("cuckoo")
-    )
-    evidence = f"Cuckoo search gives {report.on_each(titles, lambda n: f'{ours[n]:.1f}%')}."
-    for other in textbook:
-        scores = " and ".join(f"{value:.1f}%" for value in other.values())
-        evidence += f" With the textbook step it gives {scores}."
-    theirs = {name: published.get(name, {}).get(strategy, 100) for name in titles}
-    if all(summary.accuracy[name, "initial", "none"] >= theirs[name] for name in titles):
-        evidence += " But our LSTM passes the paper's figures even untuned."
-    report.verdict(
-        claim,
-        report.judge_accuracy(ours, theirs, other_readings=textbook),
-        evidence,
-        based_on=[searches],
+        f"""Test accuracy before and after tuning {what}. The paper's text gives no values for
+        Optuna, so only ours are drawn.""",
+        alt="Test accuracy of the untuned LSTM and of each optimiser, below the published values.",
     )
 
-
-report.say(f"Each search has {n_trials} trials of {n_epochs} epochs, and runs with {seeds} seeds.")
 
 # %% [markdown]
-# ## 4.2.1 The continuous settings
+# ## 4.2.1 The continuous hyperparameters
 #
 # The search moves the learning rate and $\rho$. These need no rounding.
 
 # %% tags=["remove-input"]
-show_experiment("CHO", "Fig. 5", "lstm-continuous")
+draw("CHO", "Fig. 5", "the learning rate and ρ")
+
+# %%
+judge_tuning("lstm-continuous", "CHO")
 
 # %% [markdown]
-# ## 4.2.2 The integer settings
+# ## 4.2.2 The integer hyperparameters
 #
 # Now it moves the number of units and the batch size, and rounds every egg, as in the paper's
 # Algorithm 1.
 
 # %% tags=["remove-input"]
-show_experiment("IHO", "Fig. 6", "lstm-integer")
+draw("IHO", "Fig. 6", "the number of units and the batch size")
+
+# %%
+judge_tuning("lstm-integer", "IHO")
 
 # %% [markdown]
 # ## 4.2.3 All four at once
@@ -211,56 +239,75 @@ show_experiment("IHO", "Fig. 6", "lstm-integer")
 # As in the paper's Algorithm 2, the search rounds the two integers and leaves the others alone.
 
 # %% tags=["remove-input"]
-show_experiment("MHO", "Fig. 7", "lstm-mixed")
+draw("MHO", "Fig. 7", "all four hyperparameters")
+
+# %%
+judge_tuning("lstm-mixed", "MHO")
 
 # %% [markdown]
 # ## Does cuckoo search beat Optuna?
 #
-# The intervals above are wide mostly because some people and some days are harder than others, and
-# that is the same for every optimiser. A paired difference takes it out. Our test: cuckoo search
-# must beat TPE in all three experiments, on both logs.
+# The paper says that it does in all three experiments. So the claim holds on a dataset if the
+# paper's search is ahead of TPE in each of them.
+
 
 # %%
-leads = {}
-tuned = searches[searches.strategy != "initial"]
-for (name, strategy), rows in tuned.groupby(["dataset", "strategy"]):
-    for rival in OPTIMISERS[1:]:
-        cuckoo, other = rows[rows.optimiser == "cuckoo"], rows[rows.optimiser == rival]
-        leads[name, strategy, rival] = smart_homes.compare(cuckoo, other)
+def leads(name, optimiser):
+    return [smart_homes.compare(of[name, s, optimiser], of[name, s, "TPE"]) for s in STRATEGIES]
+
+
+outcomes = {
+    optimiser: report.judge_difference({name: leads(name, optimiser) for name in dataset_names})
+    for optimiser in PAPER_SEARCHES
+}
+kinder = min(outcomes.values(), key=report.OUTCOMES.index)
 
 # %% tags=["remove-input"]
-differences = pd.Series({key: f"{gain:+.1f}" for key, gain in leads.items()}).unstack()
+over_optuna = pd.DataFrame(
+    {"optimiser": optimiser, "dataset": title, "search": strategy, "lead": f"{lead:+z.1f}"}
+    | lead._asdict()
+    for optimiser in OPTIMISERS
+    if optimiser != "TPE"
+    for name, title in titles.items()
+    for strategy, lead in zip(STRATEGIES, leads(name, optimiser), strict=True)
+)
+by_optimiser = over_optuna.set_index(["dataset", "search", "optimiser"]).lead.unstack(sort=False)
 report.table(
-    differences[OPTIMISERS[1:]]
-    .rename(index=titles, columns=lambda rival: f"minus {rival.removeprefix('cuckoo, ')}")
-    .rename_axis(["log", "search"]),
+    by_optimiser.rename(columns=NAMES),
     None,
-    """Cuckoo search's test accuracy minus each rival's, in points (95% interval). The intervals
-    cover the choice of people or days. The luck of the seeds comes on top: see the next tables.""",
+    """Each optimiser's test accuracy minus Optuna's, in points (95% interval). The intervals cover
+    the choice of people or days, and not the scatter between seeds.""",
 )
-against_tpe = {key[:2]: gain for key, gain in leads.items() if key[2] == "TPE"}
-report.verdict(
-    "cuckoo-beats-optuna",
-    report.judge_difference(against_tpe),
-    f"""Of {len(against_tpe)} comparisons with Optuna's default, TPE, cuckoo search is clearly ahead
-    in {sum(gain.low > 0 for gain in against_tpe.values())} and clearly behind in
-    {sum(gain.high < 0 for gain in against_tpe.values())}. Its mean is the lower one in
-    {sum(gain.mean < 0 for gain in against_tpe.values())}, and the difference over all of them is
-    {np.mean([gain.mean for gain in against_tpe.values()]):+.1f} points.""".replace("-", "−"),
-    based_on=[searches],
-)
+evidence = []
+for optimiser, label in PAPER_SEARCHES.items():
+    rows = over_optuna[over_optuna.optimiser == optimiser]
+    average = rows["mean"].mean()
+    evidence.append(
+        f"""In {len(rows)} comparisons with Optuna's default sampler at {n_trials} trials, the
+        {label} is clearly ahead in {(rows.low > 0).sum() or "none"} and clearly behind in
+        {(rows.high < 0).sum() or "none"}. On average it is {abs(average):.1f} points
+        {"ahead" if average > 0 else "behind"}."""
+    )
+if len(PAPER_SEARCHES) == 1:
+    evidence.append("We ran only this step size, and the authors' may have been larger.")
+report.verdict("cuckoo-beats-optuna", kinder, " ".join(evidence), based_on=[searches])
 
 # %% [markdown]
 # ## All the scores, beside the baselines
 
 # %% tags=["remove-input"]
-validated = 100 * searches.groupby(summary.index.names).validation_accuracy.mean()
+keys = ["dataset", "strategy", "optimiser"]
+summary = smart_homes.summarise(searches, keys).set_index(keys)
+summary["validation"] = 100 * searches.groupby(keys).validation_accuracy.mean()
+baselines = results.read("home_baselines").query("model != 'untuned LSTM'")
+simple = smart_homes.summarise(baselines, ["dataset", "model"]).set_index(["dataset", "model"])
 for name, title in titles.items():
-    rows = summary.assign(validation=validated).loc[name]
-    rows.index = ["untuned" if s == "initial" else f"{s}: {o}" for s, o in rows.index]
-    if name in published:
+    rows = summary.loc[name]
+    rows.index = [NAMES[o] if s == "initial" else f"{s}: {NAMES[o]}" for s, o in rows.index]
+    if name in simple.index:
         rows = pd.concat([simple.loc[name], rows])
-    rows["test"] = [f"{evaluation.Interval(*row):.1f}" for row in rows.iloc[:, :3].to_numpy()]
+    bounds = rows[["accuracy", "low", "high"]].to_numpy()
+    rows["test"] = [f"{evaluation.Interval(*row):.1f}" for row in bounds]
     report.table(
         rows[["validation", "test", "seed_sd", "macro_f1"]]
         .round(1)
@@ -276,31 +323,30 @@ for name, title in titles.items():
 # An optimiser can only be asked to raise the score that it sees. So here is the best validation
 # accuracy so far, trial by trial.
 
+# %%
+tuned = searches[searches.strategy != "initial"]
+progress = tuned.assign(
+    method=tuned.optimiser.map(NAMES),
+    trial=[range(1, n_trials + 1)] * len(tuned),
+    best=[100 * np.maximum.accumulate(trials[:, -1]) for trials in tuned.trials],
+).explode(["trial", "best"], ignore_index=True)
+
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(
     len(titles), 3, figsize=(8, 0.7 + 2.2 * len(titles)), sharex=True, sharey="row", squeeze=False
 )
-for row, (name, title) in zip(axes, titles.items(), strict=True):
-    for ax, strategy in zip(row, STRATEGIES, strict=True):
-        for optimiser, style in zip(OPTIMISERS, ["-", "--", ":", "-."], strict=False):
-            scores = 100 * np.stack(of[name, strategy, optimiser].trials)[:, :, -1]
-            best = np.maximum.accumulate(scores, axis=1).mean(axis=0)
-            ax.step(range(1, n_trials + 1), best, style, where="post", label=optimiser)
-        ax.set_title(f"{title}, {strategy}")
-    row[0].set_ylabel("best validation\naccuracy (%)")
-for ax in axes[-1]:
-    ax.set_xlabel("trial")
+panels = progress.groupby(["dataset", "strategy"], sort=False)
+for ax, ((name, strategy), rows) in zip(axes.flat, panels, strict=True):
+    sns.lineplot(rows, x="trial", y="best", hue="method", style="method", errorbar=None, ax=ax)
+    ax.set(title=f"{titles[name]}, {strategy}", ylabel="best validation\naccuracy (%)")
 plots.legend_below(fig)
-
-curves = np.maximum.accumulate(np.stack(tuned.trials)[:, :, -1], axis=1).mean(axis=0)
-early = (curves[n_trials // 4 - 1] - curves[0]) / (curves[-1] - curves[0] or 1)
-final = 100 * tuned.groupby("optimiser").validation_accuracy.mean().sort_values(ascending=False)
+final = progress[progress.trial == n_trials].groupby("method").best.mean()
+ranking = ", ".join(f"{value:.1f}% for {name}" for name, value in final.sort_values().items())
 report.figure(
     fig,
     None,
-    f"""The first {n_trials // 4} trials bring {early:.0%} of the gain (means over seeds). Over all
-    the searches, the optimisers end at
-    {", ".join(f"{value:.1f}% ({name})" for name, value in final.items())}.""",
+    f"""The best validation accuracy so far, as a mean over seeds. Averaged over all searches, the
+    optimisers end at {ranking}.""",
     alt="The best validation accuracy so far against the trial, with a line for each optimiser.",
 )
 
@@ -308,12 +354,12 @@ report.figure(
 def mean_gain(name, column):
     untuned = of[name, "initial", "none"][column].mean()
     gain = 100 * (tuned[tuned.dataset == name][column].mean() - untuned)
-    return f"{gain:+.1f} points".replace("-", "−")
+    return f"{gain:+z.1f} points".replace("-", "−")
 
 
 report.say(
     f"""
-    On average, tuning changes the validation accuracy by
+    Averaged over all optimisers, tuning changes the validation accuracy by
     {report.on_each(titles, lambda n: mean_gain(n, "validation_accuracy"))}. It changes the test
     accuracy by {report.on_each(titles, lambda n: mean_gain(n, "accuracy"))}. The best of many
     trials is partly the luckiest, so the optimiser that leads here need not lead on other people or
@@ -328,4 +374,5 @@ report.say(
 # make run NB=cuckoo/4_2_searches ARGS="-p profile quick"
 # ```
 #
-# That computes a small version in about 20 seconds. With `-p seeds 4`, only the new seed is run.
+# That computes a small version on adlnormal in under a minute.
+# With `-p seeds 4` in its place, only the new seed is run.

@@ -7,7 +7,7 @@
 # # 4.2 Two smart homes
 #
 # {cite:t}`tong2022` tune their LSTM on two logs of household sensors. The task is to say, at every
-# step, what the person is doing.
+# time step, what the person is doing.
 #
 # The paper gives the sizes of its training, validation and test sets, but not what the network is
 # shown. This page makes that choice, on validation data. Then it scores the untuned LSTM beside
@@ -26,12 +26,11 @@ n_epochs = 10
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
-from itertools import cycle
-
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
+import seaborn as sns
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
@@ -59,57 +58,55 @@ if profile == "quick":
 # ## The logs
 #
 # In **CASAS adlnormal** {cite:p}`cook2009`, students take turns in one apartment. Each makes a
-# phone call, washes their hands, cooks, eats and cleans up. A step is one sensor event, such as a
-# motion detector going off. We join the events in the makers' order, one participant after another.
+# phone call, washes their hands, cooks, eats and cleans up. A time step is one sensor event, such
+# as a motion detector going off. We join the events in the makers' order, person after person.
 # Sensors named M detect motion, I an item, D a cabinet door, and AD1 water or the burner. The one
 # called "asterisk" is the phone.
 #
 # In **Kasteren** {cite:p}`kasteren2008`, one man lives in his own flat for four weeks, with
-# switches on doors, cupboards and the toilet flush. A step is one minute, as in the makers' own
-# scripts. We call a minute with no label "idle". Where two labels meet, the later one wins.
+# switches on doors, cupboards and the toilet flush. A time step is one minute, as in the makers'
+# own scripts. We call a minute with no label "idle". Where two labels meet, the later one wins.
 #
-# We cut each log into three consecutive blocks of the paper's sizes. Shuffling first would put a
-# minute in the training set and its near twin in the test set.
+# We cut each log into a training, a validation and a test set, which follow each other and have the
+# paper's sizes. Shuffling first would put a minute in the training set and its near twin in the
+# test set.
 
 # %%
 logs = {data.name: data for data in map(report.live_dataset, dataset_names)}
 for data in logs.values():
     train, validation, test = (len(block.y) for block in smart_homes.blocks(data))
-    print(f"{data.title}: {train:,} steps train, {validation:,} validate, {test:,} test")
+    print(f"{data.title}: {train:,} training, {validation:,} validation and {test:,} test steps")
 
 # %% tags=["hide-input"]
 for data in logs.values():
-    shown = smart_homes.blocks(data)[0]
-    n = 3000 if data.name == "kasteren" else 500
-    fired, labels = shown.X[:n, -1], shown.y[:n]
-    used = np.flatnonzero(fired.any(axis=0))
-    sensors, rows = np.unique(
-        [data.columns[i].split()[0] if "casas" in data.name else data.columns[i] for i in used],
-        return_inverse=True,
-    )
-    fig, ax = plt.subplots(figsize=(8, 1.4 + 0.15 * len(sensors)))
-    for label, marker in zip(np.unique(labels), cycle("os^vD<>P")):
-        steps, channels = np.nonzero(fired[:, used] * (labels == label)[:, None])
-        ax.plot(steps, rows[channels], marker, ms=4, mew=0, label=label)
-    ax.set_yticks(range(len(sensors)), sensors, size=7.5)
-    ax.set(xlabel="step (minute)" if data.name == "kasteren" else "step (event)", xlim=(0, n))
-    ax.set_ylabel("sensor")
-    plots.legend_below(fig, ncols=5)
-    told = pd.crosstab(fired.argmax(axis=1), labels).max(axis=1).sum() / len(labels)
+    train = smart_homes.blocks(data)[0]
+    names = [column.split()[0] if "casas" in data.name else column for column in data.columns]
+    latest = train.X[:, -1]
+    steps = pd.DataFrame({"sensor": np.take(names, latest.argmax(axis=1)), "activity": train.y})
+    steps = steps[latest.any(axis=1)]
+    shares = 100 * pd.crosstab(steps.activity, steps.sensor, normalize="index")
+    fig, ax = plt.subplots(figsize=(8, 1.7 + 0.28 * len(shares)))
+    bar = {"label": "% of the activity's time steps"}
+    cells = {"annot": True, "fmt": ".0f", "annot_kws": {"size": 8}, "linewidths": 0.5}
+    sns.heatmap(shares.where(shares >= 1), cmap="Blues", vmin=0, cbar_kws=bar, ax=ax, **cells)
+    plt.setp(ax.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
+    ax.tick_params(axis="y", rotation=0)
+    ax.set(title=data.title, xlabel="sensor that fired last")
+    told = pd.crosstab(steps.sensor, steps.activity).max(axis=1).sum() / len(steps)
     report.figure(
         fig,
         None,
-        f"""The first {len(labels):,} steps of {data.title}: which sensor fired last, coloured by
-        the activity. That one event can tell the activity in at most {told:.0%} of these steps.""",
-        alt="""A mark for each step, in the row of the sensor that fired, with a shape for the
-        activity.""",
+        f"""Which sensor fired last during each activity, in the training set of {data.title}. Cells
+        under 1% are blank. That sensor alone can tell the activity in at most {told:.0%} of the
+        time steps.""",
+        alt="A heat map with a row for each activity and a column for each sensor.",
     )
 
 # %% [markdown]
 # ## What the network sees
 #
-# Each step becomes a row of zeros and ones, and the network reads a *window* of the latest rows. A
-# window never looks ahead, and is not told where an activity begins.
+# Each time step becomes a row of zeros and ones, and the network reads a *window* of the latest
+# rows. A window never looks ahead, and is not told where an activity begins.
 #
 # | Log | Encoding | A channel is 1 when… |
 # |---|---|---|
@@ -119,8 +116,8 @@ for data in logs.values():
 # | | change | its sensor switches in this minute |
 # | | last | its sensor was the last to switch |
 #
-# We try each encoding with several windows, and score the validation block only. Beside the untuned
-# LSTM we fit a logistic regression. It sees the latest step, and how often each channel was 1 in
+# We try each encoding with several windows, and score the validation set only. Beside the untuned
+# LSTM we fit a logistic regression. It sees the latest row, and how often each channel was 1 in
 # the window, but not in what order.
 
 
@@ -141,6 +138,7 @@ def try_input(dataset, encoding, window, seed, n_epochs):
     }
 
 
+# %%
 ENCODINGS = {"casas_adlnormal": ["event", "sensor"], "kasteren": ["last", "change", "raw"]}
 inputs = [
     {"dataset": name, "encoding": encoding}
@@ -154,17 +152,18 @@ tried = results.run("home_inputs", try_input, points, n_jobs, varies=["lstm", "l
 titles = {name: report.title(name) for name in dataset_names}
 used = {"casas_adlnormal": casas_adlnormal.WINDOW, "kasteren": kasteren.WINDOW}
 means = 100 * tried.groupby(["dataset", "encoding", "window"])[["lstm", "logistic"]].mean()
-fig, axes = plt.subplots(1, len(titles), figsize=(8, 3.4), sharey=True, squeeze=False)
+curves = means.rename(columns={"lstm": "LSTM"}).rename_axis(columns="model").stack()
+curves = curves.reset_index(name="percent")
+fig, axes = plt.subplots(1, len(titles), figsize=(8, 4.2), sharey=True, squeeze=False)
 choices = []
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     encodings = ENCODINGS.get(name, ["sensor"])
-    for colour, marker, encoding in zip(plots.COLOURS, "os^", encodings, strict=False):
-        ax.plot(means.loc[name, encoding].lstm, marker=marker, color=colour, ms=4, label=encoding)
-        ax.plot(means.loc[name, encoding].logistic, "--", color=colour, lw=1.1)
-    ax.set(title=title, xlabel="window (steps)", xticks=windows)
+    lines = {"hue": "encoding", "hue_order": encodings, "style": "model", "markers": True}
+    sns.lineplot(curves[curves.dataset == name], x="window", y="percent", ax=ax, **lines)
+    ax.set(title=title, xlabel="window (time steps)", xticks=windows)
     lstm = means.loc[name].lstm
     if (ours := (encodings[0], used.get(name))) in lstm:
-        ax.plot(ours[1], lstm[ours], "o", ms=11, mfc="none", color="black", label="our choice")
+        ax.plot(ours[1], lstm[ours], "o", ms=11, mfc="none", color="black")
         best = lstm.idxmax()
         choices.append(
             f"On {title} we take “{ours[0]}” with a window of {ours[1]}, which scores "
@@ -175,14 +174,15 @@ for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
                 else f"; the best is {lstm[best]:.1f}%, by “{best[0]}” with {best[1]}."
             )
         )
-    ax.legend(loc="lower right", ncols=2, fontsize="small")
+    sns.move_legend(ax, "upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize="small")
 axes[0, 0].set(ylabel="validation accuracy (%)", ylim=(25, 100))
 report.figure(
     fig,
     None,
     f"""The choice of input moves the LSTM by up to
     {means.lstm.groupby("dataset").agg(np.ptp).max():.0f} points. Solid lines are the untuned LSTM,
-    as a mean over {seeds} seeds, and dashed lines the logistic regression.""",
+    as a mean over {seeds} seeds, and dashed lines the logistic regression. A ring marks our
+    choice.""",
     alt="Validation accuracy against the window's length, with a line for each encoding.",
 )
 report.say(
@@ -196,7 +196,7 @@ report.say(
 #
 # The first baseline always answers with the most common training activity. The second is the
 # logistic regression. The third is the paper's other model, an LS-SVM on the same counts, whose
-# $\gamma$ and $\sigma$ cuckoo search picks on the validation block.
+# $\gamma$ and $\sigma$ our adaptive cuckoo search picks on the validation set.
 
 
 # %%
@@ -225,6 +225,7 @@ def baseline(dataset, model, seed, n_trials, n_epochs):
     return smart_homes.outcome(test, predicted)
 
 
+# %%
 points = results.grid(
     dataset=dataset_names,
     model=["majority class", "logistic", "tuned LS-SVM", "untuned LSTM"],
@@ -238,9 +239,9 @@ baselines = results.run("home_baselines", baseline, points, n_jobs, varies=["acc
 # Accuracy rewards the common activities. So we also give *macro-F1*, which scores each activity on
 # its own and weighs them all alike.
 #
-# Steps that follow each other are far from independent, and treating them so would give intervals
-# that are much too narrow. Ours leave out one whole participant (adlnormal) or one whole day
-# (Kasteren) at a time.
+# Time steps that follow each other are far from independent, and treating them so would give
+# intervals that are much too narrow. Ours leave out one whole participant (adlnormal) or one whole
+# day (Kasteren) at a time.
 
 # %% tags=["remove-input"]
 published = report.published["tong_yu"]["accuracy"]
@@ -269,15 +270,18 @@ for name, title in titles.items():
         LS-SVM by {lssvm:+.1f}.""",
     )
 
-untuned = summary[summary.model == "untuned LSTM"].set_index("dataset").accuracy
-theirs = {name: published.get(name, {}).get("initial", 100) for name in titles}
-report.verdict(
-    "lstm-initial",
-    report.judge_accuracy(untuned, theirs),
-    f"""Ours scores {report.on_each(titles, lambda name: f"{untuned[name]:.1f}%")}. The input is our
-    own choice, and another would move these figures by many points.""",
-    based_on=[baselines],
-)
+# %%
+lstm = smart_homes.summarise(baselines[baselines.model == "untuned LSTM"], ["dataset"])
+untuned = lstm.set_index("dataset").accuracy
+stated = pd.DataFrame(report.published["tong_yu"]["accuracy"]).loc["initial"]
+if untuned.index.isin(stated.index).all():  # The paper has no figure for simulated data.
+    report.verdict(
+        "lstm-initial",
+        report.judge_accuracy(untuned, stated),
+        f"""Our untuned LSTM scores {report.on_each(untuned.index, lambda n: f"{untuned[n]:.1f}%")}.
+        The input is our own choice, and another would move these figures by many points.""",
+        based_on=[baselines],
+    )
 
 # %% [markdown]
 # ## Where the errors are
@@ -293,8 +297,8 @@ for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
 report.figure(
     fig,
     None,
-    f"""The untuned LSTM on the test block, with all seeds pooled. It gets less than half of the
-    steps right for {" and ".join(findings)}. Accuracy hides this, and macro-F1 does not.""",
+    f"""The untuned LSTM on the test set, with all seeds pooled. It gets less than half of the
+    time steps right for {" and ".join(findings)}. Accuracy hides this, and macro-F1 does not.""",
     alt="A confusion matrix of the activities for each log.",
 )
 

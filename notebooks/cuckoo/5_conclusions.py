@@ -12,10 +12,10 @@
 #
 # ## Rounding
 #
-# Rounding works: each form of the search does about as well on whole numbers as on real ones. The
-# length of a step matters far more. With the textbook's, the paper's algorithm
-# [loses to random search](2_cuckoo_search.ipynb) on a plain bowl, so our `CuckooSampler` adapts its
-# step as it goes.
+# Rounding works: the search does about as well on whole numbers as on real ones. Its step size
+# matters far more, and our copy of the paper does not give it. On a plain bowl, the paper's
+# algorithm [beats random search](2_cuckoo_search.ipynb) at a step size of 1, and loses to it at the
+# usual 0.01. So our own variant adapts its step size as it goes.
 #
 # ## Tuning the LSTM
 
@@ -25,38 +25,63 @@ import pandas as pd
 from soesn import report, results, smart_homes
 
 published = report.published["tong_yu"]["accuracy"]
-searches = results.read("lstm_searches").query("strategy in ['initial', 'MHO']")
-lstm = smart_homes.summarise(searches, ["dataset", "optimiser"]).set_index(["dataset", "optimiser"])
+searches = results.read("lstm_searches")
+by_paper = searches[searches.optimiser.str.startswith("cuckoo, ")]
+kinder = by_paper.groupby("optimiser").accuracy.mean().idxmax()
+of = dict(list(searches.groupby(["dataset", "strategy", "optimiser"])))
+lstm = {key: 100 * rows.accuracy.mean() for key, rows in of.items()}
 simple = smart_homes.summarise(results.read("home_baselines"), ["dataset", "model"])
 simple = simple.set_index(["dataset", "model"])
 columns = {
     report.title(name): {
         ("Published", "LSTM, untuned"): theirs["initial"],
         ("Published", "LSTM, cuckoo search"): theirs["MHO"],
-        ("Ours", "LSTM, untuned"): lstm.accuracy[name, "none"],
-        ("Ours", "LSTM, cuckoo search"): lstm.accuracy[name, "cuckoo"],
-        ("Ours", "LSTM, Optuna's TPE"): lstm.accuracy[name, "TPE"],
-        ("Ours", "LSTM, random search"): lstm.accuracy[name, "random"],
-        ("Ours", "LS-SVM, cuckoo search"): simple.accuracy[name, "tuned LS-SVM"],
-        ("Ours", "Logistic regression"): simple.accuracy[name, "logistic"],
+        ("Our runs", "LSTM, untuned"): lstm[name, "initial", "none"],
+        ("Our runs", "LSTM, the paper's cuckoo search"): lstm[name, "MHO", kinder],
+        ("Our runs", "LSTM, Optuna (TPE)"): lstm[name, "MHO", "TPE"],
+        ("Our runs", "LSTM, random search"): lstm[name, "MHO", "random"],
+        ("Our runs", "LSTM, our adaptive cuckoo"): lstm[name, "MHO", "cuckoo"],
+        ("Our runs", "LS-SVM, our adaptive cuckoo"): simple.accuracy[name, "tuned LS-SVM"],
+        ("Our runs", "Logistic regression"): simple.accuracy[name, "logistic"],
     }
     for name, theirs in published.items()
 }
 report.table(
-    pd.DataFrame(columns).round(1),
+    pd.DataFrame(columns).map("{:.1f}".format),
     None,
-    """Tuning helps most on adlnormal, whichever search does it. Test accuracy in %, with all four
-    of the LSTM's settings tuned, and our adaptive cuckoo. [§4.2](4_2_searches.ipynb) gives the
-    intervals, macro-F1 and the paper's own steps.""",
+    """Test accuracy in %, with all four of the LSTM's hyperparameters tuned.
+    [§4.2](4_2_searches.ipynb) gives the intervals, macro-F1 and the other two experiments.""",
+)
+
+gains = {n: smart_homes.compare(of[n, "MHO", kinder], of[n, "initial", "none"]) for n in published}
+leads = [
+    smart_homes.compare(rows, of[name, strategy, "TPE"])
+    for (name, strategy, optimiser), rows in of.items()
+    if optimiser == kinder
+]
+stated = " and ".join(f"{theirs['MHO'] - theirs['initial']:+.1f}" for theirs in published.values())
+only_one = by_paper.optimiser.nunique() == 1
+report.say(
+    f"""
+    Tuning all four with the paper's search gains
+    {report.on_each(gains, lambda name: f"{gains[name]:+z.1f} points")}, with 95% intervals in
+    brackets. The published gains are {stated}.
+
+    The paper finds its search ahead of Optuna in all {len(leads)} comparisons. At
+    {by_paper.n_trials.max()} trials each, we find it clearly ahead in
+    {sum(lead.low > 0 for lead in leads) or "none"} and clearly behind in
+    {sum(lead.high < 0 for lead in leads) or "none"}.
+    {"We ran one step size here, and a larger one may do better." if only_one else ""}
+    """
 )
 
 # %% [markdown]
-# We pass the published accuracies even without tuning. That says little, since the paper does not
-# state what its network is shown, and [that choice](4_2_smart_homes.ipynb) moves the score more
-# than any search does.
+# We compare gains, because the accuracies themselves say little. The paper does not state what its
+# network is shown, and [that choice](4_2_smart_homes.ipynb) moves the score more than any search
+# does.
 #
-# We do not find that cuckoo search beats Optuna here. At tens of trials it is level with TPE and
-# with random search. It [pulls ahead](2_sampler_benchmark.ipynb) on test functions, at hundreds.
+# Our adaptive variant is no part of the paper. It [passes Optuna](2_sampler_benchmark.ipynb) on
+# test functions, once it has a few hundred trials.
 #
 # ## Tuning the LS-SVM
 #

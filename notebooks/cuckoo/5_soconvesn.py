@@ -8,7 +8,8 @@
 #
 # {cite:t}`tong2022` close by proposing cuckoo search for other models of activity recognition. We
 # have one at hand. So we add it to [Lee & Loo's comparison](../soconvesn/4_7_optimisers.ipynb) of
-# optimisers, with the same spaces, folds and seeds.
+# optimisers, with the same spaces, folds and seeds. The search here is
+# [our adaptive cuckoo](2_cuckoo_search.ipynb), not the paper's algorithm, and it gets no verdict.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"

@@ -79,7 +79,7 @@ fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset_name) - 1)
 # search, so the wolves must be told how long it will be.
 #
 # We give all three the same population and the same starting points. The cuckoo is
-# [our adaptive variant](2_cuckoo_search.ipynb).
+# [our adaptive variant](2_cuckoo_search.ipynb), not the paper's algorithm.
 
 
 # %%
@@ -134,7 +134,7 @@ report.say(
 )
 
 # %% [markdown]
-# The contest is not quite even. We tuned the cuckoo's steps for budgets like this one, on other
+# The contest is not quite even. We tuned the cuckoo's moves for budgets like this one, on other
 # functions, while the other two are as published. The wolves' blur also grows with the distance
 # from the middle of the ranges, because $C_k$ multiplies a position. That helps them when the
 # minimum lies in the middle, and here it does not.
