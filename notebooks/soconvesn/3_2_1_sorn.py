@@ -29,6 +29,7 @@ from math import ceil
 
 import matplotlib.pyplot as plt
 import numpy as np
+import seaborn as sns
 from matplotlib.collections import LineCollection
 from scipy.spatial.distance import cdist
 
@@ -51,7 +52,8 @@ data = report.live_dataset(dataset_names[0])
 train = data.subset(data.splits()[0][0])
 encoder = EchoStateEncoder(
     data.skeleton, vigilance=vigilance, sorn_learning_rate=sorn_learning_rate, noise=noise
-).fit(train.X)
+)
+encoder.set_params(distance="squared", pruning="idle", pad_to=None).fit(train.X)
 inputs = encoder.inputs(train.X)[body_part]
 frames = np.concatenate([u for u in inputs if u.any()])  # an empty recording is no pose
 n_nodes = encoder.sorns_[body_part].n_nodes
@@ -76,6 +78,9 @@ print(f"{len(frames):,} frames of {frames.shape[1]} coordinates; N = {n_nodes}")
 # A node *matches* the frame if it is within the *vigilance* $V$:
 #
 # $$ k(z, w_b) \le V \tag{7} $$
+#
+# The paper prints $k$ as a squared distance, but its text calls it the Euclidean distance. We
+# follow the equation here, and try the other reading [below](#how-large-do-the-graphs-get).
 #
 # If even the nearest does not, the pose is new, and joins the $K$ nodes so far:
 #
@@ -143,34 +148,36 @@ def grow(frames, n_nodes):
 # %%
 C, E = grow(frames, n_nodes)
 
-sorn = SORN(n_nodes, vigilance, sorn_learning_rate, noise).fit(frames)
+sorn = SORN(n_nodes, vigilance, sorn_learning_rate, noise, pruning="idle", distance="squared")
+sorn.fit(frames)
 assert np.allclose(sorn.centroids_, C) and np.array_equal(sorn.edges_, E)
 print(f"{len(C)} nodes and {E.sum() // 2} edges after {sorn.n_frames_seen_:,} frames")
 
 # %% [markdown]
 # ## Watching it grow
 #
-# A node is a pose of the whole limb, so we can draw it on the body. We draw each node as a faint
-# limb with a dot at its last joint, and join the dots of the nodes that share an edge.
+# A node is a pose of the whole limb, so we can draw it on the body. We draw each node as a dot at
+# the limb's last joint, and join the dots of the nodes that share an edge.
 
 # %% tags=["hide-input"]
 rest = preprocessing.preprocess(train.X[0], data.skeleton)[0]
 n_axes = rest.shape[1]
-colour = plots.PART_COLOURS[body_part]
 stops = np.unique(np.geomspace(1, sorn.n_frames_seen_, 7)[3:].round().astype(int))
-fig, axes = plt.subplots(1, len(stops), figsize=(8, 3.6), sharex=True, sharey=True, squeeze=False)
-for ax, stop in zip(axes.flat, stops, strict=True):
+fig, axes = plt.subplots(2, 2, figsize=(7, 6.8), sharex=True, sharey=True)
+for ax, stop in zip(axes.flat, stops, strict=False):
     graph = SORN(**sorn.get_params()).fit(frames[:stop])
-    limbs = graph.centroids_.reshape(len(graph.centroids_), -1, n_axes)[..., :2]
-    tips, links = limbs[:, -1], np.argwhere(np.triu(graph.edges_))
+    tips, links = graph.centroids_[:, -n_axes:][:, :2], np.argwhere(np.triu(graph.edges_))
     plots.skeleton(rest, data.skeleton, ax, colour="#cccccc")
-    ax.scatter(*frames[:stop, -n_axes:][:, :2].T, s=2, color=plots.COLOURS[0], alpha=0.25, lw=0)
-    ax.add_collection(LineCollection(limbs, color=colour, lw=0.8, alpha=0.4))
-    ax.add_collection(LineCollection(tips[links], color="black", lw=1.2, zorder=4))
-    ax.scatter(*tips.T, s=22, color=colour, edgecolor="white", lw=0.5, zorder=5)
-    title = f"after {stop:,} frames\nnodes: {len(tips)}, edges: {len(links)}"
-    ax.set(adjustable="box", title=title, xlabel="x (m)")
-axes[0, 0].set_ylabel("y (m)")
+    ax.scatter(*frames[:stop, -n_axes:][:, :2].T, s=3, color=plots.COLOURS[5], alpha=0.4, lw=0)
+    ax.add_collection(LineCollection(tips[links], color="black", lw=1, zorder=4))
+    ax.scatter(*tips.T, s=20, color=plots.COLOURS[1], edgecolor="white", lw=0.5, zorder=5)
+    title = f"after {stop:,} frames; nodes: {len(tips)}, edges: {len(links)}"
+    ax.set(adjustable="box", title=title, xlabel="x (m)", ylabel="y (m)")
+    ax.label_outer()
+# The view closes in on where the last joint goes, but for its wildest positions.
+low, high = np.quantile(frames[: stops[-1], -n_axes:][:, :2], [0.002, 0.998], axis=0)
+middle, reach = (low + high) / 2, 0.6 * (high - low).max()
+ax.set(xlim=(middle[0] - reach, middle[0] + reach), ylim=(middle[1] - reach, middle[1] + reach))
 report.figure(
     fig,
     None,
@@ -220,24 +227,30 @@ assert np.allclose(reservoir.run(inputs[0]), X)
 # `EchoStateEncoder` does all of this for each body part.
 
 # %% tags=["hide-input"]
-example = encoder.inputs(train.X[:1])
-fig, axes = plt.subplots(5, 5, figsize=(8, 6.6), width_ratios=[1.5, 1, 1, 1.5, 1])
-signed = {"cmap": "RdBu_r", "aspect": "auto", "interpolation": "nearest"}
-binary = {"cmap": "Greys", "aspect": "auto", "vmin": 0, "vmax": 1}
+example = {part: series for part, (series,) in encoder.inputs(train.X[:1]).items()}
+states = {part: encoder.reservoirs_[part].run(series) for part, series in example.items()}
+peak = np.quantile(np.abs(np.hstack(list(states.values()))), 0.98)
+fig, axes = plt.subplots(5, 5, figsize=(8.4, 8.6), width_ratios=[1.2, 1, 1, 1.2, 1])
+fig.get_layout_engine().set(wspace=0.06, hspace=0.06)
+cells = {"aspect": "auto", "interpolation": "nearest"}
+signed, unsigned = cells | {"cmap": "RdBu_r"}, cells | {"cmap": "Greys", "vmin": 0, "vmax": 1}
 for row, (part, part_reservoir) in zip(axes, encoder.reservoirs_.items(), strict=True):
-    u = example[part][0]
-    states = part_reservoir.run(u)
-    row[0].plot(u, color=plots.PART_COLOURS[part], lw=0.8)
-    row[0].set(ylabel=f"{part.replace('_', ' ')}\n(m)", ylim=(-1.2, 1.2))
+    row[0].plot(example[part], color=plots.PART_COLOURS[part], lw=0.8)
+    row[0].set(ylabel=f"{part.replace('_', ' ')} (m)", ylim=(-1.2, 1.2))
     row[0].label_outer()
-    row[1].imshow(part_reservoir.w_in, vmin=-input_scaling, vmax=input_scaling, **signed)
-    row[2].imshow(part_reservoir.w_res != 0, **binary)
-    row[3].imshow(states.T, vmin=-1, vmax=1, **signed)
-    row[4].imshow(recurrence_plot(states, 0.1), origin="lower", **binary)
-    row[1].set_ylabel(f"{part_reservoir.n_neurons} neurons")
+    images = [
+        row[1].imshow(part_reservoir.w_in, vmin=-input_scaling, vmax=input_scaling, **signed),
+        row[2].imshow(part_reservoir.w_res, **unsigned),
+        row[3].imshow(states[part].T, vmin=-peak, vmax=peak, **signed),
+        row[4].imshow(recurrence_plot(states[part], 0.1), origin="lower", **unsigned),
+    ]
+    row[1].set_ylabel(f"neurons: {part_reservoir.n_neurons}")
     for ax in row[1:]:
         ax.set(xticks=[], yticks=[])
         ax.spines[:].set_visible(True)
+labels = ["weight", "weight", "activation", "recurrence"]
+for column, image, label in zip(axes.T[1:], images, labels, strict=True):
+    fig.colorbar(image, ax=column, label=label, location="bottom", aspect=9, pad=0.01)
 titles = ["joints $u(t)$", "nodes → $W^{in}$", "edges → $W^{res}$", "echo states $X$", "recurrence"]
 xlabels = ["frame", "coordinate", "neuron", "frame", "frame"]
 for top, bottom, title, xlabel in zip(axes[0], axes[-1], titles, xlabels, strict=True):
@@ -248,8 +261,8 @@ report.figure(
     fig,
     "Fig. 2",
     f"""Five body parts become five reservoirs, drawn from the paper's description with our own
-    weights. The recording is “{report.literal(train.y[0])}”. Red is positive and blue negative.
-    The wiring is sparse: {(degrees <= 1).sum()} of the {len(degrees)} neurons have at most one
+    weights. The recording is “{report.literal(train.y[0])}”.
+    Of the {len(degrees)} neurons, {(degrees <= 1).sum()} have at most one
     edge. The last column marks the pairs of frames whose states are close, which
     [§3.2.2](3_2_2_recurrence.ipynb) uses to tune each reservoir.""",
     alt="""For each of five body parts: joint traces, input weights, recurrent weights, a heatmap
@@ -286,22 +299,42 @@ for name, weights in {"SORN": reservoir.w_res, "random": random.w_res}.items():
 # %% [markdown]
 # ## How large do the graphs get?
 #
-# The paper speaks of reservoirs with $N$ neurons. But $N$ is only where learning stops, and pruning
-# works against it. Our test is whether every body part reaches $N$ in every fold. We also try two
-# other readings of the pruning rule, and shuffle the recordings, since the paper does not give
-# their order.
+# The paper uses $N$ "as stopping criterion to fix the size of the reservoir". But a graph can end
+# with fewer nodes, if the frames run out first. That depends on two things that the paper leaves
+# open: whether the vigilance bounds the squared or the Euclidean distance, and which nodes are
+# pruned. We cross the two, and give names to two readings that other pages use:
 #
-# While we have the graphs, we also measure how far a test frame lies from its nearest node.
-
+# - The **literal reading** is the one above: the squared distance of Eq. 4, idle nodes pruned, and
+#   no padding.
+# - The **full-size reading** takes the Euclidean distance of the text, prunes nothing before $N$ is
+#   reached, and pads the recordings with zeros, as the paper's §4.2 does.
+#
+# We also shuffle the recordings, since the paper does not give their order. While we have the
+# graphs, we measure how far a test frame lies from its nearest node.
 
 # %%
-def graphs(dataset, fold, pruning, shuffle, vigilance, sorn_learning_rate, noise):
+READINGS = {
+    "literal": {"distance": "squared", "pruning": "idle", "pad_to": None},
+    "squared, all edgeless nodes pruned": {"distance": "squared", "pruning": "all", "pad_to": None},
+    "squared, no pruning": {"distance": "squared", "pruning": None, "pad_to": None},
+    "Euclidean, idle nodes pruned": {"distance": "euclidean", "pruning": "idle", "pad_to": None},
+    "Euclidean, all edgeless nodes pruned": {
+        "distance": "euclidean",
+        "pruning": "all",
+        "pad_to": None,
+    },
+    "Euclidean, no pruning": {"distance": "euclidean", "pruning": None, "pad_to": None},
+    "full-size": {"distance": "euclidean", "pruning": None, "pad_to": "longest"},
+}
+
+
+def graphs(dataset, fold, reading, shuffle, **settings):
     data = datasets.load(dataset)
     train, test = data.splits()[fold]
     rng = np.random.default_rng(shuffle)  # 0 keeps the order of the files
     train, test = data.subset(rng.permutation(train) if shuffle else train), data.subset(test)
-    settings = {"vigilance": vigilance, "sorn_learning_rate": sorn_learning_rate, "noise": noise}
-    encoder = EchoStateEncoder(data.skeleton, pruning=pruning, **settings).fit(train.X)
+    encoder = EchoStateEncoder(data.skeleton, **READINGS[reading], **settings).fit(train.X)
+    encoder.set_params(pad_to=None)  # padding is no pose to cover
     seen, unseen = encoder.inputs(train.X), encoder.inputs(test.X)
     rows = []
     for part, sorn in encoder.sorns_.items():
@@ -309,100 +342,115 @@ def graphs(dataset, fold, pruning, shuffle, vigilance, sorn_learning_rate, noise
         picks = rng.choice(np.concatenate(seen[part]), (10, size))
         rows.append(
             {"part": part, "asked": sorn.n_nodes, "nodes": size, "edges": sorn.edges_.sum() // 2}
-            | {"distance": cdist(poses, sorn.centroids_).min(axis=1).mean()}
+            | {"from_nodes": cdist(poses, sorn.centroids_).min(axis=1).mean()}
             | {"from_mean": cdist(poses, [np.concatenate(seen[part]).mean(axis=0)]).mean()}
             | {"by_chance": np.mean([cdist(poses, pick).min(axis=1).mean() for pick in picks])}
         )
     return rows
 
 
-base = results.grid(
-    results.folds(dataset_names),
-    vigilance=vigilance,
-    sorn_learning_rate=sorn_learning_rate,
-    noise=noise,
-)
-points = results.grid(base, pruning=["idle", "all", None], shuffle=0)
-points += results.grid(base, pruning="idle", shuffle=range(1, seeds + 1))
+# %%
+settings = {"vigilance": vigilance, "sorn_learning_rate": sorn_learning_rate, "noise": noise}
+base = results.grid(results.folds(dataset_names), **settings)
+points = results.grid(base, reading="literal", shuffle=range(seeds + 1))
+points += results.grid(base, reading=list(READINGS)[1:], shuffle=0)
 sizes = results.run("sorn_graphs", graphs, points, n_jobs)
 
 # %% tags=["hide-input"]
-READINGS = {
-    "idle": "prune idle nodes with no edge (our reading)",
-    "shuffled": "the same, recordings shuffled",
-    "all": "prune every node with no edge",
-    "never": "never prune",
-}
-sizes["reading"] = sizes.pruning.fillna("never").where(sizes.shuffle == 0, "shuffled")
-parts = list(plots.PART_COLOURS)
 titles = {name: report.title(name) for name in dataset_names}
-
-fig, axes = plt.subplots(1, len(titles), figsize=(8, 4.1), sharey=True, squeeze=False)
+shown = sizes.assign(
+    reading=sizes.reading.where(sizes.shuffle == 0, "literal, recordings shuffled"),
+    part=sizes.part.str.replace("_", " "),
+)
+fig, axes = plt.subplots(1, len(titles), figsize=(8, 5.4), sharey=True, squeeze=False)
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
-    rows = sizes[sizes.dataset == name]
-    spread = rows.groupby(["part", "reading"]).nodes.agg(nodes="median", low="min", high="max")
-    spread = spread.loc[[(part, reading) for part in parts for reading in READINGS]]
-    spread = spread.rename(index=READINGS).rename(index=lambda text: text.replace("_", " "))
-    asked = {"reference": rows.asked.max(), "reference_label": "N, the size asked for"}
-    plots.intervals(spread, "part", "reading", ax, value="nodes", xlabel="nodes", **asked)
-    ax.set_title(title, parse_math=False)
-    ax.set_xlim(left=0)
-plots.legend_below(fig, ncols=2)
+    rows = shown[shown.dataset == name]
+    sns.pointplot(
+        rows,
+        x="nodes",
+        y="reading",
+        hue="part",
+        estimator="median",
+        errorbar=("pi", 100),
+        palette=list(plots.PART_COLOURS.values()),
+        markers=list("os^vD"),
+        dodge=0.6,
+        linestyle="none",
+        linewidth=1.2,
+        ax=ax,
+    )
+    ax.axvline(rows.asked.max(), color="#333333", ls="--", lw=1, label="N", zorder=0)
+    ax.set(title=plots.literal(title), xlim=(0, None), ylabel="")
+    for boundary in np.arange(rows.reading.nunique() - 1) + 0.5:
+        ax.axhline(boundary, color="#e4e4e4", lw=0.8)
+plots.legend_below(fig, ncols=6)
 report.figure(
     fig,
     None,
-    """The pruning rule decides the size that SORN reaches, far more than the order of the
-    recordings does. Marks are medians over the folds, and lines the range.""",
-    alt="Nodes reached by each body part under four readings of the pruning rule.",
-)
-
-ours = sizes[sizes.reading == "idle"]
-full = (sizes.nodes == sizes.asked).groupby([sizes.reading, sizes.dataset]).all()
-outcome = report.judge(full["idle"])
-unpruned = sizes[sizes.reading == "never"]
-report.verdict(
-    "reservoir-size",
-    "partly" if outcome == "not reproduced" and full.any() else outcome,
-    f"""Of {len(ours)} graphs, {(ours.nodes == ours.asked).sum()} reach that size. They have
-    {ours.nodes.min()} to {ours.nodes.max()} nodes, and there is no edge in
-    {(ours.edges == 0).sum()} of them. With no pruning at all,
-    {(unpruned.nodes == unpruned.asked).sum()} reach it.""",
-    based_on=[sizes],
+    """The size that SORN reaches under each reading. Marks are medians over the folds, and lines
+    the range.""",
+    alt="Nodes reached by each body part under each reading of the distance and the pruning rule.",
 )
 
 # %% [markdown]
-# A new node has no edge yet, and pruning comes round every few frames, so many nodes do not last.
-# A trunk falls short even without pruning, since it moves little relative to the hips. We keep the
-# size that each graph reaches, and never top it up with random neurons. Pass `pruning=None` for
-# the larger graphs.
+# The claim holds on a dataset if every body part reaches $N$ in every fold. If it holds only under
+# a reading other than the one that the book's classifier uses, it is partly reproduced.
+
+# %%
+in_order = sizes[sizes.shuffle == 0].assign(full=lambda rows: rows.nodes == rows.asked)
+holds = in_order.groupby(["reading", "dataset"]).full.all()
+outcome = report.judge(holds["literal"])
+if outcome == "not reproduced" and holds.any():
+    outcome = "partly"
+
+# %% tags=["remove-input"]
+literal, full_size = (in_order[in_order.reading == name] for name in ("literal", "full-size"))
+report.verdict(
+    "reservoir-size",
+    outcome,
+    f"""Under the full-size reading, {full_size.full.sum()} of {len(full_size)} reservoirs reach
+    that size. Under the literal reading {literal.full.sum()} do, and they have
+    {literal.nodes.min()} to {literal.nodes.max()} neurons.""",
+    based_on=[sizes],
+)
+report.say(
+    f"""A new node has no edge yet, and pruning comes round every few frames, so many nodes do not
+    last. A node matches frames within {np.sqrt(vigilance):.2f} m if the distance is squared, and
+    within {vigilance:g} m if it is Euclidean. A graph that fills quickly has little time to make
+    edges. The median graph has {full_size.edges.median():g} edges under the full-size reading, and
+    {literal.edges.median():g} under the literal one. A reservoir with no edge has no memory. That
+    is so for {(full_size.edges == 0).sum()} of the {len(full_size)} full-size reservoirs, and for
+    {(literal.edges == 0).sum()} of the literal ones."""
+)
 
 # %% [markdown]
 # ## Do the nodes cover the poses?
 #
 # The paper says that the nodes capture the distribution of the poses "up to a certain extent". That
 # is too loose for a verdict, but we can measure the extent. We set SORN's nodes between two
-# yardsticks: a single mean pose, and as many training frames as SORN has nodes, picked at random.
+# baselines: a single mean pose, and as many training frames as SORN has nodes, picked at random.
 
 # %% tags=["remove-input"]
-COLUMNS = {"from_mean": "one mean pose", "distance": "SORN's nodes", "by_chance": "random frames"}
-errors = 100 * ours.groupby(["dataset", "part"], sort=False)[list(COLUMNS)].mean()
+COLUMNS = {"from_mean": "one mean pose", "from_nodes": "SORN's nodes", "by_chance": "random frames"}
+named = in_order[in_order.reading.isin(["literal", "full-size"])]
+errors = 100 * named.groupby(["reading", "dataset", "part"], sort=False)[list(COLUMNS)].mean()
 report.table(
-    errors.round(1)
+    errors.groupby(["reading", "dataset"], sort=False)
+    .mean()
+    .round(1)
     .rename(columns=COLUMNS)
-    .rename(index=titles, level="dataset")
-    .rename(index=lambda part: part.replace("_", " "), level="part"),
+    .rename(index=titles, level="dataset"),
     None,
     f"""Mean distance in cm from a test frame to the nearest node, over all of a part's coordinates.
-    SORN's nodes are nearer than the mean pose in {(errors.distance < errors.from_mean).sum()} of
-    {len(errors)} rows, and nearer than random frames in
-    {(errors.distance < errors.by_chance).sum()}.""",
+    Of the {len(errors)} combinations of reading, dataset and body part, SORN's nodes are nearer
+    than the mean pose in {(errors.from_nodes < errors.from_mean).sum()}, and nearer than random
+    frames in {(errors.from_nodes < errors.by_chance).sum()}.""",
 )
 
 # %% [markdown]
-# Random frames are a hard yardstick, since they fall where the poses are common. SORN puts a node
-# wherever a pose is new, however rare, and at the paper's $\epsilon$ a node remembers only the last
-# few frames that it won. Whether these reservoirs recognise actions better than random ones is a
-# question for [§4.7](4_7_baseline.ipynb).
+# Random frames are a hard baseline, since they fall where the poses are common. SORN puts a node
+# wherever a pose is new, however rare, and it sees no frame after its graph is full. Whether these
+# reservoirs recognise actions better than random ones is a question for [§4.7](4_7_baseline.ipynb).
 #
 # ## Rerun this page
 #
@@ -410,4 +458,4 @@ report.table(
 # make run NB=soconvesn/3_2_1_sorn ARGS="-p vigilance 0.01 -p body_part left_leg"
 # ```
 #
-# That takes under half a minute.
+# That takes about half a minute.

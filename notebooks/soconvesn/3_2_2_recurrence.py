@@ -217,7 +217,8 @@ report.table(scales, None, "At a fixed threshold, chaos looks perfectly stable o
 #
 # We grow the reservoirs on the first fold's training recordings. Each recording runs from the zero
 # state, and we join their echo states end to end. The figure uses six recordings, spread over the
-# training set.
+# training set. The reservoirs follow
+# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the paper.
 
 
 # %%
@@ -243,6 +244,7 @@ def workflow(dataset, part, threshold):
     }
 
 
+# %%
 points = results.grid(dataset=dataset_names[0], part=body_part, threshold=threshold)
 example = results.run("recurrence_workflow", workflow, points).iloc[0]
 
@@ -304,30 +306,34 @@ def orderliness(dataset, part, recurrence_rate, source, seed):
     return rqa(np.concatenate(sequences), recurrence_rate=recurrence_rate).as_dict()
 
 
+# %%
 settings = results.grid(dataset=dataset_names, part=body_part, recurrence_rate=recurrence_rate)
 points = results.grid(settings, source=["joint coordinates", "echo states"], seed=0)
 points += results.grid(settings, source="echo states of shuffled frames", seed=range(seeds))
 order = results.run("recurrence_order", orderliness, points, n_jobs)
+
+# %%
+real = order.query("source == 'echo states'").set_index("dataset")[["det", "lam"]]
+shuffled = order[order.source.str.contains("shuffled")].set_index("dataset")[["det", "lam"]]
+beaten = (shuffled < real.loc[shuffled.index]).all(axis=1).groupby("dataset").mean()
+outcome = report.judge(beaten >= 0.95)
 
 # %% tags=["hide-input"]
 means = order.groupby(["dataset", "source"], sort=False)[["det", "lam"]].mean()
 report.table(
     means.loc[dataset_names].round(3).rename(columns=LABELS, index=report.title),
     None,
-    f"""Shuffling the frames lowers both measures, and the reservoir adds little to what the joints
-    already have. This is the {body_part.replace("_", " ")} at a recurrence rate of
+    f"""Determinism and laminarity of the
+    {body_part.replace("_", " ")} at a recurrence rate of
     {recurrence_rate}; shuffled rows are means of {seeds}.""",
 )
-real = order.query("source == 'echo states'").set_index("dataset")[["det", "lam"]]
-shuffled = order[order.source.str.contains("shuffled")].set_index("dataset")[["det", "lam"]]
-beaten = (shuffled < real.loc[shuffled.index]).all(axis=1).groupby("dataset").mean()
 raw = means.xs("joint coordinates", level="source")
 report.verdict(
     "orderly-states",
-    report.judge(beaten >= 0.95),
-    f"""Both measures are higher than in {beaten.mean():.0%} of the shuffles. But that order is in
-    the movement already: the joint coordinates have a mean DET of {raw.det.mean():.2f} and LAM of
-    {raw.lam.mean():.2f}, and the echo states {real.det.mean():.2f} and {real.lam.mean():.2f}.""",
+    outcome,
+    f"""Both measures are higher than in {beaten.mean():.0%} of the shuffles. The echo states have
+    a mean DET of {real.det.mean():.2f} and LAM of {real.lam.mean():.2f}. With no reservoir, the
+    joint coordinates have {raw.det.mean():.2f} and {raw.lam.mean():.2f}.""",
     based_on=[order],
 )
 

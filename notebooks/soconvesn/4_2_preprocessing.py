@@ -92,22 +92,25 @@ report.figure(
 
 # %% tags=["hide-input"]
 _, first_of_each = np.unique(data.subjects, return_index=True)
-fig, axes = plt.subplots(1, 2, figsize=(7.5, 3.2))
+view = "side" if raw.shape[2] == 3 else "front"
+fig, ax = plt.subplots(figsize=(7.5, 3.6))
+colours = {"as recorded": plots.COLOURS[-1], "centred": plots.COLOURS[0]}
 for i in first_of_each[:10]:
     recorded = preprocessing.fill_missing(data.X[i])
-    view = "side" if recorded.shape[2] == 3 else "front"
-    for ax, frames in zip(
-        axes, (recorded, preprocessing.centre_on_hips(recorded, body)), strict=True
-    ):
-        plots.skeleton(frames[0], body, ax, view=view, alpha=0.5)
-across = "z" if view == "side" else "x"
-axes[0].set(title="Before", xlabel=f"{across} from the camera (m)", ylabel="y (m)")
-axes[1].set(title="After", xlabel=f"{across} from the hips (m)")
+    versions = recorded, preprocessing.centre_on_hips(recorded, body)
+    for frames, colour in zip(versions, colours.values(), strict=True):
+        plots.skeleton(frames[0], body, ax, view=view, colour=colour, alpha=0.5)
+for label, colour in colours.items():
+    ax.plot([], color=colour, label=label)
+ax.plot(0, 0, "+", color=plots.COLOURS[1], ms=14, mew=2, zorder=4, label="origin")
+ax.set(xlabel=f"{'z' if view == 'side' else 'x'} (m)", ylabel="y (m)")
+plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    f"""The first frame of {len(first_of_each[:10])} people, seen from the {view}. Centring removes
-    where they stand. It leaves their size and the way they face.""",
+    f"""The first frame of {len(first_of_each[:10])} people, seen from the {view}. As recorded, the
+    origin is the camera. Centring moves each person's hips there. It leaves their size and the way
+    they face.""",
     alt="""Stick figures at different distances from the camera, and the same figures centred on
     their hips.""",
 )
@@ -116,16 +119,18 @@ report.figure(
 # ## Padding
 #
 # The paper pads every recording with zeros to the length of the longest. The CNN takes a maximum
-# over time, so it can read any length, and we do not pad. Padding that you bring is trimmed off, so
-# it never changes a prediction.
+# over time, so it can read any length, and
+# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) does not pad. Padding that you
+# bring is trimmed off, so it never changes a prediction.
 
 # %%
 padded = np.concatenate([raw, np.zeros((50, *raw.shape[1:]))])
 assert np.allclose(preprocessing.preprocess(padded, body, window), smoothed)
 
 # %% [markdown]
-# With literal padding the reservoir runs on through the zeros, and the CNN can see its states fade.
-# `pad_to=100` does that, and [§4.7](4_7_baseline.ipynb) measures the difference.
+# The full-size reading pads as the paper does, with `pad_to="longest"`. The reservoir then runs on
+# through the zeros, and the CNN can see its states fade. [§4.7](4_7_baseline.ipynb) measures what
+# padding changes.
 #
 # ## Who trains, and who is tested
 #
@@ -148,6 +153,7 @@ def split_sizes(dataset, fold):
     }
 
 
+# %%
 splits = results.run("split_sizes", split_sizes, results.folds(dataset_names), n_jobs)
 
 # %% tags=["remove-input"]
@@ -230,6 +236,7 @@ def sorn_time(dataset, fold):
     return rows
 
 
+# %%
 times = results.run("sorn_time", sorn_time, results.folds(dataset_names), replay=False)
 times["ms_per_frame"] = times.ms / times.visited
 ours = times.groupby(["dataset", "fold"]).ms_per_frame.sum().groupby("dataset").mean()

@@ -15,7 +15,8 @@
 # that three neurons for each input are enough, and that the learning rate does not matter. We first
 # look at what each setting does to the reservoirs, and then train on them.
 #
-# **In short:** what counts is how many neurons SORN ends with. The noise changes almost nothing.
+# The accuracies on this page rest on
+# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the paper.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -30,11 +31,11 @@ n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
 import hashlib
-import itertools
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results
 from soesn.skeleton import PARTS
@@ -50,8 +51,7 @@ if profile == "quick":
 # ## What the settings build
 #
 # Vigilance and noise form a full grid. The other two change one at a time, from the paper's
-# settings. Our SORN prunes so often that it seldom reaches $N$, so we also vary $N$ with pruning
-# switched off.
+# settings. Pruning can keep SORN far below $N$, so we also vary $N$ with pruning switched off.
 
 # %%
 PAPER = {"vigilance": 0.05, "noise": 0.1, "rate": 0.5, "per_input": 3, "pruning": "idle"}
@@ -91,33 +91,35 @@ def grow(dataset, fold, **setting):
     }
 
 
+# %%
 points = [fold | s for fold in results.folds(dataset_names) for s in settings.to_dict("records")]
 grown = results.run("sorn_growth", grow, points, n_jobs)
 
 
-# %% tags=["hide-input"]
+# %%
 def select(table, dataset, **changes):
     """The rows at the paper's settings, but for `changes`. A change to None takes every value."""
     wanted = {k: v for k, v in (PAPER | changes | {"dataset": dataset}).items() if v is not None}
     return table[(table[list(wanted)] == pd.Series(wanted)).all(axis=1)]
 
 
+# %% tags=["hide-input"]
 sizes = grown.assign(part=[PARTS] * len(grown)).explode(["part", "nodes", "edges"])
 sizes = sizes.astype({"nodes": int, "edges": int})
 fig, axes = plt.subplots(
     2, len(dataset_names), figsize=(7.5, 4.4), sharex=True, sharey="row", squeeze=False
 )
 for column, name in zip(axes.T, dataset_names, strict=True):
-    by_part = select(sizes, name, vigilance=None).groupby("part", sort=False)
-    for (part, rows), marker in zip(by_part, "os^vD", strict=True):
-        style = {"marker": marker, "ms": 3.5, "color": plots.PART_COLOURS[part]}
-        means = rows.groupby("vigilance")[["nodes", "edges"]].mean()
-        for ax, count in zip(column, means, strict=True):
-            ax.plot(means[count], label=part.replace("_", " "), **style)
-            ax.set_ylabel(f"{count} reached")
-            ax.label_outer()
+    rows = select(sizes, name, vigilance=None)
+    rows = rows.assign(part=rows.part.str.replace("_", " "))
+    style = {"palette": list(plots.PART_COLOURS.values()), "markers": True, "dashes": False}
+    for ax, count in zip(column, ["nodes", "edges"], strict=True):
+        sns.lineplot(
+            rows, x="vigilance", y=count, hue="part", style="part", errorbar=None, ax=ax, **style
+        )
+        ax.set(xlabel="vigilance $V$", ylabel=f"{count} reached")
+        ax.label_outer()
     column[0].set_title(report.title(name), parse_math=False)
-    column[1].set_xlabel("vigilance $V$ (m²)")
 plots.legend_below(fig, ncols=5)
 lowest = sizes[sizes.vigilance == PAPER["vigilance"]]
 lowest = pd.concat(select(lowest, name) for name in dataset_names)
@@ -125,8 +127,9 @@ highest = sizes[sizes.vigilance == vigilances[-1]]
 report.figure(
     fig,
     None,
-    f"""The graphs shrink as vigilance rises (means over folds). At the paper's settings a reservoir
-    has {lowest.nodes.min()} to {lowest.nodes.max()} neurons. At $V$ = {vigilances[-1]},
+    f"""The size of the graphs at each vigilance, as means over the folds. At the paper's settings
+    a reservoir has {lowest.nodes.min()} to {lowest.nodes.max()} neurons.
+    At $V$ = {vigilances[-1]},
     {(highest.edges == 0).mean():.0%} of the reservoirs have no edge, and so no memory at all.""",
     alt="Nodes and edges against vigilance, with a falling line for each body part.",
 )
@@ -147,6 +150,7 @@ def train(dataset, fold, seed, n_epochs, **setting):
     return evaluation.evaluate(model, data, fold, protocol="paper", seed=seed)
 
 
+# %%
 same = ["dataset", "fold", "weights"]
 distinct = grown.drop_duplicates(same)[[*same, *PAPER]]
 points = distinct.drop(columns="weights").to_dict("records")
@@ -156,52 +160,85 @@ scores = grown.merge(trained.merge(distinct).drop(columns=[*PAPER, "seconds"]), 
 
 # %% tags=["hide-input"]
 summary = evaluation.summarise(scores, by=["dataset", *PAPER])
-fig, axes = plt.subplots(1, len(dataset_names), sharey=True, squeeze=False)
-for ax, name in zip(axes[0], dataset_names, strict=True):
-    band = select(summary, name, vigilance=None).sort_values("vigilance")
-    ax.fill_between(band.vigilance, band.low, band.high, color="grey", alpha=0.15, lw=0)
-    for noise, marker in zip(noises, itertools.cycle("o^x+")):
-        line = select(summary, name, vigilance=None, noise=noise).sort_values("vigilance")
-        style = {"marker": marker, "fillstyle": "none", "lw": 1}
-        ax.plot(line.vigilance, line.accuracy, label=f"$\\eta$ = {noise:g}", **style)
-    ax.set_title(report.title(name), parse_math=False)
-    ax.set(xlabel="vigilance $V$ (m²)", xticks=vigilances[::2])
+by_seed = 100 * scores.groupby(["dataset", *PAPER, "seed"]).accuracy.mean()
+fig, axes = plt.subplots(len(dataset_names), figsize=(7.5, 4.8), sharex=True, squeeze=False)
+for ax, name in zip(axes.flat, dataset_names, strict=True):
+    rows = select(by_seed.reset_index(), name, vigilance=None, noise=None)
+    sns.pointplot(
+        rows.assign(noise=rows.noise.map("$\\eta$ = {:g}".format)),
+        x="vigilance",
+        y="accuracy",
+        hue="noise",
+        errorbar=("pi", 100),
+        markers=list("os^D" * len(noises))[: len(noises)],
+        dodge=0.5,
+        linestyle="none",
+        linewidth=1.3,
+        markersize=4.5,
+        ax=ax,
+    )
+    ax.set(title=plots.literal(report.title(name)), xlabel="vigilance $V$", ylabel="accuracy (%)")
     ax.grid(axis="y")
-axes[0, 0].set_ylabel("accuracy (%)")
 plots.legend_below(fig)
+
+
+def best_vigilance(name):
+    line = select(summary, name, vigilance=None)
+    return f"{line.vigilance[line.accuracy.idxmax()]:g}"
+
+
 report.figure(
     fig,
     "Fig. 7",
-    f"""Accuracy falls as vigilance rises, and the noise levels lie on top of each other. Each point
-    is the mean of {seeds} seeds. The band is the 95% interval over subjects at
-    $\\eta$ = {PAPER["noise"]}. Seeds alone move a point by
-    {summary.seed_sd.median():.1f} (the median standard deviation).""",
-    alt="Accuracy against vigilance, with four overlapping lines for the noise levels.",
+    f"""Accuracy for each vigilance and noise level. Marks are means of {seeds} seeds, and lines
+    their range. At $\\eta$ = {PAPER["noise"]}, the best vigilance is
+    {report.on_each(dataset_names, best_vigilance)}.""",
+    alt="Accuracy against vigilance, with the noise levels side by side at each vigilance.",
 )
 
 # %% [markdown]
-# The band is wide because people differ. Comparisons are sharper, since both sides are scored on
-# the same people. We test the three claims with paired differences, each given with its 95%
-# interval:
-#
-# - **Vigilance:** $V = 0.05$ must beat every other value. If only the means agree, that is partly.
+# We test the claims with paired differences: both settings are scored on the same people, and the
+# difference has a 95% interval over those people.
+
+
+# %%
+def contrasts(pairs):
+    """Each dataset's paired difference for each `label: (change, change to compare with)`."""
+    lines = []
+    for name in dataset_names:
+        for label, pair in pairs.items():
+            gain, low, high = evaluation.compare(*(select(scores, name, **side) for side in pair))
+            lines.append([name, label, gain, low, high])
+    return pd.DataFrame(lines, columns=["dataset", "label", "gain", "low", "high"])
+
+
+def judge_gain(found):
+    """On each dataset, a claim about several gains is as strong as the weakest of them."""
+    intervals = found.set_index("dataset")[["gain", "low", "high"]].groupby("dataset")
+    return report.judge_difference({name: rows.values for name, rows in intervals})
+
+
+def judge_no_effect(found):
+    is_small = (found.gain.abs() <= report.TOLERANCE).groupby(found.dataset).all()
+    is_unclear = ((found.low <= 0) & (found.high >= 0)).groupby(found.dataset).all()
+    return (
+        "reproduced"
+        if is_small.all()
+        else "partly"
+        if (is_small | is_unclear).any()
+        else "not reproduced"
+    )
+
+
+# %% [markdown]
+# - **Vigilance:** $V = 0.05$ must beat every other value. If only the means agree, it is partly
+#   reproduced.
 # - **Noise:** $\eta = 0.1$ must beat no noise, at $V = 0.05$.
 # - **No noticeable effect:** the mean difference must stay within 2 points, the book's tolerance.
-#   It counts as partly if, on one dataset, that holds or every interval includes zero.
+#   It is partly reproduced if, on one dataset, that holds or every interval includes zero.
 
-
-# %% tags=["hide-input"]
-def gain(dataset, change, over):
-    return evaluation.compare(select(scores, dataset, **change), select(scores, dataset, **over))
-
-
-def contrasts(pairs):
-    """Each dataset's paired difference for each `label: (change, over)`."""
-    return pd.DataFrame(
-        {"dataset": name, "label": label, **gain(name, *pair)._asdict()}
-        for name in dataset_names
-        for label, pair in pairs.items()
-    ).rename(columns={"mean": "gain"})
+# %% tags=["remove-input"]
+BASIS = "This rests on the literal reading."
 
 
 def listing(found, by):
@@ -210,22 +247,22 @@ def listing(found, by):
 
     def points(name):
         row = largest.loc[name]
+        if row.low == row.high == 0:
+            return "zero"
         setting = f" at {row.label:g}" if found.label.nunique() > 1 else ""
         return f"{evaluation.Interval(row.gain, row.low, row.high):+.1f} points{setting}"
 
     return report.on_each(dataset_names, points)
 
 
-def no_effect(claim, pairs):
+def no_effect(claim, pairs, change):
     found = contrasts(pairs)
-    small = (found.gain.abs() <= report.TOLERANCE).groupby(found.dataset).all()
     clear = (found.low > 0) | (found.high < 0)
-    unclear = ~clear.groupby(found.dataset).any()
     report.verdict(
         claim,
-        "reproduced" if small.all() else "partly" if (small | unclear).any() else "not reproduced",
-        f"""The largest change is {listing(found, found.gain.abs())}. Intervals that exclude zero:
-        {clear.sum()} of {len(found)}.""",
+        judge_no_effect(found),
+        f"""The largest change in accuracy {change} is {listing(found, found.gain.abs())}. Of the
+        {len(found)} intervals, {(~clear).sum()} include zero. {BASIS}""",
         based_on=[grown, trained],
     )
 
@@ -234,94 +271,105 @@ if rivals := {v: ({}, {"vigilance": v}) for v in vigilances if v != PAPER["vigil
     leads = contrasts(rivals)
     report.verdict(
         "vigilance",
-        report.judge_difference(leads.groupby("dataset")[["gain", "low", "high"]].min().values),
-        f"""Its smallest lead over a higher vigilance is {listing(leads, -leads.gain)}. Of all
-        {len(leads)} leads,
-        {(leads.low > 0).sum()} have an interval above zero.""",
+        judge_gain(leads),
+        f"""Its smallest lead over another vigilance is {listing(leads, -leads.gain)}. Of all
+        {len(leads)} leads, {(leads.low > 0).sum()} have an interval above zero. {BASIS}""",
         based_on=[grown, trained],
     )
 
 found = contrasts({PAPER["noise"]: ({}, {"noise": 0.0})})
-by_noise = pd.concat(select(grown, name, vigilance=None, noise=None) for name in dataset_names)
-unchanged = by_noise.groupby(["dataset", "fold", "vigilance"]).weights.nunique() == 1
+by_noise = pd.concat(select(grown, name, noise=None) for name in dataset_names)
+by_noise = by_noise[by_noise.noise.isin([0.0, PAPER["noise"]])]
+changed = by_noise.groupby(["dataset", "fold"]).weights.nunique() > 1
 report.verdict(
     "noise",
-    report.judge_difference(found[["gain", "low", "high"]].values),
-    f"""Noise changes accuracy by {listing(found, found.gain)}. In {unchanged.mean():.0%} of the
-    folds and vigilances, all noise levels give the same weights.""",
+    judge_gain(found),
+    f"""Noise changes accuracy by {listing(found, found.gain)}. It changes the reservoirs'
+    weights in {changed.sum()} of {len(changed)} folds. {BASIS}""",
     based_on=[grown, trained],
 )
 if faint := {v: ({"noise": v}, {"noise": 0.0}) for v in noises if 0 < v < PAPER["noise"]}:
-    no_effect("small-noise", faint)
+    no_effect("small-noise", faint, "from a small amount of noise")
 
 # %% [markdown]
 # Noise has little chance to act. Eq. 1 fades with $t^{-2}$, so by the tenth frame it is a hundredth
-# of its first size, and the nodes that it touched are moved again or pruned.
+# of its first size.
 #
 # ## Size and learning rate
 #
-# Three neurons per input are enough if no larger limit gains more than 2 points, with pruning and
-# without; partly, if that holds in some cases. For the learning rate we compare each value with
-# 0.5, by the rule for no noticeable effect.
+# We compare each limit on the size, and each learning rate, with the paper's settings.
 
 # %% tags=["hide-input"]
-sides = [(f"{n:g} per input", {"per_input": n}) for n in neurons_per_input]
-sides += [(f"{label}, no pruning", change | {"pruning": "off"}) for label, change in sides]
-sides += [(f"learning rate {rate:g}", {"rate": rate}) for rate in learning_rates]
-lines = [
-    {
-        "setting": label,
-        "dataset": report.title(name),
-        "neurons": select(sizes, name, **change).nodes.mean(),
-        **gain(name, change, {})._asdict(),
-    }
-    for label, change in sides
-    for name in dataset_names
+sides = {f"{n:g} per input": {"per_input": n} for n in neurons_per_input}
+sides |= {f"{label}, no pruning": change | {"pruning": "off"} for label, change in sides.items()}
+sides |= {f"learning rate {rate:g}": {"rate": rate} for rate in learning_rates}
+lines = contrasts({label: (change, {}) for label, change in sides.items()})
+lines["neurons"] = [
+    select(sizes, line.dataset, **sides[line.label]).nodes.mean() for line in lines.itertuples()
 ]
-lines = pd.DataFrame(lines)
-reached = lines.groupby("setting").neurons.transform("mean").round().astype(int)
-lines["setting"] += " (" + reached.astype(str) + " neurons)"
-fig, ax = plt.subplots(figsize=(7.5, 1 + 0.3 * len(sides)))
-ax.axvspan(-report.TOLERANCE, report.TOLERANCE, color="grey", alpha=0.15, lw=0)
-plots.intervals(
-    lines,
-    y="setting",
-    hue="dataset",
-    ax=ax,
-    value="mean",
-    reference=0,
-    reference_label="paper's settings",
-    xlabel="change in accuracy (points)",
+fig, axes = plt.subplots(
+    1, len(dataset_names), figsize=(8, 1.2 + 0.28 * len(sides)), sharey=True, squeeze=False
 )
-plots.legend_below(fig)
+for ax, (name, rows) in zip(axes[0], lines.groupby("dataset", sort=False), strict=True):
+    ax.axvspan(-report.TOLERANCE, report.TOLERANCE, color="grey", alpha=0.15, lw=0)
+    ax.axvline(0, color="black", lw=0.8)
+    plots.intervals(rows, "label", ax=ax, value="gain", xlabel="change in accuracy (points)")
+    reached = ax.secondary_yaxis("right")
+    reached.set_yticks(range(len(rows)), rows.neurons.map("{:.0f}".format))
+    reached.set_ylabel("mean neurons reached")
+    ax.set_title(report.title(name), parse_math=False)
+
+
+def size_correlation(name):
+    rows = lines[lines.dataset == name]
+    return f"${rows.neurons.corr(rows.gain, method='spearman'):.2f}$"
+
+
 report.figure(
     fig,
     None,
-    """Larger reservoirs do better, and the learning rate shows no trend. These are paired
-    differences from the paper's settings, with 95% intervals over subjects. In brackets is the mean
-    size that a reservoir reached. The band is the tolerance of 2 points.""",
+    f"""Paired differences from the paper's settings, with 95% intervals over subjects. The band is
+    the tolerance of 2 points. Over these settings, the rank correlation of accuracy with the number
+    of neurons reached is {report.on_each(dataset_names, size_correlation)}.""",
     alt="The change in accuracy for each size limit and learning rate, as dots with intervals.",
 )
 
-if larger := [n for n in neurons_per_input if n > PAPER["per_input"]]:
-    pruned, unpruned = (
-        contrasts({n: ({"per_input": n, "pruning": p}, {"pruning": p}) for n in larger})
-        for p in ("idle", "off")
+# %% [markdown]
+# Three neurons per input are enough on a dataset if no larger limit gains more than 2 points. We
+# judge that with pruning switched off, since the claim is about the neurons that a reservoir has,
+# and a pruned one stays far below its limit. If it holds only with pruning, it is partly
+# reproduced. The learning rates are judged by the rule for no noticeable effect.
+
+
+# %%
+def larger_limits(pruning):
+    larger = [n for n in neurons_per_input if n > PAPER["per_input"]]
+    return contrasts(
+        {n: ({"per_input": n, "pruning": pruning}, {"pruning": pruning}) for n in larger}
     )
+
+
+def judge_size(unpruned, pruned):
+    outcome = report.judge(unpruned.groupby("dataset").gain.max() <= report.TOLERANCE)
+    holds_pruned = (pruned.groupby("dataset").gain.max() <= report.TOLERANCE).any()
+    return "partly" if outcome == "not reproduced" and holds_pruned else outcome
+
+
+# %% tags=["remove-input"]
+unpruned, pruned = larger_limits("off"), larger_limits("idle")
+if len(unpruned):
     report.verdict(
         "neurons-per-input",
-        report.judge(pd.concat([pruned, unpruned]).gain <= report.TOLERANCE),
-        f"""A larger limit gains {listing(pruned, pruned.gain)}. Without pruning, it gains
-        {listing(unpruned, unpruned.gain)}.""",
+        judge_size(unpruned, pruned),
+        f"""Without pruning, a larger limit changes accuracy by {listing(unpruned, unpruned.gain)}.
+        With pruning, it changes it by {listing(pruned, pruned.gain)}. Both use the literal
+        reading's squared distance.""",
         based_on=[grown, trained],
     )
 if others := {r: ({"rate": r}, {}) for r in learning_rates if r != PAPER["rate"]}:
-    no_effect("sorn-learning-rate", others)
+    no_effect("sorn-learning-rate", others, "from another learning rate")
 
 # %% [markdown]
-# Each learning rate grows a different graph, and some graphs are luckier than others. Low
-# vigilance, a higher limit and no pruning all help, and all three give more neurons.
-#
 # ## Rerun this page
 #
 # ```bash

@@ -6,7 +6,7 @@
 # %% [markdown]
 # # 4.4 Tuning a reservoir by its recurrences
 #
-# A reservoir has two dials. The *input scaling* $I_S$ sets how hard the input drives it, and the
+# A reservoir has two settings. The *input scaling* $I_S$ sets how hard the input drives it, and the
 # *spectral radius* $S_R$ how strongly it feeds back on itself:
 #
 # $$ x(t+1) = \tanh\big(W^{res} x(t) + W^{in} u(t+1)\big) \tag{15} $$
@@ -18,13 +18,13 @@
 # With too much feedback, the state depends for ever on where it started. A reservoir that forgets
 # its start has the *echo state property*.
 #
-# {cite:t}`lee2022` set both dials by [$L_\mathrm{max}$](3_2_2_recurrence.ipynb), the longest
+# {cite:t}`lee2022` choose both by [$L_\mathrm{max}$](3_2_2_recurrence.ipynb), the longest
 # diagonal line of the recurrence plot. They hold $S_R$ at 0.99 and take the $I_S$ with the highest
 # $L_\mathrm{max}$, and then do the same for $S_R$. They call the result SORN-E, and say that this
 # guarantees the echo state property. We redraw their curves, and set a direct test beside them.
 #
-# **In short:** $L_\mathrm{max}$ mostly measures how small the states are, and guarantees nothing.
-# Tuning by it can still help, because it picks a smaller radius.
+# This page rests on [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the
+# paper.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -45,6 +45,7 @@ import functools
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 from soesn import (
     EchoStateEncoder,
@@ -120,59 +121,60 @@ def measure(dataset, part, input_scaling, spectral_radius):
     ]
 
 
+# %%
 settings = [setting for name in dataset_names for setting in two_stages(name)]
 sweep = results.run("tuning_sweep", measure, results.grid(settings, part=PARTS), n_jobs)
 
-# %% tags=["hide-input"]
-DIALS = {"input_scaling": "input scaling $I_S$", "spectral_radius": "spectral radius $S_R$"}
-TICKS = {"input_scaling": [0.1, 0.2, 0.5], "spectral_radius": [0.1, 0.3, 1, 3, 10]}
-shades = plt.cm.viridis(np.linspace(0.85, 0, len(thresholds)))
-colours = dict(zip(rules, [*shades, plots.COLOURS[1]], strict=True))
+# %%
 *fixed_thresholds, fixed_rate = rules
 
 
-def along(table, dial):
-    """The rows of the sweep that turns `dial`, in its order."""
-    if dial == "input_scaling":
-        return table[table.spectral_radius == 0.99].sort_values(dial)
-    return table[table.input_scaling == table.dataset.map(best_scaling)].sort_values(dial)
+def along(table, setting):
+    """The rows of the sweep over `setting`, in its order."""
+    if setting == "input_scaling":
+        return table[table.spectral_radius == 0.99].sort_values(setting)
+    return table[table.input_scaling == table.dataset.map(best_scaling)].sort_values(setting)
 
 
-def dial_axis(ax, dial):
-    ax.set_xscale("log")
-    ax.set_xticks(TICKS[dial], [f"{tick:g}" for tick in TICKS[dial]])
-    ax.set_xticks([], minor=True)
+# %% tags=["hide-input"]
+AXES = {"input_scaling": "input scaling $I_S$", "spectral_radius": "spectral radius $S_R$"}
 
 
-def draw_sweep(ax, rows, dial):
-    rows = along(rows, dial)
+def draw_sweep(ax, rows, setting):
+    """The values tried stand at equal distances, so that those near 1 can be told apart."""
+    values = rows[setting].unique()
+    sns.pointplot(
+        rows,
+        x=setting,
+        y="l_max",
+        hue="rule",
+        hue_order=list(rules),
+        markers=list("os^vDX" * len(rules))[: len(rules)],
+        linestyles=["-"] * len(fixed_thresholds) + ["--"],
+        errorbar=None,
+        dodge=0.4,
+        linewidth=1.2,
+        ax=ax,
+    )
     ax.axhline(rows.n_states.max() - 1, color="grey", ls=":", label="ceiling, $T-1$")
-    for rule, line in rows.groupby("rule"):
-        style = "--" if rule == fixed_rate else "-"
-        ax.plot(line[dial], line.l_max, style, marker=".", color=colours[rule], lw=1.2, label=rule)
-    failed = rows[~rows.echo_state][dial].unique()
-    ax.plot(failed, [0.03] * len(failed), "kx", ms=4, transform=ax.get_xaxis_transform())
-    ax.set_yscale("log")
-    ax.margins(y=0.1)
-    dial_axis(ax, dial)
-
-
-def sweep_legend(fig, ax):
-    ax.plot([], "kx", ms=4, label="fails the direct test")
-    handles = {line.get_label(): line for line in ax.get_legend_handles_labels()[0]}
-    order = [*reversed(fixed_thresholds), fixed_rate, "ceiling, $T-1$", "fails the direct test"]
-    fig.legend([handles[name] for name in order], order, loc="outside lower center", ncols=4)
+    for place in np.flatnonzero(np.isin(values, rows[~rows.echo_state][setting])):
+        ax.axvspan(
+            place - 0.5, place + 0.5, color="#e8e8e8", lw=0, zorder=0, label="fails the direct test"
+        )
+    ax.set_xticks(range(len(values)), [f"{value:g}" for value in values])
+    ax.set(yscale="log", xlabel=AXES[setting], ylabel=r"$L_\mathrm{max}$ (frames)")
+    ax.set_xlim(-0.5, len(values) - 0.5)
+    ax.tick_params(axis="x", rotation=45)
 
 
 for dataset in dataset_names:
     rows = sweep[(sweep.dataset == dataset) & (sweep.part == body_part)]
-    fig, axes = plt.subplots(1, 2, sharey=True, figsize=(7.5, 3.8))
+    fig, axes = plt.subplots(1, 2, sharey=True, figsize=(8, 4), width_ratios=[3, 4])
     held = ["(a) $S_R$ = 0.99", f"(b) $I_S$ = {best_scaling[dataset]}"]
-    for ax, dial, heading in zip(axes, DIALS, held, strict=True):
-        draw_sweep(ax, rows, dial)
-        ax.set(xlabel=DIALS[dial], title=heading)
-    axes[0].set_ylabel(r"$L_\mathrm{max}$ (frames)")
-    sweep_legend(fig, axes[0])
+    for ax, setting, heading in zip(axes, AXES, held, strict=True):
+        draw_sweep(ax, along(rows, setting), setting)
+        ax.set_title(heading)
+    plots.legend_below(fig)
     at_paper = along(rows, "spectral_radius").query("spectral_radius == 0.99").l_max
     report.figure(
         fig,
@@ -181,90 +183,104 @@ for dataset in dataset_names:
         {rows.n_states.max():,} states. At the paper's settings, $L_\\mathrm{{max}}$ is anything
         from {at_paper.min():,} to {at_paper.max():,}, depending on $\\tau$.""",
         alt="""L_max against the input scaling and against the spectral radius, with a line for
-        each threshold. Crosses mark the reservoirs that fail the direct test.""",
+        each threshold. Shading marks the reservoirs that fail the direct test.""",
     )
 
 # %% [markdown]
 # ## Are these the paper's curves?
 #
-# We test the two shapes that the paper describes. Its figures are for one body part, and it leaves
-# $\tau$ open, so a shape counts as reproduced if one $\tau$ gives it on both datasets.
+# We test the two shapes that the paper describes. It names neither the body part of its figures nor
+# their $\tau$, so a shape is reproduced if one body part and one $\tau$ give it on both datasets.
 #
 # - **Input scaling:** $L_\mathrm{max}$ is at its highest for every $I_S$ up to the paper's choice,
-#   and lower beyond. If the plateau ends at another value, that counts as partly.
+#   and lower beyond. If that plateau ends at another value, the claim is partly reproduced.
 # - **Spectral radius:** $L_\mathrm{max}$ is at its highest for every $S_R$ up to the first one
 #   above 1, and lower at the largest $S_R$.
 
 
-# %% tags=["hide-input"]
-def plateau_end(rows, dial):
+# %%
+def plateau_end(rows, setting):
     """The last value of a sweep's opening stretch at its highest L_max, if the sweep ends lower."""
     at_top = (rows.l_max == rows.l_max.max()).to_numpy()
-    return rows[dial].iloc[at_top.argmin() - 1] if at_top[0] and not at_top[-1] else np.nan
+    return rows[setting].iloc[at_top.argmin() - 1] if at_top[0] and not at_top[-1] else np.nan
 
 
-def plateau_ends(dial):
-    curves = along(sweep[sweep.rule.isin(fixed_thresholds)], dial)
-    ends = curves.groupby(["part", "rule", "dataset"]).apply(plateau_end, dial)
-    return ends.unstack().loc[body_part, dataset_names]
+def plateau_ends(setting):
+    """A row for each body part and threshold, and a column for each dataset."""
+    curves = along(sweep[sweep.rule.isin(fixed_thresholds)], setting)
+    return curves.groupby(["part", "rule", "dataset"]).apply(plateau_end, setting).unstack()
+
+
+# %%
+scaling_ends, radius_ends = plateau_ends("input_scaling"), plateau_ends("spectral_radius")
+
+has_plateau = scaling_ends > input_scalings[0]
+ends_as_stated = scaling_ends.eq(pd.Series(best_scaling)).all(axis=1)
+fallback = "partly" if has_plateau.any(axis=None) else "not reproduced"
+scaling_outcome = "reproduced" if ends_as_stated.any() else fallback
+
+passes_one = radius_ends > 1
+radius_case = passes_one.sum(axis=1).idxmax()
+radius_outcome = report.judge(passes_one.loc[radius_case])
+
+# %% tags=["remove-input"]
+BASIS = "This rests on the literal reading."
 
 
 def describe(ends):
+    part, rule = ends.name
     found = ends.map(lambda end: "no plateau" if np.isnan(end) else f"a plateau up to {end:g}")
-    return f"At the threshold {ends.name} there is {report.on_each(dataset_names, found.get)}."
+    return (
+        f"At {rule}, the {part.replace('_', ' ')} has {report.on_each(dataset_names, found.get)}."
+    )
 
 
-ends = plateau_ends("input_scaling")
-exact, has_plateau = ends == pd.Series(best_scaling), ends > input_scalings[0]
-best = (2 * exact.all(axis=1) + has_plateau.mean(axis=1)).idxmax()
-outcome = "partly" if has_plateau.loc[best].any() else "not reproduced"
+miss = (scaling_ends.where(has_plateau) - pd.Series(best_scaling)).abs().fillna(np.inf)
 report.verdict(
     "input-scaling",
-    "reproduced" if exact.loc[best].all() else outcome,
-    describe(ends.loc[best]),
+    scaling_outcome,
+    f"""{describe(scaling_ends.loc[miss.sum(axis=1).idxmin()])} That is the nearest of
+    {len(scaling_ends)} combinations of body part and threshold. {BASIS}""",
+    based_on=[sweep],
+)
+report.verdict(
+    "spectral-radius",
+    radius_outcome,
+    f"""{describe(radius_ends.loc[radius_case])} Of {len(radius_ends)} combinations of body part and
+    threshold, {passes_one.all(axis=1).sum()} give this shape on every dataset. {BASIS}""",
     based_on=[sweep],
 )
 
-ends = plateau_ends("spectral_radius")
-best = (ends > 1).sum(axis=1).idxmax()
-report.verdict(
-    "spectral-radius",
-    report.judge(ends.loc[best] > 1),
-    f"{describe(ends.loc[best])} The shape appears at {(ends > 1).any(axis=1).sum()} of our "
-    f"{len(ends)} thresholds.",
-    based_on=[sweep],
+tops = along(sweep, "spectral_radius").groupby(["part", "rule", "dataset"])
+on_ceiling = (tops.l_max.max() == tops.n_states.max() - 1).unstack().loc[passes_one.index]
+report.say(
+    f"""Of the {passes_one.to_numpy().sum()} plateaus that reach past a radius of 1,
+    {(on_ceiling & passes_one).to_numpy().sum()} lie on the ceiling."""
 )
 
 # %% [markdown]
-# Only the largest threshold gives both shapes, and look at where their plateau lies: on the
-# ceiling. For $T$ states, $L_\mathrm{max} = T - 1$ says only that no step, not even the jump from
-# one recording to the next, is as long as $\tau$. A larger $I_S$ or $S_R$ makes the states larger,
-# until some step is. The plateau ends wherever $\tau$ puts it.
+# For $T$ states, the ceiling $L_\mathrm{max} = T - 1$ says only that no step, not even the jump
+# from one recording to the next, is as long as $\tau$. A larger $I_S$ or $S_R$ makes the states
+# larger, until some step is. So such a plateau ends wherever $\tau$ puts it.
 #
-# Below the ceiling, the jump back to zero breaks the line at the end of each recording. That is why
-# so many of MSR-Action3D's curves lie on one shelf. It is the length of the longest recording,
-# a [broken file](4_1_datasets.ipynb), once its lost frames are trimmed.
+# Below the ceiling, the jump back to zero breaks the line at the end of a recording. Curves for
+# several thresholds can then lie together, at the length of the longest recording.
 #
-# At a fixed recurrence rate the size of the states drops out, and small radii lose their advantage.
-# The other body parts tell the same story.
+# The direct test needs no threshold. Here it stands beside $L_\mathrm{max}$ for every body part.
 
 # %% tags=["hide-input"]
-panels = [(name, dial) for name in dataset_names for dial in DIALS]
-fig, axes = plt.subplots(len(PARTS), len(panels), sharex="col", sharey=True, figsize=(7.5, 7.8))
-for row, part in zip(axes, PARTS, strict=True):
-    for ax, (name, dial) in zip(row, panels, strict=True):
-        draw_sweep(ax, sweep[(sweep.dataset == name) & (sweep.part == part)], dial)
-    row[0].set_ylabel(f"{part.replace('_', ' ')}\n$L_\\mathrm{{max}}$ (frames)")
-for top, bottom, (name, dial) in zip(axes[0], axes[-1], panels, strict=True):
-    top.set_title(report.title(name), parse_math=False)
-    bottom.set_xlabel(DIALS[dial])
-sweep_legend(fig, axes[0, 0])
-report.figure(
-    fig,
+radii = along(sweep, "spectral_radius")
+passing = radii[radii.echo_state].groupby(["dataset", "part"]).spectral_radius.max()
+limits = radius_ends.stack().unstack("rule").swaplevel().assign(**{"direct test": passing})
+limits = limits.loc[[(name, part) for name in dataset_names for part in PARTS]]
+report.table(
+    limits.rename(index=report.title, level="dataset").rename(
+        index=lambda part: part.replace("_", " "), level="part"
+    ),
     None,
-    r"""Both sweeps for all five body parts. $L_\mathrm{max}$ drops at a radius that depends on
-    the threshold, while the direct test fails from a radius that does not.""",
-    alt="Twenty small plots of L_max: five body parts, two sweeps and two datasets.",
+    """The spectral radius at which the opening plateau of $L_\\mathrm{max}$ ends, for each
+    threshold, and the largest radius that passes the direct test. A dash means that the sweep does
+    not start at its highest value, or ends there too.""",
 )
 
 # %% [markdown]
@@ -290,6 +306,7 @@ def forgetting(dataset, part, spectral_radius):
     return {"gaps": test.gaps[:200].round(10)}
 
 
+# %%
 points = results.grid(dataset=dataset_names, part=PARTS, seed=range(n_random))
 randoms = results.run("tuning_random", random_passes, points, n_jobs)
 points = results.grid(dataset=dataset_names[0], part=body_part, spectral_radius=[0.5, 0.99, 1.1, 2])
@@ -306,19 +323,25 @@ report.figure(
     fig,
     None,
     f"""The direct test on the {body_part.replace("_", " ")} of
-    {report.literal(report.title(dataset_names[0]))}. A strong input can pull the runs together
-    somewhat past a radius of 1. Further on, they settle in different states for good.""",
+    {report.literal(report.title(dataset_names[0]))}. A reservoir forgets its start if the gap
+    between its runs falls below the dotted line.""",
     alt="The gap between runs against time, on a log scale, for four spectral radii.",
 )
 
-tested = sweep[sweep.rule == fixed_rate]
+# %%
+tested = sweep[sweep.rule == fixed_rate]  # one row for each reservoir
 below, above = tested[tested.spectral_radius < 1], tested[tested.spectral_radius > 1]
+outcome = report.judge(below.groupby("dataset").echo_state.all())
+
+# %% tags=["remove-input"]
 report.verdict(
     "radius-below-one",
-    report.judge(below.groupby("dataset").echo_state.all()),
+    outcome,
     f"""It is provable for SORN, and {below.echo_state.sum()} of our {len(below)} reservoirs with a
-    radius below 1 forget their start in a direct test. Above 1, {above.echo_state.sum()} of
-    {len(above)} do. Of {len(randoms)} random reservoirs at 0.99, {randoms.echo_state.sum()} do.""",
+    radius below 1 forget their start in a direct test. At a radius above 1,
+    {above.echo_state.sum()} of {len(above)} reservoirs still do.
+    So do {randoms.echo_state.sum()} of {len(randoms)} random
+    reservoirs with a radius of 0.99.""",
     based_on=[sweep, randoms],
 )
 
@@ -326,8 +349,9 @@ report.verdict(
 # ## Does the paper's rule guarantee it?
 #
 # `RecurrenceTuner(require_echo_state=False)` is the paper's rule as written. We give it the two
-# grids above, for every body part and every $\tau$. A guarantee must hold each time: every
-# reservoir that it returns at a fixed $\tau$ must pass the direct test.
+# grids above, for every body part and every $\tau$. The paper does not give its $\tau$. The claim
+# is reproduced if every reservoir that the rule returns passes the direct test, and partly
+# reproduced if that is so at some values of $\tau$ only.
 #
 # The danger is *saturation*. Strong feedback pins the neurons near $\pm 1$, the state stops moving,
 # and long lines appear. Very small radii can hide that by scoring higher still, so we also run the
@@ -347,14 +371,21 @@ def choose(dataset, part, rule, radii, require_echo_state):
     }
 
 
+# %%
 points = results.grid(dataset=dataset_names, part=PARTS, rule=list(rules))
 grids = [spectral_radii, [radius for radius in spectral_radii if radius >= 0.9]]
 points = results.grid(points, radii=grids, require_echo_state=[False, True])
 choices = results.run("tuning_choices", choose, points, n_jobs)
 
+# %%
+unguarded = choices[~choices.require_echo_state]
+as_written = unguarded[unguarded.rule.isin(fixed_thresholds)]
+always_passes = as_written.groupby("rule", sort=False).echo_state.all()
+outcome = report.judge(always_passes)
+
 # %% tags=["hide-input"]
-literal = choices[~choices.require_echo_state].assign(lowest=lambda rows: rows.radii.map(min))
-summary = literal.groupby(["lowest", "rule"], sort=False).apply(
+by_grid = unguarded.assign(lowest=unguarded.radii.map(min))
+summary = by_grid.groupby(["lowest", "rule"], sort=False).apply(
     lambda rows: pd.Series(
         {
             "median scaling": f"{rows.input_scaling.median():g}",
@@ -368,17 +399,17 @@ summary = literal.groupby(["lowest", "rule"], sort=False).apply(
 report.table(
     summary.sort_index(level=0, sort_remaining=False).rename_axis(["radii from", "threshold"]),
     None,
-    "What the paper's rule chooses, over all body parts and datasets. It goes wrong at small "
-    "thresholds and at a fixed rate, where saturation scores well.",
+    "What the paper's rule chooses, over all body parts and datasets.",
 )
-as_written = literal[literal.rule.isin(fixed_thresholds)]
 guarded = choices[choices.require_echo_state]
+safe = " and ".join(always_passes.index[always_passes]) or "none of our thresholds"
 report.verdict(
     "tuning-guarantees-esp",
-    report.judge(as_written.groupby("dataset").echo_state.all()),
-    f"""At a fixed threshold, {(~as_written.echo_state).sum()} of the rule's {len(as_written)}
-    choices do not forget their start. With our tuner's check, {(~guarded.echo_state).sum()} of
-    {len(guarded)} fail. The paper's own choices are safe, with a radius below 1.""",
+    outcome,
+    f"""Every reservoir that the rule chooses forgets its start at {safe}. Over all fixed
+    thresholds, {(~as_written.echo_state).sum()} of its {len(as_written)} choices do not, against
+    {(~guarded.echo_state).sum()} of {len(guarded)} with our tuner's check. The paper's own choices
+    are safe, with a radius below 1. {BASIS}""",
     based_on=[choices],
 )
 
@@ -401,49 +432,59 @@ def tuned_accuracy(dataset, fold, seed, n_epochs):
     return accuracy(dataset, fold, seed, n_epochs, tuner=RecurrenceTuner())
 
 
+# %%
 runs = results.grid(results.folds(dataset_names), n_epochs=n_epochs, seed=range(seeds))
 points = [run | setting for run in runs for setting in two_stages(run["dataset"])]
 scores = results.run("tuning_accuracy", accuracy, points, n_jobs, varies=["accuracy"])
 tuned = results.run("tuning_sorn_e", tuned_accuracy, runs, n_jobs, varies=["accuracy"])
 
 # %% tags=["hide-input"]
-summary = evaluation.summarise(scores, by=["dataset", *DIALS])
+summary = evaluation.summarise(scores, by=["dataset", *AXES])
 fig, axes = plt.subplots(
     len(dataset_names),
     2,
-    figsize=(7.5, 0.7 + 2 * len(dataset_names)),
+    figsize=(8, 0.7 + 2 * len(dataset_names)),
+    width_ratios=[3, 4],
     sharex="col",
     sharey="row",
     squeeze=False,
 )
 for row, name in zip(axes, dataset_names, strict=True):
-    for ax, dial in zip(row, DIALS, strict=True):
-        line = along(summary[summary.dataset == name], dial)
-        ax.fill_between(line[dial], line.low, line.high, alpha=0.15, lw=0)
-        ax.plot(line[dial], line.accuracy, marker=".")
-        dial_axis(ax, dial)
+    for ax, setting in zip(row, AXES, strict=True):
+        line = along(summary[summary.dataset == name], setting)
+        values = line[setting].map("{:g}".format)
+        sns.lineplot(x=values, y=line.accuracy, marker="o", ax=ax)
+        ax.fill_between(values, line.low, line.high, alpha=0.15, lw=0)
+        ax.set_xlabel(AXES[setting])
+        ax.tick_params(axis="x", rotation=45)
         ax.grid(axis="y")
     row[0].set_ylabel(f"{report.title(name)}\naccuracy (%)", parse_math=False)
-for ax, label in zip(axes[-1], DIALS.values(), strict=True):
-    ax.set_xlabel(label)
+
+
+def accuracy_range(setting):
+    spans = along(summary, setting).groupby("dataset").accuracy.agg(np.ptp)
+    return report.on_each(dataset_names, lambda name: f"{spans[name]:.1f} points")
+
+
 report.figure(
     fig,
     None,
-    f"""The input scaling hardly matters, and a radius well above 1 is ruinous. Each point is the
-    mean of {seeds} seeds, with a 95% interval over subjects.""",
+    f"""The input scaling moves accuracy by up to {accuracy_range("input_scaling")}. The spectral
+    radius moves it by up to {accuracy_range("spectral_radius")}. Each point is the mean of {seeds}
+    seeds, with a 95% interval over subjects.""",
     alt="Accuracy against the input scaling and against the spectral radius, on each dataset.",
 )
 
-typical = sweep.assign(log_l_max=np.log1p(sweep.l_max)).groupby(["dataset", *DIALS, "rule"])
+typical = sweep.assign(log_l_max=np.log1p(sweep.l_max)).groupby(["dataset", *AXES, "rule"])
 both = typical.log_l_max.mean().unstack().reset_index().merge(summary)
 correlations = {
-    (report.title(name), dial.replace("_", " ")): along(both[both.dataset == name], dial)[
+    (report.title(name), setting.replace("_", " ")): along(both[both.dataset == name], setting)[
         [*rules, "accuracy"]
     ]
     .corr("spearman")
     .accuracy[list(rules)]
     for name in dataset_names
-    for dial in DIALS
+    for setting in AXES
 }
 report.table(
     pd.DataFrame(correlations).T.round(2).rename_axis(["dataset", "sweep"]),
@@ -457,18 +498,16 @@ gains = {
     name: evaluation.compare(tuned[tuned.dataset == name], fixed[fixed.dataset == name])
     for name in dataset_names
 }
+peaks = along(summary, "spectral_radius").sort_values("accuracy").groupby("dataset").last()
 report.say(
     f"""Against the paper's fixed settings, SORN-E changes accuracy by
-    {report.on_each(dataset_names, lambda name: f"{gains[name]:+.1f} points")}."""
+    {report.on_each(dataset_names, lambda name: f"{gains[name]:+.1f} points")}. The best fixed
+    spectral radius of the sweep is
+    {report.on_each(dataset_names, lambda name: f"{peaks.spectral_radius[name]:g}")}, where the
+    paper takes 0.99."""
 )
 
 # %% [markdown]
-# So the answer is yes for the spectral radius at a large threshold, and there the paper's method
-# earns its keep. For the input scaling the two datasets disagree even on the sign.
-#
-# SORN-E's gain is about what a fixed radius of 0.5 gives in the figure. On MSR-Action3D the paper's
-# 0.99 is already well down the slope, at least for reservoirs as small as ours.
-#
 # ## Tune your own
 #
 # ```python
@@ -477,8 +516,8 @@ report.say(
 # check_echo_state(reservoir, sequences).passed
 # ```
 #
-# To know whether a reservoir forgets, ask the direct test. To get accuracy, search the two dials on
-# validation subjects, as [§4.7](4_7_optimisers.ipynb) does for the CNN.
+# To know whether a reservoir forgets, ask the direct test. To get accuracy, search the two settings
+# on validation subjects, as [§4.7](4_7_optimisers.ipynb) does for the CNN.
 #
 # ## Rerun this page
 #
@@ -486,5 +525,5 @@ report.say(
 # make run NB=soconvesn/4_4_tuning ARGS="-p body_part trunk -p recurrence_rate 0.1"
 # ```
 #
-# That takes about a minute, and a new grid for a dial some minutes more, to train. To save time we
-# measure $L_\mathrm{max}$ on one fold, and train with three seeds.
+# That takes about a minute, and a new grid for a setting some minutes more, to train. To save time
+# we measure $L_\mathrm{max}$ on one fold, and train with three seeds.

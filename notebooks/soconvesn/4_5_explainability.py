@@ -11,21 +11,21 @@
 # on all four measures: $L_\mathrm{max}$, laminarity (LAM), determinism (DET) and recurrence rate
 # (RR), Eq. 20–23. They conclude that it is more stable and less chaotic.
 #
-# One random reservoir is one draw from a lottery. We draw many, and ask where the self-organizing
-# reservoir stands among them. Then we ask what else moves these measures.
-#
-# **In short:** at a fixed threshold, the reservoir with the smaller states wins, and here that is
-# usually the random one.
+# Random reservoirs differ from one draw to the next. We draw many, and count how often the
+# self-organizing reservoir (SORN) is ahead. Then we ask what else moves these measures.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]
+reading = "literal"  # or "full-size": the one that is drawn, and judged first
 body_part = "right_arm"  # of the plots, and of the last section
 threshold = 1.0
-other_thresholds = [0.1, 0.3, 3.0]
+other_thresholds = [0.1, 0.3]
+plot_threshold = 0.3
 recurrence_rate = 0.05
-pad_to = 100  # or the dataset's longest recording, if that is shorter
-seeds = 40  # random reservoirs for each body part, and shuffles
+max_states = 6000  # in one recurrence plot, whose cost grows with the square
+pad_to = 100  # in the last section; or the dataset's longest recording, if that is shorter
+seeds = 20  # random reservoirs for each body part, and shuffles
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
@@ -34,56 +34,69 @@ import functools
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 from soesn import EchoStateEncoder, Reservoir, datasets, evaluation, plots, report, results, rqa
-from soesn.checks import check_count
+from soesn.checks import check_choice, check_count
 from soesn.recurrence import recurrence_plot
 from soesn.skeleton import PARTS
+from soesn.stability import spread_sample
 
 plots.use_style()
 seeds = check_count("seeds", seeds, low=2)
-if body_part not in PARTS:
-    raise ValueError(f"body_part must be one of {PARTS}, found {body_part!r}")
+check_choice("body_part", body_part, PARTS)
+check_choice("reading", reading, ["literal", "full-size"])
 if profile == "quick":
     dataset_names = [report.live_dataset(dataset_names[0]).name]
-    other_thresholds, seeds = other_thresholds[:1], min(seeds, 5)
+    other_thresholds, seeds, max_states = other_thresholds[:1], min(seeds, 3), min(max_states, 2000)
 
 # %% [markdown]
 # ## Two kinds of reservoir
 #
-# We grow SORN on the first fold's training recordings, with an input scaling of 0.1 and a spectral
-# radius of 0.99. The paper does not describe its random reservoir. Ours has uniform weights, a
-# tenth of all possible links, and the same scaling, radius and number of neurons as SORN reached.
-# Each recording runs from the zero state, and we join the states end to end.
+# We grow SORN on the first fold's training recordings, at the paper's input scaling and spectral
+# radius, under [both readings of the paper](3_2_1_sorn.ipynb#how-large-do-the-graphs-get). The
+# paper gives its random reservoir "the same hyperparameter configuration". So ours has SORN's
+# scaling, radius and number of neurons. We chose its uniform weights and its density of 0.1.
 #
-# The paper gives no threshold either. Its plots show "large black rectangles", which needs a large
-# one, so we take $\tau = 1$ and report others too.
-
+# Each recording runs from the zero state, and we join the states end to end. Where padding would
+# make them more than `max_states`, we take evenly spaced recordings.
 
 # %%
+READINGS = {
+    "literal": {"distance": "squared", "pruning": "idle", "pad_to": None},
+    "full-size": {"distance": "euclidean", "pruning": None, "pad_to": "longest"},
+}
+
+
 @functools.cache
-def reservoir_and_inputs(dataset, part):
+def grown(dataset, reading):
+    """The reservoirs and their training inputs, each by body part."""
     data = datasets.load(dataset)
     train = data.subset(data.splits()[0][0])
-    encoder = EchoStateEncoder(data.skeleton).fit(train.X)
-    return encoder.reservoirs_[part], encoder.inputs(train.X)[part]
+    scaling = report.published["lee_loo"]["reservoir"]["input_scaling"].get(dataset, 0.1)
+    encoder = EchoStateEncoder(data.skeleton, input_scaling=scaling, **READINGS[reading])
+    return encoder.fit(train.X).reservoirs_, encoder.inputs(train.X)
 
 
-def padded(inputs, length):
-    return [np.pad(frames, [(0, max(length - len(frames), 0)), (0, 0)]) for frames in inputs]
-
-
-def echo_states(dataset, part, kind, seed, length=0):
-    reservoir, inputs = reservoir_and_inputs(dataset, part)
+def echo_states(dataset, reading, part, kind, seed):
+    reservoirs, inputs = grown(dataset, reading)
+    reservoir = reservoirs[part]
     if kind == "random":
         n_neurons, n_inputs = reservoir.w_in.shape
-        reservoir = Reservoir.random(n_inputs, n_neurons, random_state=seed)
-    return np.concatenate(reservoir.run_all(padded(inputs, length)))
+        scaling = reservoir.input_scaling
+        reservoir = Reservoir.random(n_inputs, n_neurons, scaling, random_state=seed)
+    return np.concatenate(reservoir.run_all(spread_sample(inputs[part], max_states)))
+
+
+# %% [markdown]
+# The paper does not give the threshold $\tau$ within which two states recur. Its laminarities are
+# almost 1, which needs a large one, so we judge at `threshold` first. Nearly every pair recurs
+# there, which leaves a plot solid black, so we draw the plots at the smaller `plot_threshold`.
 
 
 # %%
-def picture(dataset, part, kind, threshold):
-    states = echo_states(dataset, part, kind, seed=0)
+def picture(dataset, reading, part, kind, threshold):
+    states = echo_states(dataset, reading, part, kind, seed=0)
     return rqa(states, threshold).as_dict() | {
         "n_states": len(states),
         "whole": np.rint(100 * recurrence_plot(states, threshold, size=400)).astype(np.uint8),
@@ -91,10 +104,12 @@ def picture(dataset, part, kind, threshold):
     }
 
 
+# %%
 KINDS = ["self-organizing", "random"]
-points = results.grid(dataset=dataset_names, part=body_part, kind=KINDS, threshold=threshold)
+points = results.grid(
+    dataset=dataset_names, reading=reading, part=body_part, kind=KINDS, threshold=plot_threshold
+)
 pictures = results.run("dynamics_plots", picture, points, n_jobs)
-
 
 # %% tags=["hide-input"]
 for dataset, pair in pictures.groupby("dataset", sort=False):
@@ -116,9 +131,9 @@ for dataset, pair in pictures.groupby("dataset", sort=False):
         fig,
         {"msr_action3d": "Fig. 10", "florence3d": "Fig. 11"}.get(dataset),
         f"""Recurrence plots of the {body_part.replace("_", " ")} on
-        {report.literal(report.title(dataset))} at $\\tau$ = {threshold:g}, for SORN and for the
-        first random draw. Against this draw, SORN leads on {(ours > theirs).sum()} of the 4
-        measures.""",
+        {report.literal(report.title(dataset))} at $\\tau$ = {plot_threshold:g} under the {reading}
+        reading, for SORN and for the first random draw. Against this draw, SORN leads on
+        {(ours > theirs).sum()} of the 4 measures.""",
         alt="""Recurrence plots of a self-organizing and a random reservoir, whole and enlarged.
         Black marks the pairs of frames that recur.""",
     )
@@ -126,126 +141,138 @@ for dataset, pair in pictures.groupby("dataset", sort=False):
 # %% [markdown]
 # ## SORN among many random reservoirs
 #
-# A single draw can fall either way, so we make many. The paper reports the same finding for all
-# five body parts. So for each measure we take SORN's value minus a random reservoir's, averaged
-# over the parts. Each draw of five random reservoirs gives one such difference. We report the
-# median, since a few draws are extreme, and the middle 95%.
-#
-# A claim is reproduced if that interval lies above zero on both datasets. It is partly reproduced
-# if it does on one, if only the medians are above zero, or if one of these holds under another
-# reading: another threshold, a fixed recurrence rate, or recordings padded with zeros as in the
-# paper's §4.2.
+# We measure all five body parts, since the paper reports the same finding for each. Beside the
+# fixed thresholds we try a fixed recurrence rate, which takes the size of the states out of the
+# comparison. Padding can make too many states equal for that, so it is for the literal reading
+# only. We also record the *spread* of the states: their root mean square distance from their mean.
 
 # %%
-rules = {f"τ = {value:g}": {"threshold": value} for value in sorted({threshold, *other_thresholds})}
-main, fixed_rate = f"τ = {threshold:g}", f"rate {recurrence_rate:g}"
-rules[fixed_rate] = {"recurrence_rate": recurrence_rate}
+thresholds = sorted({threshold, *other_thresholds})
 
 
-def padded_length(dataset):
-    return min(pad_to, max(map(len, datasets.load(dataset).X)))
-
-
-def dynamics(dataset, part, kind, seed):
-    states = echo_states(dataset, part, kind, seed)
-    found = {name: rqa(states, **rule) for name, rule in rules.items()}
-    with_padding = echo_states(dataset, part, kind, seed, padded_length(dataset))
-    found[f"{main}, padded"] = rqa(with_padding, threshold)
+def dynamics(dataset, reading, part, kind, seed):
+    states = echo_states(dataset, reading, part, kind, seed)
+    found = {f"τ = {value:g}": rqa(states, value) for value in thresholds}
+    if READINGS[reading]["pad_to"] is None:
+        found["a fixed rate"] = rqa(states, recurrence_rate=recurrence_rate)
     spread = np.sqrt(states.var(axis=0).sum())
-    return [{"reading": name, "spread": spread} | m.as_dict() for name, m in found.items()]
+    return [{"rule": rule, "spread": spread} | m.as_dict() for rule, m in found.items()]
 
 
-parts = results.grid(dataset=dataset_names, part=PARTS)
+# %%
+parts = results.grid(dataset=dataset_names, reading=list(READINGS), part=PARTS)
 points = results.grid(parts, kind="self-organizing", seed=0)
 points += results.grid(parts, kind="random", seed=range(seeds))
 measured = results.run("dynamics", dynamics, points, n_jobs)
 
+# %% [markdown]
+# One draw gives five comparisons of SORN with a random reservoir, one for each body part. We count
+# the percentage that SORN wins, with a tie as half, so 50 means no difference. Its mean over the
+# draws has a 95% interval. The figure and the verdicts both use this one statistic.
+
 # %%
 MEASURES = {"l_max": "L_max", "lam": "LAM", "det": "DET", "rr": "RR"}
-keys = ["dataset", "reading", "part"]
+keys = ["dataset", "reading", "rule", "part"]
 sorn = measured.query("kind == 'self-organizing'").set_index(keys).sort_index()
 drawn = measured.query("kind == 'random'").set_index([*keys, "seed"]).sort_index()
-differences = sorn[list(MEASURES)] - drawn[list(MEASURES)]
+
+won = 50 + 50 * np.sign(sorn[list(MEASURES)] - drawn[list(MEASURES)])
+won = won.melt(var_name="measure", ignore_index=False).reset_index()
+won = won.query("not (measure == 'rr' and rule == 'a fixed rate')")  # equal by construction
+cases = ["measure", "reading", "rule", "dataset"]
+by_draw = won.groupby([*cases, "seed"]).value.mean()
+wins = by_draw.groupby(cases).apply(
+    lambda draws: pd.Series(evaluation.mean_interval(draws)._asdict())
+)
+wins = wins.unstack()
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(
-    len(dataset_names), 4, figsize=(7.5, 0.6 + 2 * len(dataset_names)), sharey=True, squeeze=False
-)
-jitter = np.random.default_rng(0).uniform(-0.25, 0.25, seeds)
-for row, dataset in zip(axes, dataset_names, strict=True):
-    for ax, (measure, label) in zip(row, MEASURES.items(), strict=True):
-        for y, part in enumerate(PARTS):
-            values = drawn[measure][dataset, main, part]
-            (dots,) = ax.plot(values, y + jitter, ".", color=plots.COLOURS[-1], ms=3)
-            value = sorn[measure][dataset, main, part]
-            (mark,) = ax.plot(value, y, "D", color=plots.COLOURS[1], ms=5)
-        ax.set_xlabel(r"$L_\mathrm{max}$ (frames)" if measure == "l_max" else label)
-        ax.locator_params(axis="x", nbins=3)
-        ax.ticklabel_format(axis="x", useOffset=False)
-    row[0].set_ylabel(report.title(dataset), parse_math=False)
-axes[0, 0].set_yticks(range(len(PARTS)), [part.replace("_", " ") for part in PARTS])
-axes[0, 0].invert_yaxis()
-fig.legend([mark, dots], KINDS, loc="outside lower center", ncols=2)
+fig, axes = plt.subplots(1, len(dataset_names), figsize=(7.5, 3.4), sharey=True, squeeze=False)
+lines = pd.MultiIndex.from_frame(measured[["reading", "rule"]].drop_duplicates())
+for ax, name in zip(axes[0], dataset_names, strict=True):
+    cells = wins.xs(name, level="dataset").unstack("measure").loc[lines]
+    means, lows = cells["mean"][list(MEASURES)], cells["low"][list(MEASURES)]
+    sns.heatmap(
+        means,
+        annot=means.map("{:.0f}".format) + np.where(lows > 50, "*", ""),
+        fmt="",
+        cmap="RdBu",
+        vmin=0,
+        vmax=100,
+        linewidths=1,
+        xticklabels=list(MEASURES.values()),
+        yticklabels=[", ".join(line) for line in lines],
+        cbar=name == dataset_names[-1],
+        cbar_kws={"label": "comparisons that SORN wins (%)"},
+        ax=ax,
+    )
+    ax.set(xlabel="", ylabel="", title=plots.literal(report.title(name)))
 report.figure(
     fig,
     None,
-    f"""All four measures at {main}, for SORN and {seeds} random reservoirs. The paper's finding
-    would put every diamond to the right of its dots. Most dots lie on top of each other, at the
-    highest value possible.""",
-    alt="For each measure and body part, a diamond for SORN among grey dots for random reservoirs.",
+    f"""How often SORN scores higher than a random reservoir, over five body parts and {seeds}
+    draws. The paper's finding would make every cell blue. A star marks a 95% interval above 50,
+    which {(wins.low > 50).sum()} of the {len(wins)} cells have.""",
+    alt="A heatmap of SORN's share of wins, by measure, reading and threshold, for each dataset.",
 )
 
-readings = list(measured.reading.unique())
-ahead = 50 + 50 * np.sign(differences).groupby(["dataset", "reading"]).mean()
-ahead.loc[(slice(None), fixed_rate), "rr"] = np.nan  # equal by construction
-report.table(
-    ahead.loc[dataset_names, readings, :]
-    .round()
-    .rename(columns=MEASURES)
-    .rename(index=report.title, level="dataset"),
-    None,
-    """The percentage of random reservoirs that SORN beats, over all body parts. A tie counts half,
-    so 50 means no difference, and the paper's finding would be near 100.""",
-)
+# %% [markdown]
+# A claim is reproduced if its cell has a star on both datasets, under the first reading and
+# threshold. It is partly reproduced if that cell has a star on one dataset or is above 50 on both,
+# or if the same is true in another row.
+
+# %%
+main = reading, f"τ = {threshold:g}"
 
 
-# %% tags=["hide-input"]
-def intervals(measure, reading):
-    draws = differences[measure].groupby(["reading", "dataset", "seed"]).mean()[reading]
-    return {n: evaluation.Interval(*draws[n].quantile([0.5, 0.025, 0.975])) for n in dataset_names}
+def leads(measure):
+    """For each reading and threshold, each dataset's interval of the wins above 50."""
+    above_half = wins.loc[measure, ["mean", "low", "high"]] - 50
+    return {case: rows.values for case, rows in above_half.groupby(["reading", "rule"])}
 
 
-for measure in MEASURES:
-    others = [r for r in readings if r != main and (measure, r) != ("rr", fixed_rate)]
-    kinder = [
-        r for r in others if report.judge_difference(intervals(measure, r)) != "not reproduced"
-    ]
-    outcome = report.judge_difference(intervals(measure, main))
-    digits = {"l_max": ",.0f", "rr": ".2f"}.get(measure, ".4f")
-    gaps = {name: f"{gap:{digits}}" for name, gap in intervals(measure, main).items()}
-    elsewhere = f"It partly holds at {' and at '.join(kinder)}."
+outcomes = {
+    measure: report.judge_difference(leads(measure)[main], list(leads(measure).values()))
+    for measure in MEASURES
+}
+
+# %% tags=["remove-input"]
+for measure, outcome in outcomes.items():
+    shares = {
+        name: f"{evaluation.Interval(*row):.0f%}"
+        for name, row in wins.loc[(measure, *main)][["mean", "low", "high"]].iterrows()
+    }
+    each = {case: report.judge_difference(lead) for case, lead in leads(measure).items()}
+    others = pd.Series(each).rename_axis(["reading", "rule"]).drop(main)
+    on_both = others[others == "reproduced"].reset_index().groupby("reading").rule
+    where = " and ".join(f"the {name} reading ({'; '.join(rules)})" for name, rules in on_both)
+    elsewhere = (
+        f"It is clearly ahead on every dataset under {where}."
+        if where
+        else f"""It is partly ahead in {(others == "partly").sum()} of the {len(others)} other
+        combinations of reading and threshold, and clearly ahead on every dataset in none."""
+    )
     report.verdict(
         f"{measure.replace('_', '-')}-higher",
-        "partly" if kinder and outcome == "not reproduced" else outcome,
-        f"At the threshold {main}, SORN minus random is {report.on_each(gaps, gaps.get)}. "
-        + (elsewhere if kinder else "No other reading favours SORN."),
+        outcome,
+        f"""Under the {reading} reading at {main[1]}, SORN's share of wins against random reservoirs
+        is {report.on_each(dataset_names, shares.get)}. {elsewhere}""",
         based_on=[measured],
     )
 
-# %% tags=["remove-input"]
-at_main = drawn.xs(main, level="reading")
-ratio = (sorn.xs(main, level="reading").spread / at_main.spread).median()
-ranks = at_main[["spread", "rr"]].groupby(["dataset", "part"]).rank(pct=True)
+sorn_spread = sorn.xs(main[1], level="rule").spread
+random = drawn.xs(main[1], level="rule")
+ratios = (sorn_spread / random.spread).groupby(["reading", "dataset"]).median()
+ranks = random[["spread", "rr"]].groupby(["dataset", "reading", "part"]).rank(pct=True)
 report.say(
     f"""
-    Why is SORN behind? Its states spread {ratio:.1f} times as widely as a random reservoir's
-    (the median ratio of root mean square distances from the mean state). At a fixed threshold,
-    that is most of what the measures see. Among the random reservoirs alone, the rank correlation
-    of spread with RR is ${ranks.spread.corr(ranks.rr):.2f}$. A fixed rate takes size out of the
-    comparison, and SORN is then level or a little ahead.
-
-    This also means that the result hangs on how the random reservoir is scaled, which the paper
-    does not say. One with larger states would lose to SORN, for no better reason.
+    At a fixed threshold, states that spread less recur more. Among the random reservoirs alone, the
+    rank correlation of spread with RR is ${ranks.spread.corr(ranks.rr):.2f}$. The same input
+    scaling and spectral radius do not give the same spread. The median ratio of SORN's spread to a
+    random reservoir's is {report.on_each(dataset_names, lambda n: f"{ratios['literal', n]:.1f}")}
+    under the literal reading, and
+    {report.on_each(dataset_names, lambda n: f"{ratios['full-size', n]:.1f}")} under the full-size
+    one.
     """
 )
 
@@ -253,13 +280,15 @@ report.say(
 # ## Where do lines of thousands of frames come from?
 #
 # No recording is anywhere near as long as the paper's $L_\mathrm{max}$, so the authors must have
-# joined recordings too, presumably with their padding. We keep SORN's reservoir fixed, and change
-# only what is joined:
+# joined recordings too, presumably with their padding. We take the literal reading's reservoir,
+# and change only what is joined:
 #
 # - **Padded** with zeros to the longest recording, or to `pad_to` frames if that is less. We find
 #   the longest line, and count how many of its points involve a padded frame.
 # - **Recordings shuffled:** the very same states, joined in another order.
 # - **Frames shuffled** within each recording, which destroys the movement.
+#
+# A last row gives the full-size reading, on all of its padded training recordings.
 
 
 # %%
@@ -275,14 +304,16 @@ def longest_line(states, threshold, l_max):
 
 
 def joining(dataset, part, threshold, change, seed):
-    reservoir, inputs = reservoir_and_inputs(dataset, part)
+    reservoirs, all_inputs = grown(dataset, "full-size" if change == "full-size" else "literal")
+    reservoir, inputs = reservoirs[part], all_inputs[part]
     rng = np.random.default_rng(seed)
     if change == "recordings shuffled":
         inputs = [inputs[i] for i in rng.permutation(len(inputs))]
     if change == "frames shuffled":
         inputs = [rng.permutation(frames) for frames in inputs]
     if change == "padded":
-        inputs = padded(inputs, padded_length(dataset))
+        length = min(pad_to, max(map(len, datasets.load(dataset).X)))
+        inputs = [np.pad(frames, [(0, max(length - len(frames), 0)), (0, 0)]) for frames in inputs]
     states = np.concatenate(reservoir.run_all(inputs))
     row = rqa(states, threshold).as_dict() | {"n_states": len(states)}
     if change == "padded" and row["l_max"]:
@@ -292,9 +323,11 @@ def joining(dataset, part, threshold, change, seed):
     return row
 
 
+# %%
 base = results.grid(dataset=dataset_names, part=body_part, threshold=threshold)
 points = results.grid(base, change=["unpadded", "padded"], seed=0)
 points += results.grid(base, change=["recordings shuffled", "frames shuffled"], seed=range(seeds))
+points += results.grid(base, change="full-size", seed=0)
 joined = results.run("dynamics_joining", joining, points, n_jobs)
 
 
@@ -323,24 +356,34 @@ comparison = pd.DataFrame(
 report.table(
     comparison[["states", "L_max", "of it padding (%)", "LAM"]].round({"LAM": 6}),
     None,
-    f"""One self-organizing reservoir ({body_part.replace("_", " ")}, {main}) beside the paper's
+    f"""The self-organizing reservoir ({body_part.replace("_", " ")}, {main[1]}) beside the paper's
     values. Shuffled rows give the range of $L_\\mathrm{{max}}$ and the median LAM of {seeds}
     shuffles.""",
 )
+medians = joined.groupby(["change", "dataset"])[["l_max", "padding"]].median()
+
+
+def l_max(change):
+    return report.on_each(dataset_names, lambda name: f"{medians.l_max[change, name]:,.0f}")
+
+
+report.say(
+    f"""
+    Without padding, $L_\\mathrm{{max}}$ is {l_max("unpadded")}. With padding it is
+    {l_max("padded")}, and {medians.padding["padded"].mean():.0%} of those lines is padding. Padding
+    lets the state sink towards zero, which shortens the jump to the next recording.
+
+    With the frames shuffled, the median is {l_max("frames shuffled")}. A line that survives the
+    shuffle says little about the movement. [§3.2.2](3_2_2_recurrence.ipynb) repeats the shuffle at
+    a small, fixed recurrence rate.
+    """
+)
 
 # %% [markdown]
-# With padding we reach values of the paper's size, and half or more of that line is padding.
-# Padding lets the state sink back towards zero, so the jump to the next recording no longer breaks
-# the line.
-#
-# Without padding, scrambling the frames leaves $L_\mathrm{max}$ as high as it was, and LAM near 1.
-# At a threshold this large, neither says much about the movement. At a small, fixed recurrence rate
-# [LAM and DET do notice the shuffle](3_2_2_recurrence.ipynb).
-#
 # ## Rerun this page
 #
 # ```bash
-# make run NB=soconvesn/4_5_explainability ARGS="-p threshold 0.5 -p body_part trunk"
+# make run NB=soconvesn/4_5_explainability ARGS="-p reading full-size -p body_part trunk"
 # ```
 #
-# That takes under a minute.
+# That takes a few seconds. Another threshold takes about a minute.

@@ -13,28 +13,31 @@
 # the task.
 #
 # We redraw the heatmaps, and put a number on each claim.
-#
-# **In short:** SORN repeats itself only if the recordings come in the same order. Even so, its
-# reservoirs resemble each other far more than random ones do.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]  # the heatmaps show the first
 action = "two hand wave"  # of the heatmaps; if a dataset lacks this one, its first
 n_frames = 40  # they show the recording nearest to this length
-seeds = 40  # runs behind the numbers
+reading = "literal"  # or "full-size": the one that is judged first
+seeds = 10  # pairs of runs behind the numbers
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
+from itertools import product
+
 import matplotlib.pyplot as plt
 import numpy as np
+import seaborn as sns
 
 from soesn import EchoStateEncoder, Reservoir, datasets, evaluation, plots, report, results
+from soesn.checks import check_choice
 from soesn.skeleton import PARTS
 
 plots.use_style()
+check_choice("reading", reading, ["literal", "full-size"])
 if profile == "quick":
-    dataset_names, seeds = [report.live_dataset(dataset_names[0]).name], min(seeds, 4)
+    dataset_names, seeds = [report.live_dataset(dataset_names[0]).name], min(seeds, 3)
 if action == "two hand wave" and dataset_names[0] != "msr_action3d":
     actions = datasets.load(dataset_names[0]).y
     action = str(actions[np.argmax(actions == action)])
@@ -46,18 +49,25 @@ if action == "two hand wave" and dataset_names[0] != "msr_action3d":
 # everything fixed for SORN and changes the seed of the random reservoir. So we add its mirror
 # image: a random reservoir whose seed stays fixed, and a SORN that meets the same training
 # recordings in another order. Each random reservoir has as many neurons as SORN reached for that
-# part.
+# part. We do all of this under
+# [both readings of the paper](3_2_1_sorn.ipynb#how-large-do-the-graphs-get).
 
 # %%
+READINGS = {
+    "literal": {"distance": "squared", "pruning": "idle", "pad_to": None},
+    "full-size": {"distance": "euclidean", "pruning": None, "pad_to": "longest"},
+}
 SORN, RANDOM = "self-organizing", "random"
 SHUFFLED, SEEDED = "self-organizing, shuffled order", "random, fixed seed"
 
 
-def run_states(train, test, kind, seed):
+def run_states(train, test, reading, kind, seed):
     """Each body part's echo states for the test recordings, from newly built reservoirs."""
     rng = np.random.default_rng(0 if kind == SEEDED else seed)
     order = rng.permutation(len(train.X)) if kind == SHUFFLED else range(len(train.X))
-    encoder = EchoStateEncoder(train.skeleton, random_state=seed).fit([train.X[i] for i in order])
+    encoder = EchoStateEncoder(train.skeleton, random_state=seed, **READINGS[reading])
+    encoder.fit([train.X[i] for i in order])
+    encoder.set_params(pad_to=None)  # we look at the action, and not at the padding after it
     states = {}
     for part, inputs in encoder.inputs(test.X).items():
         reservoir = encoder.reservoirs_[part]
@@ -71,7 +81,8 @@ def run_states(train, test, kind, seed):
 # %% [markdown]
 # ## The heatmaps
 #
-# We take the first fold that tests the action, and a recording by one of its test subjects.
+# We take the first fold that tests the action, and a recording by one of its test subjects. The
+# heatmaps use the full-size reading, whose reservoirs have as many neurons as the paper's.
 
 
 # %%
@@ -81,36 +92,39 @@ def heatmap(dataset, action, n_frames, kind, seed):
         raise ValueError(f"action must be one of {sorted(set(data.y.tolist()))}, found {action!r}")
     train, test = next(split for split in data.splits() if action in data.y[split[1]])
     shown = min(test[data.y[test] == action], key=lambda i: abs(len(data.X[i]) - n_frames))
-    states = run_states(data.subset(train), data.subset([shown]), kind, seed)
+    states = run_states(data.subset(train), data.subset([shown]), "full-size", kind, seed)
     return [
         {"part": part, "recording": data.ids[shown], "states": sequence.astype(np.float32)}
         for part, (sequence,) in states.items()
     ]
 
 
+# %%
 points = results.grid(dataset=dataset_names[0], action=action, n_frames=n_frames)
 points = results.grid(points, kind=[SORN, RANDOM, SHUFFLED], seed=range(3))
 heatmaps = results.run("states_heatmaps", heatmap, points, n_jobs)
 
+
 # %% tags=["hide-input"]
-peak = max(np.abs(states).max() for states in heatmaps.states)
-
-
-def draw(kind):
-    """A row of five heatmaps for each of three runs, all on one colour scale."""
-    fig, axes = plt.subplots(3, len(PARTS), figsize=(7.8, 4.2), sharex=True)
-    for seed, row in enumerate(axes):
-        run = heatmaps[(heatmaps.kind == kind) & (heatmaps.seed == seed)]
-        for ax, states in zip(row, run.states, strict=True):
-            image = ax.imshow(
-                states.T, cmap="RdBu_r", vmin=-peak, vmax=peak, aspect="auto", interpolation="none"
-            )
-            ax.set_yticks(sorted({0, states.shape[1] - 1}))
-        row[0].set_ylabel(f"run {seed + 1}\nneuron")
-    for top, bottom, part in zip(axes[0], axes[-1], PARTS, strict=True):
-        top.set_title(part.replace("_", " "))
-        bottom.set_xlabel("frame")
-    fig.colorbar(image, ax=axes, label="activation", pad=0.015, aspect=30)
+def draw(kind, first_figure=None):
+    """A row of five heatmaps for each of three runs, with a colour scale for each body part."""
+    fig, axes = plt.subplots(3, len(PARTS), figsize=(8, 5.6), sharex=True, sharey=True)
+    for column, part in zip(axes.T, PARTS, strict=True):
+        runs = heatmaps[(heatmaps.kind == kind) & (heatmaps.part == part)].states
+        # The few largest activations would leave all the others white.
+        limit = np.quantile(np.abs(np.hstack(runs.tolist())), 0.95)
+        style = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit, "interpolation": "none"}
+        for ax, states in zip(column, runs, strict=True):
+            image = ax.imshow(states.T, aspect="auto", **style)
+        column[0].set_title(part.replace("_", " "))
+        column[-1].set_xlabel("frame")
+        bar = {"location": "bottom", "aspect": 9, "pad": 0.02, "extend": "both", "format": "%.2f"}
+        fig.colorbar(
+            image, ax=column, label="activation", shrink=0.75, ticks=[-limit, limit], **bar
+        )
+    for run, ax in enumerate(axes[:, 0]):
+        number = f"Fig. {first_figure + run}: " if first_figure else ""
+        ax.set_ylabel(f"{number}run {run + 1}\nneuron")
     return fig
 
 
@@ -122,15 +136,15 @@ def largest_change(kind):
 ALT = "Heatmaps of echo states over time, with a column for each body part and a row for each run."
 shown = heatmaps.iloc[0]
 report.figure(
-    draw(SORN),
+    draw(SORN, first_figure=12),
     "Figs. 12–14",
     f"""Self-organizing reservoirs: the largest difference between three runs is
     {largest_change(SORN):.2g}. The recording is {report.literal(shown.recording)},
-    “{report.literal(action)}”. All heatmaps share one colour scale.""",
+    “{report.literal(action)}”. Each body part has its own colour scale.""",
     alt=ALT,
 )
 report.figure(
-    draw(RANDOM),
+    draw(RANDOM, first_figure=15),
     "Figs. 15–17",
     f"""Random reservoirs, on the same recording: the largest difference between three runs is
     {largest_change(RANDOM):.2g}.""",
@@ -138,15 +152,14 @@ report.figure(
 )
 
 # %% [markdown]
-# As in the paper, SORN repeats itself and the random reservoirs do not. A heatmap with a single row
-# is a reservoir in which SORN grew only one neuron. Now we shuffle SORN's training order.
+# Now we shuffle the order in which SORN meets its training recordings.
 
 # %% tags=["hide-input"]
 report.figure(
     draw(SHUFFLED),
     None,
-    """SORN grown on the same recordings in three other orders. The heatmaps change, and so does the
-    number of neurons.""",
+    f"""SORN grown on the same recordings in three other orders: the largest difference between the
+    runs is {largest_change(SHUFFLED):.2g}.""",
     alt=ALT,
 )
 
@@ -164,10 +177,6 @@ report.figure(
 #   neurons are equally active and the rest silent, this is $k/N$.
 # - **Same leader:** the share of recordings whose most active neuron is the most common one.
 #   Neurons that are specific to actions would make it low.
-#
-# The first claim holds if all of SORN's pairs are identical and no random pair is. The second holds
-# if SORN's active share, averaged over the body parts, is below that of the middle 95% of random
-# runs.
 
 
 # %%
@@ -181,10 +190,10 @@ def active_share(states):
     return np.mean(np.abs(states).mean(axis=1) ** 2 / (states**2).mean(axis=1))
 
 
-def compare_runs(dataset, kind, seed):
+def compare_runs(dataset, reading, kind, seed):
     data = datasets.load(dataset)
     train, test = map(data.subset, data.splits()[0])
-    first, second = (run_states(train, test, kind, 2 * seed + i) for i in range(2))
+    first, second = (run_states(train, test, reading, kind, 2 * seed + i) for i in range(2))
     rows = []
     for part in PARTS:
         states, others = np.concatenate(first[part]), np.concatenate(second[part])
@@ -201,76 +210,125 @@ def compare_runs(dataset, kind, seed):
     return rows
 
 
+# %%
 KINDS = [SORN, RANDOM, SHUFFLED, SEEDED]
-points = results.grid(dataset=dataset_names, kind=KINDS, seed=range(seeds))
+points = results.grid(dataset=dataset_names, reading=list(READINGS), kind=KINDS, seed=range(seeds))
 runs = results.run("states_runs", compare_runs, points, n_jobs)
-
 
 # %% tags=["hide-input"]
 columns = ["identical", "similarity", "active_share", "same_leader"]
-means = runs.groupby(["dataset", "kind"], sort=False)[columns].mean()
+means = runs.groupby(["reading", "kind"], sort=False)[columns].mean()
 report.table(
-    means.round(2)
-    .rename(index=report.title, level="dataset")
-    .rename(columns=lambda c: c.replace("_", " ")),
+    means.round(2).rename(columns=lambda column: column.replace("_", " ")),
     None,
-    f"""Either kind repeats itself when its order or its seed is fixed. These are means over five
-    body parts and {seeds} pairs of runs, and every column runs from 0 to 1.""",
+    f"""Means over the datasets, five body parts and {seeds} pairs of runs. Every column runs from 0
+    to 1.""",
 )
 
-overall, identical = runs.groupby("kind")[columns].mean(), means.identical.unstack()
+# %% [markdown]
+# ### The same states
+#
+# The first claim holds on a dataset if all of SORN's pairs of runs are identical, and no pair of
+# random ones is.
+
+# %%
+identical = runs[runs.reading == reading].groupby(["kind", "dataset"]).identical.mean()
+outcome = report.judge((identical[SORN] == 1) & (identical[RANDOM] == 0))
+
+# %% tags=["remove-input"]
 report.verdict(
     "reproducible-states",
-    report.judge((identical[SORN] == 1) & (identical[RANDOM] == 0)),
-    f"""{overall.identical[SORN]:.0%} of SORN's pairs are identical, and
-    {overall.identical[RANDOM]:.0%} of the random ones. The controls reverse that:
-    {overall.identical[SHUFFLED]:.0%} for SORN in shuffled orders, and
-    {overall.identical[SEEDED]:.0%} for random reservoirs with a fixed seed.""",
+    outcome,
+    f"""Under the {reading} reading, {identical[SORN].mean():.0%} of SORN's pairs of runs are
+    identical, and {identical[RANDOM].mean():.0%} of the random ones. With the training recordings
+    shuffled, {identical[SHUFFLED].mean():.0%} of SORN's are. With a fixed seed,
+    {identical[SEEDED].mean():.0%} of the random ones are.""",
     based_on=[runs],
 )
+similarity = means.similarity.unstack()
+assert (similarity[SHUFFLED] > similarity[RANDOM]).all(), "the next sentence no longer holds"
 report.say(
     f"""
-    So the training order is SORN's seed. Still, the paper has a point that its figures do not
-    show. Two SORNs from different orders have a similarity of {overall.similarity[SHUFFLED]:.2f},
-    and two random reservoirs only {overall.similarity[RANDOM]:.2f}. SORN finds much the same
-    view of the data each time.
-    """
-)
-
-shares = runs.groupby(["dataset", "kind", "seed"]).active_share.mean().unstack("kind")
-fewer = {
-    name: evaluation.Interval(gap.mean(), *gap.quantile([0.025, 0.975]))
-    for name, gap in (shares[RANDOM] - shares[SORN]).groupby("dataset")
-}
-found = report.on_each(dataset_names, lambda name: f"{fewer[name]:.2f}")
-report.verdict(
-    "specific-neurons",
-    report.judge_difference(fewer),
-    f"""The share of neurons that is active is {overall.active_share[SORN]:.2f} for SORN and
-    {overall.active_share[RANDOM]:.2f} for random reservoirs. Random minus SORN, which the claim
-    needs to be positive, is {found}.""",
-    based_on=[runs],
-)
-report.say(
-    f"""
-    Nor does the leading neuron depend much on the action: in SORN's reservoirs it is the same one
-    in {overall.same_leader[SORN]:.0%} of the recordings, against {overall.same_leader[RANDOM]:.0%}
-    in random ones.
+    The training order does for SORN what the seed does for a random reservoir. Still, the paper has
+    a point that its figures do not show: SORNs from different orders are more alike than random
+    reservoirs are. Their similarity is {similarity[SHUFFLED][reading]:.2f}, against
+    {similarity[RANDOM][reading]:.2f}.
     """
 )
 
 # %% [markdown]
-# SORN's neurons rise and fall together for two reasons. Their input weights are poses of one body
-# part, which resemble each other, and their links are all positive. And that a body part activates
-# its own group of neurons is true of both kinds by construction: each part has its own reservoir.
+# ### Particular neurons
 #
-# Our reservoirs are [smaller than the paper's](3_2_1_sorn.ipynb), so its heatmaps may hold
-# detail that ours cannot.
+# The second claim holds on a dataset if SORN's active share, averaged over the body parts, is below
+# a random reservoir's, with a 95% interval over the runs. If it holds only under the other reading,
+# it is partly reproduced.
+
+# %%
+shares = runs.groupby(["reading", "dataset", "seed", "kind"]).active_share.mean().unstack()
+gaps = shares[RANDOM] - shares[SORN]
+fewer = {
+    name: {dataset: evaluation.mean_interval(gaps[name, dataset]) for dataset in dataset_names}
+    for name in READINGS
+}
+outcome = report.judge_difference(fewer[reading], other_readings=list(fewer.values()))
+
+# %% tags=["hide-input"]
+compared = runs[runs.kind.isin([SORN, RANDOM])]
+compared = compared.assign(part=compared.part.str.replace("_", " "))
+fig, axes = plt.subplots(2, len(dataset_names), figsize=(7.5, 4.8), sharex=True, sharey=True)
+panels = compared.groupby(["reading", "dataset"], sort=False)
+for ax, (name, dataset) in zip(axes.flat, product(READINGS, dataset_names), strict=True):
+    sns.stripplot(
+        panels.get_group((name, dataset)),
+        x="active_share",
+        y="part",
+        hue="kind",
+        dodge=True,
+        size=4,
+        ax=ax,
+    )
+    title = f"{plots.literal(report.title(dataset))}, {name} reading"
+    ax.set(title=title, xlabel="active share", ylabel="")
+plots.legend_below(fig)
+report.figure(
+    fig,
+    None,
+    """The share of a reservoir's neurons that is active at a time, with a dot for each run. The
+    paper's claim puts the self-organizing reservoirs to the left of the random ones.""",
+    alt="The active share of each body part's reservoir, for both kinds, readings and datasets.",
+)
+
+
+# %% tags=["remove-input"]
+def gap_under(name):
+    return report.on_each(dataset_names, lambda dataset: f"{fewer[name][dataset]:+.3f}")
+
+
+report.verdict(
+    "specific-neurons",
+    outcome,
+    f"""The claim needs a larger share of active neurons in random reservoirs than in SORN's. Under
+    the literal reading, random minus SORN is {gap_under("literal")}. Under the full-size reading it
+    is {gap_under("full-size")}.""",
+    based_on=[runs],
+)
+leader = means.same_leader[reading]
+report.say(
+    f"""
+    If neurons were specific to actions, the most active one would change with the action. Under the
+    {reading} reading it is the same one in {leader[SORN]:.0%} of the recordings for SORN, and in
+    {leader[RANDOM]:.0%} for random reservoirs.
+    """
+)
+
+# %% [markdown]
+# The paper adds that each body part activates its own group of neurons. That is true of both kinds
+# by construction, since each part has its own reservoir.
 #
 # ## Rerun this page
 #
 # ```bash
-# make run NB=soconvesn/4_6_reproducibility ARGS="-p action jogging -p seeds 10"
+# make run NB=soconvesn/4_6_reproducibility ARGS="-p action jogging -p reading full-size"
 # ```
 #
 # That takes a few seconds.

@@ -8,7 +8,8 @@
 #
 # {cite:t}`lee2022` show confusion matrices for their best model, and offer two reasons why it does
 # worse than ConvESN on MSR-Action3D. Some actions are alike: "draw circle" is often taken for "side
-# boxing". And the dataset's corrupt recordings upset SORN. We check both.
+# boxing". And the dataset's corrupt recordings upset SORN. We check both, under
+# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the paper.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -52,40 +53,51 @@ def mistakes(lines):
 
 
 # %% tags=["hide-input"]
-for lines, label, title, size in [
-    (msr, "Fig. 18", "MSR-Action3D", 7.5),
-    (florence, "Fig. 19", "Florence3D", 5.5),
-]:
-    fig, ax = plt.subplots(figsize=(size, 0.9 * size))
-    plots.confusion(lines["actual"], lines["predicted"], ax)
+def draw(lines, ax):
+    in_dataset_order = lines["actual"].unique()
+    plots.confusion(lines["actual"], lines["predicted"], ax, labels=in_dataset_order)
+
+
+def caption(lines, title):
     (actual, predicted), share = next(mistakes(lines).items())
-    report.figure(
-        fig,
-        label,
-        f"""{title}, tuned by {method} under the {protocol} protocol. The commonest mistake is to
-        take “{actual}” for “{predicted}”, {share:.0f}% of the time.""",
-        alt="""A confusion matrix, with a row for each actual action and a column for each
-        prediction.""",
-    )
+    return f"""{title}, tuned by {method} under the {protocol} protocol. No mistake is commoner than
+    taking “{actual}” for “{predicted}”, which happens {share:.0f}% of the time."""
+
+
+ALT = "A confusion matrix has a row for each actual action and a column for each prediction."
+fig, axes = plt.subplot_mosaic([[0, 1], [2, "."]], figsize=(8, 8))
+for fold, lines in msr.groupby("fold"):
+    draw(lines, axes[fold])
+    axes[fold].set_title(f"action set AS{fold + 1}: {lines['correct'].mean():.0%} correct")
+report.figure(fig, "Fig. 18", caption(msr, "MSR-Action3D's three action sets"), alt=ALT)
+
+fig, ax = plt.subplots(figsize=(5.5, 5))
+draw(florence, ax)
+report.figure(fig, "Fig. 19", caption(florence, "Florence3D"), alt=ALT)
 
 # %% [markdown]
-# On MSR-Action3D each action set has only eight actions, so two actions that share no set can never
-# be confused. "Draw circle" and "side boxing" meet in the second set.
+# On MSR-Action3D each action set has its own model, so two actions that share no set can never be
+# confused. "Draw circle" and "side boxing" meet in AS2.
 #
 # We count the paper's remark as reproduced if that mistake is among the five commonest, and as
-# partly so if it befalls at least one "draw circle" in twenty.
+# partly reproduced if at least one "draw circle" in twenty is taken for "side boxing".
 
-# %% tags=["remove-input"]
+# %%
 shares = mistakes(msr)
 share = shares.get(("draw circle", "side boxing"), 0.0)
-rank = 1 + (shares > share).sum()
+n_commoner = (shares > share).sum()
+fallback = "partly" if share >= 5 else "not reproduced"
+outcome = "reproduced" if share and n_commoner < 5 else fallback
+
+# %% tags=["remove-input"]
+BASIS = "This rests on the literal reading."
 recognised = 100 * msr[msr.actual == "draw circle"]["correct"].mean()
 report.verdict(
     "draw-circle",
-    "reproduced" if share and rank <= 5 else "partly" if share >= 5 else "not reproduced",
+    outcome,
     f"""With {method} under the {protocol} protocol, “draw circle” is recognised {recognised:.0f}%
-    of the time, and taken for “side boxing” {share:.0f}% of the time. {rank - 1} other mistakes
-    are commoner.""",
+    of the time, and taken for “side boxing” {share:.0f}% of the time. Of the {len(shares)} kinds of
+    mistake that occur, {n_commoner} are commoner. {BASIS}""",
     based_on=[searches],
 )
 
@@ -114,6 +126,7 @@ def on_subset(dataset, fold, protocol, seed, recordings, reservoir, n_epochs):
     return row | {"n_recordings": int(np.sum(keep))}
 
 
+# %%
 points = results.grid(
     folds,
     protocol=["paper", "strict"],
@@ -124,59 +137,53 @@ points = results.grid(
 )
 cleaned = results.run("corrupt_recordings", on_subset, points, n_jobs, varies=["accuracy"])
 
-# %% tags=["hide-input"]
-rows = cleaned[cleaned.protocol == protocol]
-subsets = {
-    name: dict(list(some.groupby("reservoir")))
-    for name, some in rows.groupby("recordings", sort=False)
-}
+# %% [markdown]
+# The test is a difference of differences, for each test subject: what cleaning gives SORN, less
+# what it gives random reservoirs. The claim is reproduced if that is clearly positive for the list
+# of 557. If it is positive only on average, or only for the other cleaning, it is partly
+# reproduced.
+
+# %%
+groups = cleaned[cleaned.protocol == protocol].groupby(["recordings", "reservoir"], sort=False)
+by_subject = pd.DataFrame(
+    {
+        key: 100 * evaluation.predictions(rows).groupby("subject").correct.mean()
+        for key, rows in groups
+    }
+)
+lead = by_subject.xs("sorn", axis=1, level=1) - by_subject.xs("random", axis=1, level=1)
+extra = {name: evaluation.mean_interval(lead[name] - lead["all"]) for name in lead.columns[1:]}
+
+outcome = report.judge_difference(
+    [extra["the 557 list"]], other_readings=[[extra["no empty frame"]]]
+)
+
+# %% tags=["remove-input"]
 report.table(
     pd.DataFrame(
         {
-            "Recordings": kinds["sorn"].n_recordings.iloc[0],
-            "Self-organizing": f"{evaluation.accuracy(kinds['sorn'])}",
-            "Random": f"{evaluation.accuracy(kinds['random'])}",
-            "Difference": f"{evaluation.compare(kinds['sorn'], kinds['random']):+.1f}",
+            "Recordings": groups.n_recordings.first()[name, "sorn"],
+            "SORN": round(by_subject[name, "sorn"].mean(), 1),
+            "Random": round(by_subject[name, "random"].mean(), 1),
+            "SORN minus random": f"{evaluation.mean_interval(lead[name]):+.1f}",
+            "Change from cleaning": f"{extra[name]:+.1f}" if name in extra else "–",
         }
-        for kinds in subsets.values()
+        for name in lead
     ),
     None,
-    f"""Cleaning leaves most of the gap to random reservoirs. Accuracy in % on MSR-Action3D under
-    the {protocol} protocol, with 95% intervals.""",
+    f"""Accuracy in % on MSR-Action3D under the {protocol} protocol. Here it is the mean over the
+    test subjects, with 95% intervals.""",
 )
-
-# %% [markdown]
-# The test is a difference of differences, for each test subject: what cleaning gives SORN, less
-# what it gives random reservoirs.
-
-
-# %%
-def extra_gain(kinds_before, kinds_after):
-    def lead(kinds):
-        right = {
-            k: evaluation.predictions(kinds[k]).groupby("subject")["correct"].mean() for k in kinds
-        }
-        return 100 * (right["sorn"] - right["random"])
-
-    return evaluation.mean_interval(lead(kinds_after) - lead(kinds_before))
-
-
-extra = {name: extra_gain(subsets["all"], subsets[name]) for name in list(subsets)[1:]}
-
-# %% tags=["remove-input"]
 report.verdict(
     "corrupt-recordings",
-    report.judge_difference(extra),
-    f"""Under the {protocol} protocol, keeping only the usual 557 recordings helps SORN by
-    {extra["the 557 list"]:+.1f} points more than it helps random reservoirs. Dropping every
-    recording with a lost frame helps it by {extra["no empty frame"]:+.1f} more.""",
+    outcome,
+    f"""Under the {protocol} protocol, keeping only the usual 557 recordings changes SORN's lead
+    over random reservoirs by {extra["the 557 list"]:+.1f} points. Dropping every recording with a
+    lost frame changes it by {extra["no empty frame"]:+.1f} points. {BASIS}""",
     based_on=[cleaned],
 )
 
 # %% [markdown]
-# So the corrupt recordings may cost SORN a little, but they do not explain why it trails random
-# reservoirs: it does so on clean recordings too.
-#
 # One caveat is in the paper's favour. We [fill lost frames](4_2_preprocessing.ipynb) before SORN
 # sees them. If the authors fed them in as zeros, their SORN had more to cope with than ours.
 #

@@ -15,7 +15,8 @@
 # [both protocols](../../book/protocols.md), and add random search as a control. Then we ask how
 # much of a gain is the optimiser's doing, and how much is luck on the test subjects.
 #
-# **In short:** who chooses the model matters far more than which optimiser searches for it.
+# This page rests on [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the
+# paper.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -31,10 +32,12 @@ n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
 from itertools import pairwise
+from math import ceil
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results, search
 
@@ -51,10 +54,6 @@ if profile == "quick":
 #
 # Each fold gets its own search, in the paper's space for that dataset. ASHA and PBT run at the
 # paper's scale. Random search gets as many epochs as PBT.
-#
-# **One cut.** The paper's BO is 25 independent runs, which costs more than all the other methods
-# together. We give each seed 5 runs, a fifth of that. Under the paper protocol BO has five seeds,
-# so the best of them is one search at the paper's full scale, and we show that too.
 
 
 # %%
@@ -74,6 +73,7 @@ def optimise(dataset, fold, protocol, seed, method, size, n_epochs):
     return evaluation.evaluate(model, data, fold, protocol, seed, optimiser, space)
 
 
+# %%
 runs = results.grid(folds, protocol=["paper", "strict"], seed=range(seeds))
 extra = results.grid(folds, protocol=["paper"], seed=range(seeds, seeds + extra_bo_seeds))
 points = [
@@ -84,13 +84,34 @@ points = [
 searches = results.run("optimisers", optimise, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
-# The baseline's rows are those stored by [its own page](4_7_baseline.ipynb).
+# The paper's BO is the best of 25 independent runs, which costs more than all the other methods
+# together. If a seed has fewer runs, we join seeds until they make up that number, and keep the
+# best model among them. That is "BO" in Table 4 and in the verdicts. Comparisons between seeds or
+# protocols need a search for each, so they use the seeds' own, named for their runs, as in "BO-5".
+
+# %%
+paper_runs = report.published["lee_loo"]["optimisers"]["BO"]["runs"]
+bo = searches.query("method == 'BO' and protocol == 'paper'")
+seeds_joined = min(ceil(paper_runs / sizes["BO"]), bo.seed.nunique())
+n_searches = bo.seed.nunique() // seeds_joined
+
+bo = bo.assign(seed=bo.seed // seeds_joined).query("seed < @n_searches")
+full_bo = bo.loc[bo.groupby(["dataset", "fold", "seed"]).accuracy.idxmax()]
+
+# %% [markdown]
+# The baseline's rows are those stored by [its own page](4_7_baseline.ipynb). They are left out if
+# it trained for another number of epochs.
 
 # %%
 by_hand = results.read("baseline").assign(method="baseline").merge(pd.DataFrame(folds))
-table = pd.concat([by_hand, searches[searches.seed < seeds]], ignore_index=True)
+table = pd.concat([by_hand[by_hand.n_epochs == n_epochs], searches[searches.seed < seeds]])
+per_seed_bo = "BO" if seeds_joined == 1 else f"BO-{sizes['BO']}"
+table = table.replace({"method": {"BO": per_seed_bo}})
+
 rows = dict(list(table.groupby(["dataset", "protocol", "method"])))
-methods = [method for method in ["baseline", *sizes] if method in set(table.method)]
+rows |= {(name, "paper", "BO"): some for name, some in full_bo.groupby("dataset")}
+optimisers = [per_seed_bo, "ASHA", "PBT", "random"]
+methods = [method for method in ["baseline", *optimisers] if method in set(table.method)]
 
 # %% [markdown]
 # ## Table 4
@@ -98,31 +119,36 @@ methods = [method for method in ["baseline", *sizes] if method in set(table.meth
 # %% tags=["hide-input"]
 titles = {name: report.title(name) for name in dataset_names}
 published = report.published["lee_loo"]["table4"]
-every_bo = searches[(searches.method == "BO") & (searches.protocol == "paper")]
-full_bo = every_bo.loc[every_bo.groupby(["dataset", "fold"])["accuracy"].idxmax()].assign(seed=0)
-n_runs = sizes["BO"] * every_bo["seed"].nunique()
+n_runs = seeds_joined * sizes["BO"]
+bo_budget = f"BO has {n_runs} of the paper's {paper_runs} runs."
+if n_runs == paper_runs:
+    bo_budget = f"BO has the paper's {paper_runs} runs."
+if seeds_joined > 1:
+    how_many = "one such search" if n_searches == 1 else f"{n_searches} such searches"
+    bo_budget += f""" To save time we made {how_many} for each fold, where the other methods have
+    {seeds} seeds."""
 
 
-def line(method, theirs, paper, strict):
-    return {
-        "Method": method,
-        "Published": theirs,
-        "Ours, paper protocol": f"{evaluation.accuracy(paper)}",
-        "Ours, strict protocol": "–" if strict is None else f"{evaluation.accuracy(strict)}",
-    }
+def score(name, protocol, method):
+    found = rows.get((name, protocol, method))
+    return "–" if found is None else f"{evaluation.accuracy(found)}"
 
 
 for name, title in titles.items():
-    theirs = published.get(name, {})
     lines = [
-        line(m, theirs.get(m), rows[name, "paper", m], rows[name, "strict", m]) for m in methods
+        {
+            "Method": method,
+            "Published": published.get(name, {}).get(method),
+            "Ours, paper protocol": score(name, "paper", method),
+            "Ours, strict protocol": score(name, "strict", method),
+        }
+        for method in dict.fromkeys(["baseline", "BO", "ASHA", "PBT", *optimisers])
     ]
-    pooled = full_bo[full_bo.dataset == name]
-    lines.append(line(f"BO, all {n_runs} runs", theirs.get("BO"), pooled, None))
     report.table(
         pd.DataFrame(lines),
         "Table 4",
-        f"{report.literal(title)}: accuracy in %, with 95% intervals over test subjects.",
+        f"""{report.literal(title)}: accuracy in %, with 95% intervals over test subjects.
+        {bo_budget}""",
     )
 
 # %% [markdown]
@@ -139,25 +165,32 @@ def best_so_far(row, budgets):
 
 
 # %% tags=["hide-input"]
+curves = []
+for name in dataset_names:
+    for method in optimisers:
+        searched = rows[name, "paper", method]
+        spent = searched["trial_epochs"].map(sum).mean()
+        budgets = np.geomspace(min(n_epochs, spent), spent, 60)
+        best = 100 * np.mean([best_so_far(row, budgets) for row in searched.itertuples()], axis=0)
+        curves += [
+            pd.DataFrame({"dataset": name, "method": method, "epochs": budgets, "best": best})
+        ]
+curves = pd.concat(curves, ignore_index=True)
+
 fig, axes = plt.subplots(1, len(titles), figsize=(8, 3.5), squeeze=False)
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
-    spent = {m: rows[name, "paper", m]["trial_epochs"].map(sum).mean() for m in sizes}
-    for (method, end), marker in zip(spent.items(), "osD^", strict=True):
-        budgets = np.geomspace(min(n_epochs, end), end, 60)
-        searched = rows[name, "paper", method].itertuples()
-        curve = 100 * np.mean([best_so_far(row, budgets) for row in searched], axis=0)
-        ax.plot(budgets, curve, marker=marker, markevery=[-1], label=method)
-    ax.set(xscale="log", xlabel="epochs trained, for one fold")
+    some = curves[curves.dataset == name]
+    sns.lineplot(some, x="epochs", y="best", hue="method", style="method", errorbar=None, ax=ax)
+    ax.set(xscale="log", xlabel="epochs trained, for one fold", ylabel="best accuracy so far (%)")
     ax.set_title(title, parse_math=False)
     ax.grid()
-axes[0, 0].set_ylabel("best accuracy so far (%)")
 plots.legend_below(fig)
+cost = curves.groupby(["method", "dataset"]).epochs.max().groupby("method").mean().sort_values()
 report.figure(
     fig,
     None,
-    """At equal cost, no method gets far ahead of random search. ASHA and PBT start behind, since
-    their first trials are short. Lines are means over folds and seeds, under the paper
-    protocol.""",
+    f"""Means over folds and seeds, under the paper protocol. One search trains about
+    {", ".join(f"{epochs:,.0f} epochs with {method}" for method, epochs in cost.items())}.""",
     alt="The best accuracy so far against the epochs trained, with a line for each optimiser.",
 )
 
@@ -167,15 +200,15 @@ report.figure(
 # If ASHA > BO > PBT > baseline is a fact about the optimisers, it should hold for each seed.
 
 # %% tags=["hide-input"]
-order = [method for method in ["ASHA", "BO", "PBT", "baseline"] if method in methods]
+order = [method for method in ["ASHA", per_seed_bo, "PBT", "baseline"] if method in methods]
 by_seed = 100 * table.groupby(["dataset", "protocol", "seed", "method"])["accuracy"].mean()
 by_seed = by_seed.unstack()[order].dropna()
 holds = np.all([by_seed[a] > by_seed[b] for a, b in pairwise(order)], axis=0)
-rankings = by_seed.apply(lambda row: ", ".join(row.sort_values(ascending=False).index), axis=1)
+rankings = by_seed.apply(lambda row: " > ".join(row.sort_values(ascending=False).index), axis=1)
 report.table(
     rankings.unstack("seed").add_prefix("seed ").loc[dataset_names].rename(index=titles),
     None,
-    f"The paper's order comes up {holds.sum()} times in {len(holds)}. Cells list the best first.",
+    f"The paper's order comes up {holds.sum()} times in {len(holds)}.",
 )
 
 # %% [markdown]
@@ -205,7 +238,7 @@ gains = pd.DataFrame(
     {"dataset": name, "protocol": f"{protocol} protocol", "method": method}
     | evaluation.compare(rows[name, protocol, method], rows[name, protocol, "baseline"])._asdict()
     for name in judged
-    for method in sizes
+    for method in optimisers
     for protocol in ("paper", "strict")
 )
 if judged:
@@ -229,48 +262,62 @@ if judged:
     )
 
 # %% [markdown]
-# The paper protocol ranks the optimisers much as their budgets do. BO looks at the test subjects
-# most often and comes first. ASHA looks least and comes last. Once the test subjects choose
-# nothing, those gains are gone.
-#
 # ## Verdicts
 #
-# All are under the paper protocol. BO's accuracy is judged with all its runs, as in the paper. Its
-# comparisons use the seeds' own searches.
+# All are under the paper protocol, with BO at its full number of runs. On each dataset, a claim
+# about several pairs of methods is as strong as its weakest pair.
+
+
+# %%
+def accuracies(method):
+    return {name: evaluation.accuracy(rows[name, "paper", method]).mean for name in judged}
+
+
+def judge_accuracy(method):
+    theirs = {name: published[name][method] for name in judged}
+    return report.judge_accuracy(accuracies(method), theirs)
+
+
+def lead(name, method, other):
+    return evaluation.compare(rows[name, "paper", method], rows[name, "paper", other])
+
+
+def judge_pairs(pairs):
+    return report.judge_difference({name: [lead(name, *pair) for pair in pairs] for name in judged})
 
 
 # %% tags=["remove-input"]
-def judge_accuracy(method):
-    scored = (
-        full_bo if method == "BO" else table[(table.method == method) & (table.protocol == "paper")]
-    )
-    ours = {name: evaluation.accuracy(scored[scored.dataset == name]).mean for name in judged}
-    theirs = {name: published[name][method] for name in judged}
-    outcome = report.judge_accuracy(ours, theirs)
-    evidence = f"We get {report.on_each(judged, lambda name: f'{ours[name]:.1f}%')}."
-    report.verdict(f"{method.lower()}-accuracy", outcome, evidence, based_on=[searches])
+BASIS = "This rests on the literal reading."
+PAIRS = {
+    "search-beats-baseline": [("BO", "baseline"), ("ASHA", "baseline"), ("PBT", "baseline")],
+    "asha-is-best": [("ASHA", "BO"), ("ASHA", "PBT")],
+    "bo-beats-pbt": [("BO", "PBT")],
+}
+BUDGETS = {
+    "BO": bo_budget,
+    "ASHA": f"ASHA starts {sizes['ASHA']} configurations, a number that the paper does not give.",
+}
 
 
-def judge_pairs(claim, pairs):
-    differences = {
-        (a, b): [evaluation.compare(rows[n, "paper", a], rows[n, "paper", b]) for n in judged]
-        for a, b in pairs
-    }
-    # On each dataset, a claim about several pairs is as strong as its weakest pair.
-    weakest = np.min(list(differences.values()), axis=0)
-    evidence = []
-    for (a, b), each in differences.items():
-        points = {name: f"{gap:+.1f} points" for name, gap in zip(judged, each, strict=True)}
-        evidence.append(f"{a} minus {b} is {report.on_each(judged, points.get)}.")
-    report.verdict(claim, report.judge_difference(weakest), " ".join(evidence), based_on=[searches])
+def difference(method, other):
+    leads = {name: lead(name, method, other) for name in judged}
+    # A bound that rounds to zero would hide which side of zero it is on.
+    digits = 2 if (np.abs(list(leads.values())) < 0.05).any() else 1
+    points = report.on_each(judged, lambda name: f"{leads[name]:+.{digits}f} points")
+    return f"{method} minus {other} is {points}."
 
 
 if judged:
     for method in ("BO", "ASHA", "PBT"):
-        judge_accuracy(method)
-    judge_pairs("search-beats-baseline", [(m, "baseline") for m in ("BO", "ASHA", "PBT")])
-    judge_pairs("asha-is-best", [("ASHA", "BO"), ("ASHA", "PBT")])
-    judge_pairs("bo-beats-pbt", [("BO", "PBT")])
+        percent = {name: f"{value:.1f}%" for name, value in accuracies(method).items()}
+        evidence = (
+            f"We get {report.on_each(judged, percent.get)}. {BUDGETS.get(method, '')} {BASIS}"
+        )
+        claim = f"{method.lower()}-accuracy"
+        report.verdict(claim, judge_accuracy(method), evidence, based_on=[searches])
+    for claim, pairs in PAIRS.items():
+        sentences = [difference(*pair) for pair in pairs] + [BUDGETS[pairs[0][0]], BASIS]
+        report.verdict(claim, judge_pairs(pairs), " ".join(sentences), based_on=[searches])
 
 # %% [markdown]
 # ## Rerun this page

@@ -31,6 +31,7 @@ n_jobs = 1
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from sklearn.model_selection import KFold
 
 from soesn import (
@@ -60,7 +61,8 @@ if profile == "quick":
 #
 # Every run does all of Fig. 1 afresh. SORN grows five reservoirs of up to 50 neurons, recurrence
 # analysis [tunes each](4_4_tuning.ipynb), and ASHA tunes the CNN in the space of Table 3. The test
-# recordings choose nothing.
+# recordings choose nothing. The reservoirs follow
+# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the paper.
 
 
 # %%
@@ -98,6 +100,7 @@ def deploy(dataset, seed, exercises, n_recordings, **settings):
     return row | {"fold": 0, "seen_people": np.isin(test.subjects, train.subjects).mean()}
 
 
+# %%
 settings = {"normalise": normalise, "n_configurations": n_configurations, "n_epochs": n_epochs}
 points = results.grid(
     dataset=[dataset],
@@ -111,6 +114,7 @@ runs = results.run("rehabilitation", deploy, points, n_jobs, varies=["accuracy"]
 # %% tags=["hide-input"]
 paper = report.published["lee_loo"]["rehabilitation"]
 title = report.literal(datasets.TITLES.get(dataset, "your recordings"))
+source = f"the stand-in, {title}" if dataset == "ui_prmd" else title
 scores = 100 * runs["accuracy"]
 lines = evaluation.predictions(runs)
 commonest = lines.groupby("seed")["actual"].agg(lambda y: y.value_counts(normalize=True).max())
@@ -123,43 +127,60 @@ summary = {
         f"over {paper['perfect_runs_more_than']} of {paper['runs']}",
         f"{(scores == 100).sum()} of {n_runs}",
     ),
+    "Mean of the earlier method (%)": (paper["baseline"], "–"),
     "The best constant guess (%)": ("–", f"{100 * commonest.mean():.1f}"),
 }
 report.table(
     pd.DataFrame(summary, index=["Published, AHA-3D", "Ours"]).T,
     None,
-    f"""Test accuracy on {title}, beside the paper's on other recordings. Our mean has a 95%
+    f"""Test accuracy on {source}, beside the paper's on AHA-3D. Our mean has a 95%
     interval over people.""",
 )
 
 # %% tags=["hide-input"]
-fig, (spread, matrix) = plt.subplots(1, 2, figsize=(8, 3.6))
-counts = scores.round().value_counts()
-spread.bar(counts.index, counts, width=3)
-spread.set(xlabel="test accuracy (%)", ylabel="runs")
-plots.confusion(lines["actual"], lines["predicted"], matrix)
+counts = pd.DataFrame(paper["confusion"], paper["exercises"], paper["exercises"]).stack()
+published_pairs = counts.index.repeat(counts).to_frame()
+fig, (theirs, ours) = plt.subplots(1, 2, figsize=(8, 3.8))
+plots.confusion(published_pairs[0], published_pairs[1], theirs, labels=paper["exercises"])
+plots.confusion(lines["actual"], lines["predicted"], ours)
+theirs.set_title("Published: AHA-3D")
+ours.set_title(f"Ours: {datasets.TITLES.get(dataset, 'your recordings')}")
 recall = 100 * lines.groupby("actual")["correct"].mean()
 report.figure(
     fig,
     "Fig. 20",
-    f"""The spread over {n_runs} runs, and their summed confusion matrix. The hardest exercise is
-    “{report.literal(recall.idxmin())}”, at {recall.min():.0f}%. The paper's hardest scores
-    {min(paper["class_accuracy"])}%.""",
-    alt="A histogram of the runs' test accuracies, beside a confusion matrix of the exercises.",
+    f"""Confusion matrices summed over all runs. The paper's is drawn from the counts in its text.
+    Ours is from {n_runs} runs on {source}, so the two show different recordings. Our hardest
+    exercise is “{report.literal(recall.idxmin())}”, at {recall.min():.0f}%. The paper's hardest
+    scores {min(paper["class_accuracy"])}%.""",
+    alt="The paper's confusion matrix of four exercises, beside ours on other recordings.",
+)
+
+fig, ax = plt.subplots(figsize=(6, 2.4))
+sns.histplot(x=scores.round(), bins=np.arange(2.5 + 5 * (scores.min() // 5 - 1), 105, 5), ax=ax)
+ax.set(xlabel="test accuracy (%)", ylabel="runs")
+report.figure(
+    fig,
+    None,
+    f"The test accuracies of our {n_runs} runs on {source}.",
+    alt="A histogram of the runs' test accuracies.",
 )
 
 # %% [markdown]
-# The claim is about AHA-3D, so a stand-in can neither confirm it nor refute it.
+# The paper's claims are about AHA-3D, so a stand-in can neither confirm nor refute them.
 
 # %% tags=["remove-input"]
+findings = {
+    "rehabilitation": f"""On {source}, the mean is {scores.mean():.1f}% and the median
+        {scores.median():.0f}%.""",
+    "rehabilitation-perfect-runs": f"""On {source}, {(scores == 100).sum()} of {n_runs} runs make no
+        mistake.""",
+    "rehabilitation-baseline": "We have no score of the earlier method on the stand-in.",
+}
 if dataset == "ui_prmd":
-    report.verdict(
-        "rehabilitation",
-        "cannot be tested",
-        f"""AHA-3D was not available. On the stand-in, {title}, the mean is {scores.mean():.1f}% and
-        the median {scores.median():.0f}%.""",
-        based_on=[runs],
-    )
+    for claim, finding in findings.items():
+        evidence = f"AHA-3D was not available. {finding}"
+        report.verdict(claim, "cannot be tested", evidence, based_on=[runs])
 report.say(
     f"""A random split puts the same person on both sides. Here
     {100 * runs["seen_people"].mean():.0f}% of the test recordings are of someone whom the model saw
@@ -184,6 +205,7 @@ def all_exercises(dataset, fold, seed, split, n_recordings, **settings):
     return evaluation.evaluate(model, data, splits[fold], "strict", seed, asha, space)
 
 
+# %%
 splits = ["unseen people", "random recordings"]
 points = results.grid(
     folds, seed=range(seeds), split=splits, n_recordings=[n_recordings_all], **settings
@@ -205,8 +227,7 @@ report.figure(
 )
 
 # %% [markdown]
-# So a random split flatters the model. The figure to quote for a new patient is the one on unseen
-# people.
+# The figure to quote for a new patient is the one on unseen people.
 #
 # ## Rerun this page
 #
