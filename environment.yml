@@ -10,6 +10,7 @@ dependencies:
   - joblib>=1.4
   - jupyter-book>=1.0.4,<2
   - jupytext>=1.16
+  - llvmlite>=0.43
   - matplotlib-base>=3.8
   - numba>=0.60
   - numpy>=1.26
@@ -17,13 +18,13 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - pip
-  - platformdirs>=4
   - pooch>=1.8
   - pytorch-cpu>=2.4
   - safetensors>=0.4
   - scikit-learn>=1.6
   - scipy>=1.12
   - seaborn-base>=0.13.2
+  - sqlalchemy>=2
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - pip:

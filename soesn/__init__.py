@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from soesn.lstm import LSTMClassifier
     from soesn.models.explanation import Explanation
     from soesn.models.loading import load
+    from soesn.models.multiview import covariance as covariance
     from soesn.models.multiview.classifier import SOConvESNClassifier
     from soesn.models.multiview.views import ViewEncoder
     from soesn.models.paper.classifier import LeeLooClassifier
@@ -63,27 +64,7 @@ __all__ = [
     "timing",
 ]
 
-_HOMES = {
-    "SORN": "sorn",
-    "CuckooSampler": "search.cuckoo",
-    "EchoStateEncoder": "models.paper.encoder",
-    "Explanation": "models.explanation",
-    "GreyWolfSampler": "search.swarms",
-    "LSSVMClassifier": "lssvm",
-    "LSSVMRegressor": "lssvm",
-    "LSTMClassifier": "lstm",
-    "LeeLooClassifier": "models.paper.classifier",
-    "ParticleSwarmSampler": "search.swarms",
-    "RecurrenceTuner": "stability",
-    "Reservoir": "reservoir",
-    "SOConvESNClassifier": "models.multiview.classifier",
-    "Skeleton": "skeleton",
-    "ViewEncoder": "models.multiview.views",
-    "load": "models.loading",
-    "rqa": "recurrence",
-}
-
-__getattr__ = importer(__name__, _HOMES)
+__getattr__ = importer(__name__, __file__)
 
 
 def __dir__() -> list[str]:

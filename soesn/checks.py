@@ -1,5 +1,6 @@
 """Checks of settings and sequences, shared so that every error reads alike."""
 
+from collections.abc import Collection
 from numbers import Integral, Real
 from operator import length_hint
 from typing import Any
@@ -40,10 +41,10 @@ def check_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def check_choice(name: str, value: Any, choices: list[Any]) -> None:
+def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None:
     """Refuse a value that is not one of `choices`."""
     if not isinstance(value, str | None) or value not in choices:
-        raise ValueError(f"{name} must be one of {choices}, found {value!r}")
+        raise ValueError(f"{name} must be one of {list(choices)}, found {value!r}")
 
 
 def check_window(window: Any) -> int:
@@ -123,7 +124,7 @@ def check_sequences(X: Sequences, frame_shape: tuple[int, ...] | None = None) ->
 
 def encode_labels(y: ArrayLike, n_sequences: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """The sorted classes, and the index of each label among them."""
-    import pandas as pd  # slow to import, and most users of this module never need it
+    import pandas as pd  # here, so that the samplers and timed processes do without it
 
     labels = np.asarray(y)
     if labels.shape != (n_sequences,):

@@ -1,7 +1,7 @@
 """The two protocols, and intervals over subjects."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 from sklearn.base import clone
 
+from soesn import search
 from soesn._utils.types import Array
-from soesn.checks import check_count
-
-if TYPE_CHECKING:
-    from soesn.datasets import Dataset
-    from soesn.search import Optimiser
+from soesn.checks import check_choice, check_count
+from soesn.datasets import Dataset
+from soesn.search.jobs import Optimiser
 
 Protocol = Literal["paper", "strict", "last"]
 
@@ -36,11 +35,11 @@ class Interval(NamedTuple):
 
 def evaluate(
     model: Any,
-    data: "Dataset",
+    data: Dataset,
     fold: int | tuple[ArrayLike, ArrayLike],
     protocol: Protocol = "strict",
     seed: int = 0,
-    optimiser: "Optimiser | None" = None,
+    optimiser: Optimiser | None = None,
     space: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Train on one fold, score its test subjects, and return a row for a result table.
@@ -68,8 +67,7 @@ def evaluate(
         `validation_accuracy`; and under "paper", `last_epoch_accuracy` of the chosen trial.
         After a search, also each trial's `trial_epochs` and `trial_accuracy`.
     """
-    if protocol not in ("paper", "strict", "last"):
-        raise ValueError(f"protocol must be 'paper', 'strict' or 'last', found {protocol!r}")
+    check_choice("protocol", protocol, ["paper", "strict", "last"])
     if (optimiser is None) != (space is None) or (optimiser and protocol == "last"):
         raise ValueError("a search needs an optimiser, a space, and protocol 'paper' or 'strict'")
     if not isinstance(fold, tuple):
@@ -82,8 +80,6 @@ def evaluate(
     model = clone(model).set_params(**changes)
     if protocol == "last":
         return outcome(test, model.fit(train.X, train.y).predict(test.X))
-
-    from soesn import search  # Optuna is slow to import, and most pages only summarise
 
     fitting, choosing = train, test
     if protocol == "strict":
@@ -127,7 +123,7 @@ def validation_subjects(subjects: ArrayLike, seed: int) -> NDArray[Any]:
     return np.asarray(people.take(np.arange(count) + count * seed, mode="wrap"))
 
 
-def outcome(test: "Dataset", predicted: ArrayLike) -> dict[str, Any]:
+def outcome(test: Dataset, predicted: ArrayLike) -> dict[str, Any]:
     """The `accuracy` (Eq. 24), and each sequence's subject, actual and predicted class.
 
     `actual` and `predicted` are indices into `classes`, which keeps stored rows small.

@@ -21,7 +21,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from soesn._utils.types import Array
-from soesn.checks import check_count, check_number
+from soesn.checks import check_choice, check_count, check_number
 
 Indices = NDArray[np.intp]
 
@@ -139,8 +139,7 @@ class _LSSVM(BaseEstimator):
     def _settings(self, n_samples: int) -> tuple[float, _Kernel]:
         """γ and the kernel, checked."""
         _check_size(n_samples)
-        if self.kernel not in KERNELS:
-            raise ValueError(f"kernel must be one of {KERNELS}, found {self.kernel!r}")
+        check_choice("kernel", self.kernel, KERNELS)
         for name, value in {"gamma": self.gamma, "sigma": self.sigma}.items():
             if not 1e-100 <= check_number(name, value) <= 1e100:
                 raise ValueError(f"{name} must lie between 1e-100 and 1e100, found {value!r}")

@@ -2,12 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from cycler import cycler
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -17,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from numpy.typing import ArrayLike, NDArray
 
+from soesn.checks import check_choice
 from soesn.preprocessing import centre_on_hips, fill_missing
 from soesn.skeleton import PARTS, Skeleton
 
@@ -37,7 +36,7 @@ _VIEWS = {"front": (0, 1), "side": (2, 1), "top": (0, 2)}
 def use_style() -> None:
     """Give every later figure the book's colours, sizes and layout."""
     style: dict[Any, Any] = {
-        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.prop_cycle": plt.cycler(color=COLOURS),
         "axes.axisbelow": True,
         "axes.edgecolor": "#555555",
         "axes.spines.right": False,
@@ -53,7 +52,7 @@ def use_style() -> None:
         "legend.frameon": False,
         "lines.linewidth": 1.6,
     }
-    mpl.rcParams.update(style)
+    plt.rcParams.update(style)
 
 
 def skeleton(
@@ -300,8 +299,7 @@ def _project(values: ArrayLike, skeleton: Skeleton, view: str, n_axes: int) -> N
     points = np.asarray(values, dtype=float)
     if not isinstance(skeleton, Skeleton):
         raise ValueError(f"drawing a body needs a Skeleton, found {skeleton!r}")
-    if view not in _VIEWS:
-        raise ValueError(f"view must be one of {list(_VIEWS)}, found {view!r}")
+    check_choice("view", view, _VIEWS)
     if points.ndim != n_axes or not max(_VIEWS[view]) < points.shape[-1] <= 3:
         coordinates = "2 or 3" if view == "front" else "3"
         wanted = f"({'frames, ' * (n_axes - 2)}joints, {coordinates})"

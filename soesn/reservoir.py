@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from soesn._utils.jit import compiled
 from soesn._utils.types import Array, Sequences
-from soesn.checks import MAX_NEURONS, check_count, check_frames, check_number
+from soesn.checks import MAX_NEURONS, check_choice, check_count, check_frames, check_number
 
 if TYPE_CHECKING:
     from soesn.sorn import SORN
@@ -87,11 +87,10 @@ class Reservoir:
             centroids, of each "coordinate", or of each "node". Where the two are equal, the
             weights are I_S.
         """
-        from sklearn.utils.validation import check_is_fitted  # slow to import
+        from sklearn.utils.validation import check_is_fitted  # only a SORN needs scikit-learn
 
         check_is_fitted(sorn)
-        if rescale not in tuple(_RESCALE_AXES):
-            raise ValueError(f"rescale must be 'matrix', 'coordinate' or 'node', found {rescale!r}")
+        check_choice("rescale", rescale, _RESCALE_AXES)
         C, axis = sorn.centroids_, _RESCALE_AXES[rescale]
         low, span = C.min(axis, keepdims=True), np.ptp(C, axis, keepdims=True)
         share = np.divide(C - low, span, out=np.ones(C.shape), where=span > 0)

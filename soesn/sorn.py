@@ -9,7 +9,14 @@ from sklearn.base import BaseEstimator
 
 from soesn._utils.jit import compiled
 from soesn._utils.types import Array
-from soesn.checks import MAX_NEURONS, check_count, check_flag, check_frames, check_number
+from soesn.checks import (
+    MAX_NEURONS,
+    check_choice,
+    check_count,
+    check_flag,
+    check_frames,
+    check_number,
+)
 
 Pruning = Literal["idle", "all"] | None
 Distance = Literal["squared", "euclidean"]
@@ -96,10 +103,8 @@ class SORN(BaseEstimator):
         vigilance = check_number("vigilance", self.vigilance)
         learning_rate = check_number("SORN's learning_rate", self.learning_rate, zero=True, high=1)
         noise = check_number("noise", self.noise, zero=True)
-        if self.pruning not in ("idle", "all", None):
-            raise ValueError(f"pruning must be 'idle', 'all' or None, found {self.pruning!r}")
-        if self.distance not in ("squared", "euclidean"):
-            raise ValueError(f"distance must be 'squared' or 'euclidean', found {self.distance!r}")
+        check_choice("pruning", self.pruning, ["idle", "all", None])
+        check_choice("distance", self.distance, ["squared", "euclidean"])
         directed = check_flag("directed", self.directed)
         inputs = check_frames(frames)
 

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,22 +22,6 @@ from soesn.network import Committee, MultiscaleCNN
 Network = MultiscaleCNN | Committee
 
 MAX_MAGNITUDE = 1e15  # Sums of squares of larger inputs may overflow float32.
-
-
-class Engine(Protocol):
-    """What holds a network's weights while it trains. States pass freely between engines."""
-
-    def pack(self, sequences: Sequence[Floats]) -> Any: ...
-
-    def train(
-        self, data: Any, labels: Integers, order: Integers, batch_size: int, learning_rate: float
-    ) -> float: ...
-
-    def logits(self, data: Any) -> Floats: ...
-
-    def state(self, slots: Sequence[str] = ...) -> State: ...
-
-    def restore(self, state: State) -> None: ...
 
 
 class AutogradEngine:
@@ -109,7 +93,7 @@ class AutogradEngine:
 class CommitteeEngine:
     """Trains each member of a `Committee` on its own columns, by an engine of its own."""
 
-    def __init__(self, engines: Sequence[Engine], group_sizes: Sequence[int]) -> None:
+    def __init__(self, engines: Sequence["Engine"], group_sizes: Sequence[int]) -> None:
         self._engines = engines
         self._columns = [slice(*ends) for ends in pairwise(np.cumsum([0, *group_sizes]))]
 
@@ -140,6 +124,10 @@ class CommitteeEngine:
             engine.restore({key.replace(f"/members.{i}.", "/"): state[key] for key in state})
 
 
+# What holds a network's weights while it trains. States pass freely between engines.
+Engine = KernelEngine | AutogradEngine | CommitteeEngine
+
+
 def _engine(network: Any, device: torch.device) -> Engine:
     if isinstance(network, Committee):
         return CommitteeEngine([_engine(m, device) for m in network.members], network.group_sizes)
@@ -167,7 +155,7 @@ class Runner:
 
     def __init__(self, network: Network, device: str = "cpu") -> None:
         self._width, self._shortest = sum(network.group_sizes), max(network.kernel_sizes)
-        self.engine = _engine(network, check_device(device))
+        self.engine: Any = _engine(network, check_device(device))
 
     def pack(self, sequences: Sequence[Floats]) -> Any:
         """Prepare sequences for `log_probabilities`. One too short for a filter holds its end."""
@@ -250,8 +238,7 @@ class Training(Runner):
     def run(self, n_epochs: int = 1, progress: bool = False) -> list[float]:
         """Train for `n_epochs` more, and return the mean loss of each."""
         losses = []
-        bar = trange(n_epochs, desc="epochs", leave=False, delay=2) if progress else range(n_epochs)
-        for _ in bar:
+        for _ in trange(n_epochs, desc="epochs", leave=False, delay=2, disable=not progress):
             size = len(self._labels) // self._n_copies
             order = np.random.default_rng([self.seed, self.epoch]).permutation(size)
             order += size * (self.epoch % self._n_copies)

@@ -138,7 +138,7 @@ def test_bad_input_names_its_cause():
         reservoir.run(np.ones((5, 3)), initial_state=np.ones(9))
     with pytest.raises(ValueError, match=r"2 neurons, but w_res has shape \(3, 3\)"):
         Reservoir(np.ones((2, 1)), np.eye(3))
-    with pytest.raises(ValueError, match="'matrix', 'coordinate' or 'node', found 'row'"):
+    with pytest.raises(ValueError, match="'matrix', 'coordinate', 'node'., found 'row'"):
         Reservoir.from_sorn(fitted_sorn([[2.0]], [[False]]), rescale="row")
     with pytest.raises(ValueError, match="read-only"):
         reservoir.w_res[0, 0] = 1

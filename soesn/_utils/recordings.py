@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.signal import savgol_filter
 
 from soesn._utils.types import Array
 from soesn.skeleton import Skeleton
@@ -54,8 +55,6 @@ def centre_on_hips(joints: Array, skeleton: Skeleton, each_frame: bool = True) -
 
 def smooth(sequence: Array, window: int) -> Array:
     """Apply a Savitzky–Golay filter along time, with the window cut to the sequence's length."""
-    from scipy.signal import savgol_filter  # slow to import, and our own model does not smooth
-
     window = min(window, len(sequence))
     return np.asarray(savgol_filter(sequence, window, min(SMOOTHING_ORDER, window - 1), axis=0))
 

@@ -58,8 +58,7 @@ class File:
         content = self.content
         if encoding != "utf-8" or not content.isascii():
             content = self.text(encoding).removeprefix("\ufeff").encode()
-        if b"\r" in content:
-            content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         return content if content.endswith(b"\n") else content + b"\n"
 
     def numbers(self, n_columns: int) -> Frames:

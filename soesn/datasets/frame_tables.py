@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from soesn.checks import check_number
+from soesn.checks import check_choice, check_number
 from soesn.datasets.cells import Table, column_name
 from soesn.datasets.columns import Columns
 from soesn.datasets.dataset import Dataset, check_size
@@ -134,10 +134,8 @@ def from_frame(
 def _check_options(
     channels: Sequence[str] | None, min_confidence: float | None, scale: float, decimal: str | None
 ) -> None:
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', found {decimal!r}")
-    if not 0 < scale < np.inf:
-        raise ValueError(f"scale must be a positive number, found {scale!r}")
+    check_choice("decimal", decimal, [".", ",", None])
+    check_number("scale", scale)
     if min_confidence is not None:
         check_number("min_confidence", min_confidence, zero=True)
     if isinstance(channels, str):

@@ -27,22 +27,7 @@ __all__ = [
     "tune",
 ]
 
-_HOMES = {
-    "ASHA": "asha",
-    "PBT": "pbt",
-    "BayesianOptimisation": "bayesian",
-    "GridSearch": "controls",
-    "Job": "jobs",
-    "Optimiser": "jobs",
-    "RandomSearch": "controls",
-    "SamplerSearch": "controls",
-    "SearchResult": "tuning",
-    "Surrogate": "bayesian",
-    "distributions": "tuning",
-    "tune": "tuning",
-}
-
-__getattr__ = importer(__name__, _HOMES)
+__getattr__ = importer(__name__, __file__)
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,7 @@ from math import exp, gamma, pi, sin, sqrt
 import numpy as np
 
 from soesn._utils.types import Array
-from soesn.checks import check_count, check_number
+from soesn.checks import check_choice, check_count, check_number
 from soesn.search.population import FAILED, MAX_POPULATION, Point, Population, PopulationSampler
 
 BETA = 1.5
@@ -216,8 +216,7 @@ class CuckooSampler(PopulationSampler):
         avoid_repeats: bool | None = None,
         seed: int | None = None,
     ) -> None:
-        if variant not in VARIANTS:
-            raise ValueError(f"variant must be one of {tuple(VARIANTS)}, found {variant!r}")
+        check_choice("variant", variant, VARIANTS)
         given = (n_nests, p_abandon, step_size)
         n, p, step = (
             default if value is None else value

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from optuna.trial import BaseTrial
 
 from soesn._utils.types import Array
-from soesn.checks import check_count
+from soesn.checks import check_choice, check_count
 
 KINDS = ("continuous", "mixed", "integer")
 SIDE = 200
@@ -77,12 +77,10 @@ class Landscape:
     """
 
     def __init__(self, name: str, n_params: int, seed: int, kind: str | None = None) -> None:
-        if name not in NAMES:
-            raise ValueError(f"name must be one of {NAMES}, found {name!r}")
+        check_choice("name", name, NAMES)
         self._function, width, self.rotated, default_kind = _FUNCTIONS[name]
         self.kind = kind or default_kind
-        if self.kind not in KINDS:
-            raise ValueError(f"kind must be one of {KINDS}, found {kind!r}")
+        check_choice("kind", self.kind, KINDS)
         n = check_count("n_params", n_params, low=2, high=1000)
         rng = np.random.default_rng([check_count("seed", seed, low=0), NAMES.index(name)])
         self.minimum = rng.integers(30, 171, size=n)

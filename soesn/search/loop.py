@@ -3,48 +3,23 @@
 import time
 from dataclasses import fields
 from datetime import datetime
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 from tqdm import tqdm
 
-from soesn._utils.types import State
 from soesn.search.jobs import Job, Optimiser, Space, merit
 from soesn.search.store import Folder, Storage, Store
+
+if TYPE_CHECKING:
+    from soesn.search.task import ClassifierTask
 
 _POLL_SECONDS = 0.1
 
 
-class Learner(Protocol):
-    """A training that can pause; `soesn.training.Training` is one."""
-
-    epoch: int
-
-    def run(self, n_epochs: int) -> Any: ...
-
-    def state(self, weights_only: bool = False) -> State: ...
-
-    def restore(self, state: State) -> None: ...
-
-
-class Task(Protocol):
-    """What is tuned. `describe` tells one task from another when a study is resumed."""
-
-    def describe(self) -> dict[str, str]: ...
-
-    def check_machine(self) -> None:
-        """Raise if no trial could run here, so that this worker spoils none."""
-
-    def start(self, params: dict[str, Any], seed: int) -> Any:
-        """A new `Learner`."""
-
-    def validate(self, learner: Any) -> tuple[float, float]:
-        """Its accuracy and loss on the validation data."""
-
-
 def work(
-    task: Task,
+    task: "ClassifierTask",
     optimiser: Optimiser,
     space: Space,
     seed: int = 0,
@@ -88,7 +63,7 @@ def work(
 
 
 def _run(
-    job: Job, task: Task, space: Space, store: Store, record: tuple[float, float] | None
+    job: Job, task: "ClassifierTask", space: Space, store: Store, record: tuple[float, float] | None
 ) -> FrozenTrial:
     """Train one job. Its weights are kept if they beat `record`, the study's best so far."""
     started = datetime.now()
@@ -97,7 +72,7 @@ def _run(
     curve: dict[int, float] = {}
     best, weights = None, None
     try:
-        learner: Learner = task.start(job.params, job.seed)
+        learner = task.start(job.params, job.seed)
         if inherited:
             learner.restore(inherited)
         while learner.epoch < job.last_epoch:

@@ -23,7 +23,7 @@ from optuna.study import Study, StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from soesn._utils.types import Array
-from soesn.checks import check_count
+from soesn.checks import check_count, check_flag
 from soesn.search.space import Axis
 
 MAX_POPULATION = 100_000
@@ -43,8 +43,6 @@ class Point:
 
     params: Params
     cost: Cost
-    position: Array | None = None
-    axes: dict[str, Axis] | None = None  # Those that `position` refers to.
 
 
 class Population(ABC):
@@ -71,13 +69,11 @@ class Population(ABC):
         """The position of a point. What is missing, the point or a parameter, is drawn."""
         if point is None:
             return rng.random(len(self.axes))
-        if point.position is None or point.axes is not self.axes:
-            known = point.params
-            position = [a.position(known[n]) if n in known else -1.0 for n, a in self.axes.items()]
-            if -1.0 in position:
-                return np.where(np.less(position, 0), rng.random(len(position)), position)
-            point.position, point.axes = np.array(position), self.axes
-        return point.position
+        known = point.params
+        position = [a.position(known[n]) if n in known else -1.0 for n, a in self.axes.items()]
+        if -1.0 in position:
+            return np.where(np.less(position, 0), rng.random(len(position)), position)
+        return np.array(position)
 
 
 class _Record:
@@ -187,8 +183,7 @@ class PopulationSampler(BaseSampler):
     def __init__(
         self, *, size: int, seed: int | None, stratified: bool = True, avoid_repeats: bool = True
     ) -> None:
-        if not isinstance(avoid_repeats, bool | np.bool_):
-            raise ValueError(f"avoid_repeats must be True or False, found {avoid_repeats!r}")
+        check_flag("avoid_repeats", avoid_repeats)
         self._size, self._stratified, self._avoid_repeats = size, stratified, avoid_repeats
         seed = None if seed is None else check_count("seed", seed, low=0)
         self._seed = np.random.SeedSequence(seed).generate_state(2).tolist()

@@ -2,8 +2,7 @@
 
 import hashlib
 from collections import OrderedDict
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,19 +10,17 @@ from sklearn.base import clone
 
 from soesn._utils.types import Array, Sequences, State
 from soesn.checks import check_sequences, encode_labels
-
-if TYPE_CHECKING:
-    from soesn.models.base import EchoStateClassifier, Prepared
-    from soesn.training import Training
+from soesn.models.base import EchoStateClassifier, Prepared, blend, read
+from soesn.models.paper.encoder import FORMAT_1_READING
+from soesn.training import Training, check_device
 
 Labelled = tuple[Sequences, ArrayLike]
 
 _ENCODINGS_KEPT = 8
 
 
-@dataclass
-class _Encoding:
-    prepared: "Prepared"
+class _Encoding(NamedTuple):
+    prepared: Prepared
     validation: list[tuple[list[Any], Array | None]]
 
 
@@ -34,7 +31,7 @@ class ClassifierTask:
     """
 
     def __init__(
-        self, model: "EchoStateClassifier", train: Labelled, validation: Labelled | None, seed: int
+        self, model: EchoStateClassifier, train: Labelled, validation: Labelled | None, seed: int
     ) -> None:
         self._model, self._seed = clone(model), seed
         self._X = check_sequences(train[0])
@@ -55,7 +52,7 @@ class ClassifierTask:
         self._packed: tuple[Training, EchoStateClassifier, list[Any]] | None = None
 
     def describe(self) -> dict[str, str]:
-        """The model's settings, and a digest of the data."""
+        """The model's settings and a digest of the data, which a resumed study must match."""
         digest = hashlib.sha256(repr((self._labels.tolist(), self._answers.tolist())).encode())
         for sequence in self._X + self._held_out:
             digest.update(repr(sequence.shape).encode() + sequence.tobytes())
@@ -63,12 +60,10 @@ class ClassifierTask:
         return {"model": _study_text(model), "dataset": digest.hexdigest()[:16]}
 
     def check_machine(self) -> None:
-        """Refuse a device that this machine lacks."""
-        from soesn.training import check_device  # the samplers in this package need no torch
-
+        """Refuse a device that this machine lacks, so that its worker spoils no trial."""
         check_device(self._model.device)
 
-    def start(self, params: dict[str, Any], seed: int) -> "Training":
+    def start(self, params: dict[str, Any], seed: int) -> Training:
         """A new training with these settings."""
         model = self._configure(params)
         encoding = self._encode(model)
@@ -78,11 +73,9 @@ class ClassifierTask:
         self._packed = training, model, batches
         return training
 
-    def validate(self, learner: "Training") -> tuple[float, float]:
+    def validate(self, learner: Training) -> tuple[float, float]:
         """Accuracy (Eq. 24) and cross-entropy. A class that training never saw counts as wrong."""
         assert self._packed and self._packed[0] is learner, "only the latest training is validated"
-        from soesn.models.base import blend
-
         _, model, batches = self._packed
         scores = np.concatenate(
             [
@@ -94,21 +87,17 @@ class ClassifierTask:
         accuracy = np.mean(scores.argmax(axis=1) == self._answers)
         return float(accuracy), float(-scores[known, self._answers[known]].mean())
 
-    def fitted_model(self, params: dict[str, Any], state: State) -> "EchoStateClassifier":
+    def fitted_model(self, params: dict[str, Any], state: State) -> EchoStateClassifier:
         """The classifier that has the weights of `state`."""
         model = self._configure(params | {"n_epochs": int(state["epoch"])})
         encoder, ridge, _ = self._encode(model).prepared
         return model.adopt(self._classes, encoder, ridge, state)
 
-    def _configure(self, params: dict[str, Any]) -> "EchoStateClassifier":
+    def _configure(self, params: dict[str, Any]) -> EchoStateClassifier:
         model: EchoStateClassifier = clone(self._model).set_params(**params)
         return model
 
-    def _encode(self, model: "EchoStateClassifier") -> _Encoding:
-        from soesn.models.base import (
-            read,  # the samplers in this package need no torch
-        )
-
+    def _encode(self, model: EchoStateClassifier) -> _Encoding:
         copies = [getattr(model, name, None) for name in ("mirror", "augment")]
         key = repr([_settings(model.make_encoder(self._seed)), model.share() < 1, copies])
         if key not in self._encodings:
@@ -126,10 +115,8 @@ def _settings(estimator: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if not hasattr(value, "get_params")}
 
 
-def _study_text(model: "EchoStateClassifier") -> str:
+def _study_text(model: EchoStateClassifier) -> str:
     """The settings as studies of format 1 list them, which a study must match to be resumed."""
-    from soesn.models.paper.encoder import FORMAT_1_READING
-
     listed = {
         name: value
         for name, value in _settings(model).items()

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import optuna
@@ -20,13 +20,11 @@ from optuna.trial import FrozenTrial
 
 from soesn._utils.types import Sequences
 from soesn.checks import check_count
+from soesn.models.base import EchoStateClassifier
 from soesn.search.jobs import Optimiser, merit
 from soesn.search.loop import work
 from soesn.search.store import Folder, Storage
 from soesn.search.task import ClassifierTask, Labelled
-
-if TYPE_CHECKING:
-    from soesn.models.base import EchoStateClassifier
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class SearchResult:
 
     study: optuna.Study
     best_trial: FrozenTrial
-    best_model: "EchoStateClassifier"
+    best_model: EchoStateClassifier
     seed: int
 
     @property
@@ -67,7 +65,7 @@ class SearchResult:
             lineage.insert(0, by_job[parent])
         return lineage
 
-    def refit(self, X: Sequences, y: ArrayLike) -> "EchoStateClassifier":
+    def refit(self, X: Sequences, y: ArrayLike) -> EchoStateClassifier:
         """Train anew on `X` as the best model was: same seed, learning rates and epochs."""
         task = ClassifierTask(self.best_model, (X, y), None, self.seed)
         state = None
@@ -83,7 +81,7 @@ class SearchResult:
 
 
 def tune(
-    model: "EchoStateClassifier",
+    model: EchoStateClassifier,
     space: Mapping[str, Any],
     optimiser: Optimiser,
     *,
@@ -135,7 +133,7 @@ def tune(
     """
     if not isinstance(optimiser, Optimiser):
         raise ValueError(f"optimiser must be one such as search.ASHA(), found {optimiser!r}")
-    if not hasattr(model, "start_training"):
+    if not isinstance(model, EchoStateClassifier):
         raise ValueError(
             "only an SOConvESNClassifier or the paper's model can be tuned epoch by epoch, not "
             f"{type(model).__name__}; use an Optuna study for it, or protocol='last' in evaluate"

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from soesn.checks import check_choice
 from soesn.datasets.dataset import Dataset, action_names
 from soesn.datasets.files import File, Location, collect
 from soesn.datasets.sensor_logs import log_dataset, one_hot
@@ -52,8 +53,7 @@ def read_casas_adlnormal(
         for each sensor and state, such as "M13 OFF". A water or burner reading counts as its
         sensor firing, whatever its value.
     """
-    if encoding not in ("sensor", "event"):
-        raise ValueError(f"encoding must be 'sensor' or 'event', found {encoding!r}")
+    check_choice("encoding", encoding, ["sensor", "event"])
     files = collect(path, r"p\d{1,9}\.t\d{1,9}")
     if not files:
         raise FileNotFoundError(f"{path}: no file named like p01.t1")

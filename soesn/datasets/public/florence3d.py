@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+from scipy.io import loadmat
 
 from soesn.datasets.dataset import Dataset, Frames, action_names, mark_lost
 from soesn.datasets.files import File, Location, collect
@@ -81,8 +82,6 @@ def _metres(millimetres: Frames) -> Frames:
 
 def _table_from_matlab(file: File) -> Frames:
     """The text file's rows, from a cell array (action, actor, take) of (xyz, joint, frame)."""
-    from scipy.io import loadmat  # Slow to import, and only this copy needs it.
-
     videos: list[Frames] = []
     try:
         cells = loadmat(io.BytesIO(file.content), variable_names=["data"])["data"]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from soesn.checks import check_count
+from soesn.checks import check_choice, check_count
 from soesn.datasets.dataset import Dataset, Frames
 from soesn.datasets.files import File, Location, collect
 from soesn.datasets.sensor_logs import check_size, log_dataset
@@ -58,8 +58,7 @@ def read_kasteren(
     n_slices
         The most slices to keep, from the start. Tong & Yu take 30,000. None keeps all.
     """
-    if encoding not in ("last", "change", "raw"):
-        raise ValueError(f"encoding must be 'last', 'change' or 'raw', found {encoding!r}")
+    check_choice("encoding", encoding, ["last", "change", "raw"])
     found = collect(path, "|".join(map(re.escape, FILE_NAMES)))
     files = {name.lower(): file for name, file in found.items()}
     if missing := [name for name in FILE_NAMES if name.lower() not in files]:

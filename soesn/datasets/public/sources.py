@@ -8,6 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+import pooch
+from filelock import FileLock
+from tqdm import tqdm
+
 from soesn.datasets.dataset import Dataset, content_hash
 
 
@@ -88,8 +92,6 @@ class Source:
             raise DataNotFoundError(
                 f"{self.title} was not found, and SOESN_OFFLINE forbids downloads. {self._advice()}"
             )
-        from filelock import FileLock
-
         target = cache_folder() / self.name
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):  # Workers that start together download once.
@@ -103,9 +105,6 @@ class Source:
         return target
 
     def _fetch_into(self, folder: Path) -> None:
-        import pooch
-        from tqdm import tqdm
-
         paths = {name: folder / name for name in self.file_names()}
         logger = pooch.get_logger()
         level = logger.level
@@ -137,9 +136,7 @@ class Source:
 
 def cache_folder() -> Path:
     """Where downloads go: `$SOESN_CACHE`, or else the user's cache folder."""
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("SOESN_CACHE") or user_cache_path("soesn")).expanduser()
+    return Path(os.environ.get("SOESN_CACHE") or pooch.os_cache("soesn")).expanduser()
 
 
 def files_hash(paths: Sequence[Path]) -> str:

@@ -107,8 +107,7 @@ class SOConvESNClassifier(EchoStateClassifier):
     classes_ : (classes,)
     encoder_ : ViewEncoder
     network_ : Committee
-        One CNN for each view. Kept on the CPU, whatever `device` is. Predictions on the CPU use a
-        copy of its weights, taken at the fit.
+        One CNN for each view. Kept on the CPU, whatever `device` is.
     ridge_ : CovarianceReadout or None
     cnn_share_, settings_
         The share and the parameters as they were at the fit. `set_params` does not change them.

@@ -89,8 +89,7 @@ class LeeLooClassifier(EchoStateClassifier):
     classes_ : (classes,)
     encoder_ : EchoStateEncoder
     network_ : MultiscaleCNN
-        Kept on the CPU, whatever `device` is. Predictions on the CPU use a copy of its weights,
-        taken at the fit.
+        Kept on the CPU, whatever `device` is.
     settings_ : dict
         The parameters as they were at the fit. `set_params` does not change them.
 
