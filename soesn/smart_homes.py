@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import f1_score
 
-import soesn
 from soesn import datasets, evaluation
-
-if TYPE_CHECKING:
-    from soesn.lstm import LSTMClassifier
+from soesn.lstm import LSTMClassifier
 
 
 class Block(NamedTuple):
@@ -25,7 +22,7 @@ class Block(NamedTuple):
 
 
 @lru_cache(maxsize=2)
-def blocks(log: "str | datasets.Dataset") -> tuple[Block, Block, Block]:
+def blocks(log: str | datasets.Dataset) -> tuple[Block, Block, Block]:
     """The training, validation and test blocks of a sensor log, or of the one with this name.
 
     Examples
@@ -47,7 +44,7 @@ def blocks(log: "str | datasets.Dataset") -> tuple[Block, Block, Block]:
     return block(train), block(validation), block(test)
 
 
-def trained_lstm(log: str, seed: int, **settings: Any) -> "LSTMClassifier":
+def trained_lstm(log: str, seed: int, **settings: Any) -> LSTMClassifier:
     """An `LSTMClassifier` fitted to the training block of a named log.
 
     The 128 models used last are kept, so a search that returns to a point, or starts where
@@ -57,9 +54,9 @@ def trained_lstm(log: str, seed: int, **settings: Any) -> "LSTMClassifier":
 
 
 @lru_cache(maxsize=128)
-def _trained_lstm(log: str, seed: int, settings: tuple[tuple[str, Any], ...]) -> "LSTMClassifier":
+def _trained_lstm(log: str, seed: int, settings: tuple[tuple[str, Any], ...]) -> LSTMClassifier:
     train = blocks(log)[0]
-    model = soesn.LSTMClassifier(**dict(settings), progress=False, random_state=seed)
+    model = LSTMClassifier(**dict(settings), progress=False, random_state=seed)
     return model.fit(train.X, train.y)
 
 

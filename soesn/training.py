@@ -155,7 +155,7 @@ class Runner:
 
     def __init__(self, network: Network, device: str = "cpu") -> None:
         self._width, self._shortest = sum(network.group_sizes), max(network.kernel_sizes)
-        self.engine: Any = _engine(network, check_device(device))
+        self.engine = _engine(network, check_device(device))
 
     def pack(self, sequences: Sequence[Floats]) -> Any:
         """Prepare sequences for `log_probabilities`. One too short for a filter holds its end."""

@@ -14,7 +14,7 @@ from soesn import CuckooSampler, GreyWolfSampler, ParticleSwarmSampler
 from soesn.search.cuckoo import Schedule, levy_steps
 from soesn.search.landscapes import NAMES, Landscape
 from soesn.search.population import Point
-from soesn.search.space import Axis, from_unit, to_unit
+from soesn.search.space import Axis
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -68,27 +68,28 @@ def proposals(population, number, n=4000):
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from(DISTRIBUTIONS), st.floats(-0.5, 1.5) | st.floats(1 - 1e-15, 1))
 def test_any_position_gives_a_value_that_optuna_accepts(distribution, u):
-    value = from_unit(distribution, u)
+    axis = Axis(distribution)
+    value = axis.value(u)
     optuna.create_trial(params={"x": value}, distributions={"x": distribution}, value=0)
     assert type(value) is type(distribution.low)
-    assert from_unit(distribution, to_unit(distribution, value)) == pytest.approx(value)
+    assert axis.value(axis.position(value)) == pytest.approx(value)
 
 
 def test_values_share_the_interval_evenly():
     u = (np.arange(600) + 0.5) / 600
-    assert np.bincount(from_unit(IntDistribution(0, 5), u)).tolist() == [100] * 6
-    choices = CategoricalDistribution(["a", None, 2])
-    assert from_unit(choices, u).tolist() == ["a"] * 200 + [None] * 200 + [2] * 200
-    np.testing.assert_allclose(to_unit(choices, [None, 2]), [3 / 6, 5 / 6])
-    decades = from_unit(FloatDistribution(1e-3, 1e3, log=True), [[0, 0.5], [2 / 3, 1]])
-    np.testing.assert_allclose(decades, [[1e-3, 1], [10, 1e3]])
+    assert np.bincount([*map(Axis(IntDistribution(0, 5)).value, u)]).tolist() == [100] * 6
+    choices = Axis(CategoricalDistribution(["a", None, 2]))
+    assert [*map(choices.value, u)] == ["a"] * 200 + [None] * 200 + [2] * 200
+    np.testing.assert_allclose([choices.position(None), choices.position(2)], [3 / 6, 5 / 6])
+    decades = Axis(FloatDistribution(1e-3, 1e3, log=True))
+    np.testing.assert_allclose([*map(decades.value, [0, 0.5, 2 / 3, 1])], [1e-3, 1, 10, 1e3])
 
 
 def test_an_endless_range_and_nan_are_refused():
     with pytest.raises(ValueError, match="finite range"):
-        from_unit(FloatDistribution(0, math.inf), 0.5)
+        Axis(FloatDistribution(0, math.inf))
     with pytest.raises(ValueError, match="NaN"):
-        from_unit(FloatDistribution(0, 1), math.nan)
+        Axis(FloatDistribution(0, 1)).value(math.nan)
 
 
 def test_levy_steps_have_the_tail_of_the_stable_law():

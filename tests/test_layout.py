@@ -6,6 +6,9 @@ import subprocess
 import sys
 from graphlib import TopologicalSorter
 
+import numpy as np
+
+import soesn
 from builder import ROOT
 
 PACKAGE = ROOT / "soesn"
@@ -38,6 +41,14 @@ def test_imports_form_no_circle():
     graph = {name: imported(path) for name, path in MODULES.items()}
     order = list(TopologicalSorter(graph).static_order())
     assert order.index("soesn.models.storage") < order.index("soesn.models.base")
+
+
+def test_every_public_name_and_the_covariance_module_import_from_the_package():
+    from soesn import covariance
+
+    assert covariance.log_covariances([np.ones((2, 3))], [np.arange(3)]).shape == (1, 6)
+    names = [getattr(soesn, name).__name__.removeprefix("soesn.") for name in soesn.__all__]
+    assert names == soesn.__all__
 
 
 def test_the_data_and_the_dynamics_import_no_torch():

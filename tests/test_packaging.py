@@ -51,6 +51,14 @@ def test_an_installed_package_reads_its_own_stored_tables(installed, monkeypatch
     assert "msr_action3d" in output
 
 
+def test_conda_is_asked_for_the_same_versions_as_pip():
+    renamed = {"matplotlib": "matplotlib-base", "seaborn": "seaborn-base", "torch": "pytorch-cpu"}
+    bounds = dict(dependency.split(">=") for dependency in PROJECT["dependencies"])
+    wanted = {f"{renamed.get(name, name)}>={version}" for name, version in bounds.items()}
+    listed = yaml.safe_load((ROOT / "environment.yml").read_bytes())["dependencies"]
+    assert wanted - set(map(str, listed)) == set()
+
+
 def test_the_version_and_licence_agree_everywhere():
     citation = yaml.safe_load((ROOT / "CITATION.cff").read_bytes())
     assert (citation["version"], citation["license"]) == (soesn.__version__, PROJECT["license"])

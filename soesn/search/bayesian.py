@@ -26,7 +26,7 @@ from soesn.search.jobs import (
     generator,
     until_finished,
 )
-from soesn.search.space import from_unit, to_unit
+from soesn.search.space import Axis
 
 _N_CANDIDATES = 1000
 
@@ -62,7 +62,7 @@ class Surrogate:
                 values = np.array(params[name], dtype=object)
                 columns += [(values == choice) * np.sqrt(0.5) for choice in distribution.choices]
             else:
-                columns.append(to_unit(distribution, np.asarray(params[name])))
+                columns.append(list(map(Axis(distribution).position, params[name])))
         return np.column_stack(columns).astype(float)
 
 
@@ -103,8 +103,8 @@ class BayesianOptimisation(Optimiser):
         if too_early or job.name in finished or all(trial.value is None for trial in earlier):
             return job
         rng = generator(seed, f"{job.name} candidates")
-        draws = {name: rng.random(_N_CANDIDATES) for name in sorted(space)}
-        candidates = {name: from_unit(space[name], draws[name]) for name in space}
+        draws = {name: rng.random(_N_CANDIDATES).tolist() for name in sorted(space)}
+        candidates = {name: list(map(Axis(space[name]).value, draws[name])) for name in space}
         best = Surrogate(space, earlier).predict(candidates)[2].argmax()
-        params = {name: from_unit(space[name], float(draws[name][best])) for name in space}
+        params = {name: candidates[name][best] for name in space}
         return replace(job, params=params, labels=labels | {"chosen_by": "model"})

@@ -10,7 +10,7 @@ import numpy as np
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
-from soesn.search.space import from_unit
+from soesn.search.space import Axis
 
 Space = Mapping[str, BaseDistribution]
 Finished = Mapping[str, FrozenTrial]
@@ -74,5 +74,5 @@ def generator(seed: int, name: str) -> np.random.Generator:
 def fresh_job(name: str, space: Space, last_epoch: int, seed: int, /, **details: Any) -> Job:
     """A job with random parameters and its own initial weights."""
     rng = generator(seed, name)
-    params = {key: from_unit(space[key], rng.random()) for key in sorted(space)}
+    params = {key: Axis(space[key]).value(rng.random()) for key in sorted(space)}
     return Job(name, params, last_epoch, int(rng.integers(2**31)), **details)

@@ -8,8 +8,6 @@ distribution owns a cell of the interval, so the two end values are as likely as
 from math import exp, isfinite, log
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
@@ -27,6 +25,12 @@ class Axis:
         The distance between neighbouring values; 0 for a continuous distribution.
     choices : tuple or None
         The choices of a categorical distribution, which lie along the axis in their order.
+
+    Examples
+    --------
+    >>> evens = Axis(IntDistribution(2, 8, step=2))
+    >>> evens.value(0.3), evens.position(8)
+    (4, 0.875)
     """
 
     def __init__(self, distribution: BaseDistribution) -> None:
@@ -78,46 +82,3 @@ class Axis:
         if not self.step:
             return 0.0
         return self.step / self.width / (self.value(u) if self.log else 1)
-
-
-def from_unit(distribution: BaseDistribution, u: ArrayLike) -> Any:
-    """The values of `distribution` at positions `u` in [0, 1]. They are always in bounds.
-
-    One position gives a plain Python value. An array gives an array of the same shape: floats,
-    integers, or objects for a categorical distribution.
-
-    Examples
-    --------
-    >>> from_unit(FloatDistribution(1e-5, 0.1, log=True), 1.0)
-    0.1
-    >>> from_unit(IntDistribution(2, 8, step=2), [0.0, 0.3, 0.6, 0.9])
-    array([2, 4, 6, 8])
-    >>> from_unit(CategoricalDistribution(["linear", "rbf"]), 0.7)
-    'rbf'
-    """
-    axis = Axis(distribution)
-    positions = np.asarray(u, dtype=float)
-    if positions.ndim == 0:
-        return axis.value(float(positions))
-    kind = object if axis.choices else int if isinstance(distribution, IntDistribution) else float
-    values = np.fromiter(map(axis.value, positions.ravel().tolist()), kind, positions.size)
-    return values.reshape(positions.shape)
-
-
-def to_unit(distribution: BaseDistribution, value: Any) -> Any:
-    """The position in [0, 1] of a value, or of each of a list or array of values.
-
-    `from_unit` undoes it. A discrete value lies inside its cell, away from the edges.
-
-    Examples
-    --------
-    >>> to_unit(IntDistribution(2, 8, step=2), [2, 8])
-    array([0.125, 0.875])
-    >>> to_unit(CategoricalDistribution(["linear", "rbf"]), "rbf")
-    0.75
-    """
-    axis = Axis(distribution)
-    values = np.asarray(value, dtype=object)
-    if values.ndim == 0:
-        return axis.position(values.item())
-    return np.fromiter(map(axis.position, values.flat), float, values.size).reshape(values.shape)
