@@ -5,7 +5,7 @@ channels:
 dependencies:
   - python=3.11
   - cloudpickle>=3
-  - filelock>=3.12
+  - filelock>=3.14
   - ipykernel>=6.29
   - joblib>=1.4
   - jupyter-book>=1.0.4,<2
@@ -19,7 +19,7 @@ dependencies:
   - papermill>=2.6
   - pip
   - pooch>=1.8
-  - pytorch-cpu>=2.4
+  - pytorch-cpu>=2.4.1
   - safetensors>=0.4
   - scikit-learn>=1.6
   - scipy>=1.12

@@ -79,7 +79,7 @@ def test_a_tuner_and_its_tables_come_back(tmp_path):
         (True, False),
         (1.0, 2.0),
         (b"a", b"\xff"),
-        np.array(["a", "b"], "T"),
+        np.array(["a", "b"], "T" if hasattr(np.dtypes, "StringDType") else "U"),  # numpy 2
         np.array(["1", "01"], object),
     ],
     ids=str,
