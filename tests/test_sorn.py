@@ -110,7 +110,7 @@ def test_only_random_noise_uses_the_seed():
         ({"vigilance": np.nan}, [[1.0]], "vigilance"),
         ({"learning_rate": 2}, [[1.0]], "at most 1"),
         ({"pruning": "lru"}, [[1.0]], "pruning"),
-        ({"distance": "cosine"}, [[1.0]], "'squared' or 'euclidean'"),
+        ({"distance": "cosine"}, [[1.0]], "'squared', 'euclidean'"),
         ({"directed": "no"}, [[1.0]], "directed must be True or False"),
         ({}, [[1.0], [np.nan]], "frame 1 holds NaN"),
         ({}, [[np.inf]], "frame 0 holds infinity"),

@@ -144,7 +144,8 @@ def test_a_later_format_and_an_unknown_class_are_named(path):
     with pytest.raises(ValueError, match="format '3', but this soesn reads formats up to 2"):
         soesn.load(path)
     text = json.dumps(["Popen", ["dict", []]])
-    save_file({}, path, facts | {"model": text, "checksum": storage._checksum(text, {})})
+    arrays = {"0": np.ones(2)}
+    save_file(arrays, path, facts | {"model": text, "checksum": storage._checksum(text, arrays)})
     with pytest.raises(ValueError, match="does not describe a soesn model .*Popen"):
         soesn.load(path)
 
