@@ -4,7 +4,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from soesn import report
+from soesn import EchoStateEncoder, report
 from soesn.results.keys import code_hash, point_key
 
 NOTEBOOK = """
@@ -151,3 +151,13 @@ def test_only_the_published_values_that_are_read_count(hash_of, monkeypatch, bef
     assert hash_of(source) == original
     monkeypatch.setitem(report.published["lee_loo"]["sorn"], "noise", 0.2)
     assert hash_of(source) != original
+
+
+def test_a_fitted_estimator_counts_with_what_it_has_learnt():
+    def reading(encoder):
+        return code_hash(lambda: encoder.scale_)
+
+    one, again, other = (
+        EchoStateEncoder(reservoir=None, normalise=True).fit([[[0.0], [top]]]) for top in (1, 1, 5)
+    )
+    assert reading(one) == reading(again) != reading(other)

@@ -30,8 +30,16 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from soesn import SOConvESNClassifier, datasets, evaluation, plots, preprocessing, report, results
-from soesn.models.multiview import covariance
+from soesn import (
+    SOConvESNClassifier,
+    covariance,
+    datasets,
+    evaluation,
+    plots,
+    preprocessing,
+    report,
+    results,
+)
 
 plots.use_style()
 folds = results.folds(dataset_names)

@@ -70,7 +70,7 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: Sequences) -> Array:
         """The probability of each of `classes_`. No sequence affects another's."""
         check_is_fitted(self)
-        runner = Runner(self.network_, self.device)
+        runner = self._cpu_runner if self.device == "cpu" else Runner(self.network_, self.device)
         scores = []
         for states, ridge_scores in read(self.encoder_, self.ridge_, X):
             cnn_scores = runner.log_probabilities(runner.pack(states))
@@ -144,6 +144,7 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         load_weights(network, state)
         self.classes_, self.encoder_, self.ridge_, self.network_ = classes, encoder, ridge, network
         self.cnn_share_, self.settings_ = self.share(), self.get_params(deep=False)
+        self._cpu_runner = Runner(network)  # Making one takes as long as predicting a recording.
         return self
 
     def share(self) -> float:

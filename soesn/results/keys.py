@@ -156,7 +156,8 @@ def _pairs(items: Iterable[tuple[Any, Any]]) -> list[list[Any]]:
 
 
 def _state(value: Any, name: str) -> dict[str, Any]:
-    if dataclasses.is_dataclass(value):
+    # An estimator may be a dataclass too, but what it has learnt is in none of its fields.
+    if dataclasses.is_dataclass(value) and not hasattr(value, "get_params"):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if not getattr(value, "__dict__", None):
         raise TypeError(

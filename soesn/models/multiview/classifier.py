@@ -107,7 +107,8 @@ class SOConvESNClassifier(EchoStateClassifier):
     classes_ : (classes,)
     encoder_ : ViewEncoder
     network_ : Committee
-        One CNN for each view. Kept on the CPU, whatever `device` is.
+        One CNN for each view. Kept on the CPU, whatever `device` is. Predictions on the CPU use a
+        copy of its weights, taken at the fit.
     ridge_ : CovarianceReadout or None
     cnn_share_, settings_
         The share and the parameters as they were at the fit. `set_params` does not change them.

@@ -89,7 +89,8 @@ class LeeLooClassifier(EchoStateClassifier):
     classes_ : (classes,)
     encoder_ : EchoStateEncoder
     network_ : MultiscaleCNN
-        Kept on the CPU, whatever `device` is.
+        Kept on the CPU, whatever `device` is. Predictions on the CPU use a copy of its weights,
+        taken at the fit.
     settings_ : dict
         The parameters as they were at the fit. `set_params` does not change them.
 
