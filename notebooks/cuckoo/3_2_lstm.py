@@ -214,7 +214,7 @@ report.verdict(
     "lstm-settings-matter",
     outcome,
     f"""The best value clearly beats the worst for
-    {report.on_each(titles, lambda name: f"{len(clear[name])} of the four hyperparameters")}.
+    {report.on_each(titles, lambda name: f"{len(clear[name])} of {len(VALUES)} hyperparameters")}.
     {f"We find no clear effect of {' or '.join(nowhere)} on any dataset." if nowhere else ""}""",
     based_on=[sweeps],
 )

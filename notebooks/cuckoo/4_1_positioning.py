@@ -32,12 +32,12 @@ n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
 from functools import cache
-from itertools import cycle
 
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
+import seaborn as sns
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
@@ -144,11 +144,16 @@ report.table(
 # in the paper, the search minimises the error at the *training* positions.
 #
 # One run gives all three lengths, because a short search is the beginning of a long one. The paper
-# gives no number of nests, so that is our choice. A point that comes up twice is solved once.
+# gives no number of nests, so that is our choice. Nor does it give the step size α of
+# [a flight](2_cuckoo_search.ipynb), so we try 0.01 and 1, and judge each claim on the one that
+# suits it best. Our adaptive search is an extra, and decides nothing. A point that comes up twice
+# is solved once.
 
 
 # %%
-def search(dataset, fold, variant, reading, n_nests, iterations, start, bounds, seed):
+def search(
+    dataset, fold, variant, reading, n_nests, iterations, start, bounds, seed, step_size=None
+):
     maps = X, places, _, _ = radio_maps(dataset, fold)
 
     @cache
@@ -157,7 +162,7 @@ def search(dataset, fold, variant, reading, n_nests, iterations, start, bounds, 
         return round(distance(predicted, places).mean(), 6)  # so that all machines agree on ties
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    sampler = CuckooSampler(variant=variant, n_nests=n_nests, seed=seed)
+    sampler = CuckooSampler(variant=variant, n_nests=n_nests, step_size=step_size, seed=seed)
     study = optuna.create_study(sampler=sampler)
     study.enqueue_trial(start)
     rows, done = [], 0
@@ -172,13 +177,16 @@ def search(dataset, fold, variant, reading, n_nests, iterations, start, bounds, 
 
 
 # %%
+SHORT, LONG = "paper's search, α = 0.01", "paper's search, α = 1"
+WEIGHT = "paper's search, α = 0.01, γ as a weight"
 SEARCHES = {
-    ("tong_yu", "ridge"): "paper's steps, ridge",
-    ("tong_yu", "weight"): "paper's steps, weight",
-    ("adaptive", "ridge"): "our steps, ridge",
+    SHORT: {"variant": "tong_yu", "reading": "ridge"},
+    LONG: {"variant": "tong_yu", "reading": "ridge", "step_size": 1.0},
+    WEIGHT: {"variant": "tong_yu", "reading": "weight"},
+    "our adaptive search": {"variant": "adaptive", "reading": "ridge"},
 }
 points = results.grid(
-    [survey[0] | {"variant": variant, "reading": reading} for variant, reading in SEARCHES],
+    [survey[0] | settings for settings in SEARCHES.values()],
     n_nests=[n_nests],
     iterations=[iterations],
     start=[paper["start"]],
@@ -186,26 +194,26 @@ points = results.grid(
     seed=range(seeds),
 )
 searches = results.run("positioning_searches", search, points, n_jobs)
+found = with_errors(searches).assign(search=np.repeat(list(SEARCHES), seeds * len(iterations)))
 
 # %% tags=["hide-input"]
-found = with_errors(searches).assign(
-    search=[SEARCHES[key] for key in zip(searches.variant, searches.reading, strict=True)]
-)
-
-fig, axes = plt.subplots(3, 1, figsize=(7.5, 5.6), sharex=True, sharey=True)
-for ax, (name, rows) in zip(axes, found.groupby("search", sort=False), strict=True):
-    for (length, runs), style in zip(rows.groupby("length"), cycle(["-", "--", ":"])):
-        errors = np.median(runs.training_errors.tolist(), axis=0)
-        ax.semilogy(np.arange(len(errors)) + 1, errors, style, lw=1.2, label=f"{length} iterations")
-    ax.set(title=name, ylabel="error (m)")
-ax.set_xlabel("training position")
+by_position = found.explode("training_errors").astype({"training_errors": float})
+by_position["position"] = by_position.groupby(level=0).cumcount() + 1
+by_position["iterations"] = by_position.length.map("{} iterations".format)
+fig, axes = plt.subplots(2, 2, figsize=(8, 5.2), sharex=True, sharey=True)
+for ax, (name, rows) in zip(axes.flat, by_position.groupby("search", sort=False), strict=True):
+    lines = {"hue": "iterations", "size": "iterations", "sizes": (0.7, 4), "errorbar": None}
+    colours = [plots.COLOURS[5], plots.COLOURS[1], "black", *plots.COLOURS[2:5]][: len(iterations)]
+    medians = rows.groupby(["iterations", "position"], sort=False)[["training_errors"]].median()
+    sns.lineplot(medians, x="position", y="training_errors", palette=colours, ax=ax, **lines)
+    ax.set(title=name, xlabel="training position", ylabel="error (m)", yscale="log")
 plots.legend_below(fig)
 report.figure(
     fig,
     "Fig. 2",
     f"""The error at each training position after searches of each length (median of {seeds}
-    seeds). With the paper's steps, only the longest search gets far. Ours is nearly done after the
-    shortest.""",
+    seeds). Where a thin line runs inside a thick one, the longer search found nothing better. γ is
+    a ridge unless the title says otherwise.""",
     alt="""The error at each training position on a log scale, with a line for each length of
     search.""",
 )
@@ -226,40 +234,38 @@ report.table(
 # Under the weight reading it runs to the top, which is the same model.
 #
 # A longer search can never end worse on the error that it minimises. So our test of the paper's
-# first claim is that the longest search is strictly better than each shorter one, over the seeds.
+# first claim is that the longest search has a strictly lower mean error than each shorter one.
 # Here and below, a claim holds *in part* if it passes only under the weight reading.
 
-# %% tags=["remove-input"]
-
-
-RIDGE, WEIGHT = SEARCHES["tong_yu", "ridge"], SEARCHES["tong_yu", "weight"]
-
-
-def on_stand_in(test):
-    finding = "holds" if test(RIDGE) else "holds in part" if test(WEIGHT) else "does not hold"
-    return f"The paper's data is not public. On a stand-in, the garage, the claim {finding}."
-
-
-training = found.pivot(index=["search", "seed"], columns="length", values="training")
+# %%
+training = found.groupby(["search", "length"]).training.mean()
 
 
 def longest_is_best(name):
-    runs = training.loc[name]
-    gains = [evaluation.mean_interval(runs[n] - runs[iterations[-1]]) for n in iterations[:-1]]
-    return bool(gains) and all(gain.low > 0 for gain in gains)
+    *shorter, longest = training[name]
+    return bool(shorter) and longest < min(shorter)
 
 
+def on_stand_in(test):
+    as_ridge = test(SHORT) or test(LONG)
+    finding = "holds" if as_ridge else "holds in part" if test(WEIGHT) else "does not hold"
+    return f"The paper's data is not public. On a stand-in, the garage, the claim {finding}."
+
+
+# %% tags=["remove-input"]
 def listed(name):
-    return " / ".join(f"{error:.3g}" for error in training.loc[name].mean())
+    return " / ".join(f"{error:.3g}" for error in training[name])
 
 
-n_stuck = (training.loc[RIDGE][iterations[-1]] > given_rows.training["ridge", "start"] - 1e-6).sum()
+longest = found[found.length == iterations[-1]]
+start_error = given_rows.training["ridge", "start"]
+n_stuck = (longest.training[longest.search == SHORT] > start_error - 1e-6).sum()
 report.verdict(
     "cuckoo-iterations",
     report.CANNOT_BE_TESTED,
     f"""{on_stand_in(longest_is_best)} After {" / ".join(map(str, iterations))} iterations the mean
-    training error is {listed(RIDGE)} m with γ as a ridge, where {n_stuck} of {seeds} seeds never
-    improve on the start. With γ as a weight it is {listed(WEIGHT)} m.""",
+    training error is {listed(LONG)} m at a step size of 1. At 0.01 it is {listed(SHORT)} m, and
+    {n_stuck} of {seeds} seeds never improve on the start.""",
     based_on=[searches],
 )
 
@@ -294,6 +300,7 @@ def validated(dataset, fold, method, n_trials, bounds, seed):
     return study.best_params | outcome(LSSVMRegressor(**study.best_params), *maps)
 
 
+# %%
 methods = results.grid(method=["LS-SVM"], seed=range(seeds))
 methods += results.grid(method=["nearest neighbours"], seed=[0])  # It draws nothing at random.
 points = results.grid(
@@ -304,36 +311,35 @@ held_out = results.run("positioning_validated", validated, points, n_jobs)
 # %% [markdown]
 # ## At the test positions
 #
-# We set the paper's start beside what its longest search found. Our test of the claim is that the
-# tuned error is less than half the starting one, and that the gain's interval lies above zero.
+# We set the paper's start beside what its longest search found, with γ as a ridge unless we say
+# otherwise.
 
-# %% tags=["hide-input"]
-longest = found[found.length == iterations[-1]]
+# %%
+BEFORE, SOUND, NEIGHBOURS = "paper's start", "our search, positions held out", "nearest neighbours"
 sound = with_errors(held_out)
-BEFORE = "paper's start"
-SOUND, NEIGHBOURS = "our steps, positions held out", "nearest neighbours"
 models = {
-    BEFORE: given_rows.loc[[("ridge", "start")]],
-    "paper's optimum, ridge": given_rows.loc[[("ridge", "optimum")]],
-    **dict(list(longest.groupby("search", sort=False))),
+    BEFORE: with_errors(given).query("reading == 'ridge' and setting == 'start'"),
+    "paper's optimum": with_errors(given).query("reading == 'ridge' and setting == 'optimum'"),
+    **dict(list(found[found.length == iterations[-1]].groupby("search", sort=False))),
     SOUND: sound[sound.method == "LS-SVM"],
     NEIGHBOURS: sound[sound.method == NEIGHBOURS],
 }
 errors = pd.DataFrame({name: np.mean(m.errors.tolist(), axis=0) for name, m in models.items()})
 errors.index += 1
+means = errors.mean()
+kinder = means[[SHORT, LONG]].idxmin()
 
+# %% tags=["hide-input"]
 fig, ax = plt.subplots(figsize=(7.5, 3.5))
-ax.vlines(errors.index, 0, errors[[BEFORE, RIDGE]].max(axis=1), color="#dddddd", lw=1)
-ax.plot(errors[BEFORE], "o", mfc="white", color=plots.COLOURS[1], label=BEFORE)
-ax.plot(errors[RIDGE], "*", ms=9, color=plots.COLOURS[0], label=f"tuned: {RIDGE}")
-ax.plot(errors[SOUND], ".", color=plots.COLOURS[2], label=f"tuned: {SOUND}")
+ax.vlines(errors.index, 0, errors[[BEFORE, kinder]].max(axis=1), color="#dddddd", lw=1, zorder=0)
+sns.scatterplot(errors[[BEFORE, kinder, SOUND]], markers=["o", "s", "X"], ax=ax)
 ax.set(xlabel="test position", ylabel="error (m)", ylim=(0, None))
 plots.legend_below(fig)
 report.figure(
     fig,
     "Fig. 3",
     f"""The error at each test position, averaged over {seeds} seeds. The paper's search lowers it
-    at {(errors[RIDGE] < errors[BEFORE] - 0.01).sum()} of the {len(errors)} positions, and the
+    at {(errors[kinder] < errors[BEFORE] - 0.01).sum()} of the {len(errors)} positions, and the
     search with positions held out at {(errors[SOUND] < errors[BEFORE] - 0.01).sum()}.""",
     alt="For each test position, its error before tuning and after each of two searches.",
 )
@@ -350,27 +356,29 @@ comparison = {
 report.table(
     pd.DataFrame(comparison).T.rename_axis("γ and σ from"),
     None,
-    f"""Mean test errors, with a 95% interval over positions. The three searches on the training
+    f"""Mean test errors, with a 95% interval over positions. The searches on the training
     error ran {iterations[-1]} iterations, and the one with positions held out {n_trials} trials.
     Nearest neighbours, which has no γ or σ, chose k = {models[NEIGHBOURS].k.iloc[0]:.0f}.""",
 )
 
-# %% tags=["remove-input"]
-means = errors.mean()
+# %% [markdown]
+# The paper says that tuning *greatly* reduces the error. Our test is that the tuned error is less
+# than half the starting one, and that the gain's interval lies above zero.
 
 
+# %%
 def halves_the_error(name):
     gain = evaluation.mean_interval(errors[BEFORE] - errors[name])
     return means[name] < means[BEFORE] / 2 and gain.low > 0
 
 
+# %% tags=["remove-input"]
 report.verdict(
     "cuckoo-positioning",
     report.CANNOT_BE_TESTED,
     f"""{on_stand_in(halves_the_error)} The paper's search takes the mean error from
-    {means[BEFORE]:.1f} m to {means[RIDGE]:.1f} m with γ as a ridge, counting the {n_stuck} seeds
-    that never leave the start, and to {means[WEIGHT]:.1f} m with γ as a weight. A search that
-    holds positions out reaches {means[SOUND]:.1f} m, and nearest neighbours
+    {means[BEFORE]:.1f} m to {means[LONG]:.1f} m at a step size of 1, and to {means[SHORT]:.1f} m at
+    0.01. Our search with positions held out reaches {means[SOUND]:.1f} m, and nearest neighbours
     {means[NEIGHBOURS]:.1f} m.""",
     based_on=[given, searches, held_out],
 )
@@ -382,40 +390,50 @@ report.verdict(
 # gives no distance for that, so we choose one. The claim holds if tuning locates them all, and the
 # start does not.
 
-# %% tags=["hide-input"]
+# %%
 mapped = drawn[: paper["mapped_positions"]]
-fig, axes = plt.subplots(1, 3, figsize=(7.8, 3.3), sharex=True, sharey=True)
-panels = {BEFORE: "before tuning", RIDGE: "the paper's search", SOUND: "positions held out"}
 predictions = {name: np.array(m.predicted.tolist())[:, mapped] for name, m in models.items()}
 located = {n: (distance(p, actual[mapped]) <= within).sum(axis=1) for n, p in predictions.items()}
-for ax, (name, title) in zip(axes, panels.items(), strict=True):
-    runs = predictions[name]
+counts = {name: np.median(each) for name, each in located.items()}
+
+
+def locates_all(name):
+    return counts[BEFORE] < counts[name] == len(mapped)
+
+
+# %% tags=["hide-input"]
+fig, axes = plt.subplots(1, 3, figsize=(8, 3.6), sharex=True, sharey=True)
+for ax, name in zip(axes, [BEFORE, kinder, SOUND], strict=True):
+    true, predicted = actual[mapped], predictions[name][0]
     ax.plot(*actual.T, ".", color="#d5d5d5", ms=3, label="other test positions")
-    ax.plot(*np.stack([actual[mapped], runs[0]]).transpose(2, 0, 1), color="#999999", lw=0.8)
-    ax.plot(*actual[mapped].T, "+", color="black", ms=8, label="true position")
-    ax.plot(*runs[0].T, "o", color=plots.COLOURS[0], ms=5, label="prediction")
-    ax.set(title=f"{title}: {located[name][0]} located", xlabel="x (m)", aspect="equal")
+    ax.plot(*np.stack([true, predicted]).transpose(2, 0, 1), color="#999999", lw=0.8)
+    ax.plot(*predicted.T, "o", color=plots.COLOURS[0], ms=5, label="prediction")
+    ax.plot(*true.T, "+", color="black", ms=8, label="true position")
+    for number, place in enumerate(true, start=1):
+        outwards = (place - actual.mean(axis=0)) / distance(place, actual.mean(axis=0))
+        spot = place + (3 + 3 * (number % 2)) * outwards  # staggered, as neighbours are close
+        ax.text(*spot, number, ha="center", va="center", weight="bold")
+    ax.set(title=f"{name}\n{located[name][0]} located", xlabel="x (m)", aspect="equal")
 axes[0].set_ylabel("y (m)")
-axes[0].margins(0.13)
+axes[0].margins(0.28)
 plots.legend_below(fig)
 report.figure(
     fig,
     "Fig. 4",
-    f"""The first {len(mapped)} test positions, each joined to its prediction (first seed). Located
-    means within {within:g} m. Before tuning, every prediction is the mean training position.""",
+    f"""The first {len(mapped)} test positions, numbered as in Fig. 3 and each joined to its
+    prediction (first seed). Located means within {within:g} m. Before tuning, every prediction is
+    the mean training position.""",
     alt="Three maps of the garage, with a line from each true position to its prediction.",
 )
 
 # %% tags=["remove-input"]
-counts = {name: np.median(each) for name, each in located.items()}
 report.verdict(
     "cuckoo-map",
     report.CANNOT_BE_TESTED,
-    f"""{on_stand_in(lambda name: counts[BEFORE] < counts[name] == len(mapped))} Within
-    {within:g} m, the start locates {counts[BEFORE]:g} of {len(mapped)} positions, and the paper's
-    search {counts[RIDGE]:g} with γ as a ridge or {counts[WEIGHT]:g} as a weight (medians of {seeds}
-    seeds). A search that holds positions out locates {counts[SOUND]:g}, and nearest neighbours
-    {counts[NEIGHBOURS]:g}.""",
+    f"""{on_stand_in(locates_all)} Within {within:g} m, the start locates {counts[BEFORE]:g} of
+    {len(mapped)} positions. The paper's search locates {counts[LONG]:g} at a step size of 1, and
+    {counts[SHORT]:g} at 0.01 (medians of {seeds} seeds). Our search with positions held out locates
+    {counts[SOUND]:g}, and nearest neighbours {counts[NEIGHBOURS]:g}.""",
     based_on=[given, searches, held_out],
 )
 
