@@ -212,7 +212,7 @@ def contrasts(pairs):
     return pd.DataFrame(lines, columns=["dataset", "label", "gain", "low", "high"])
 
 
-def judge_gain(found):
+def judge_leads(found):
     """On each dataset, a claim about several gains is as strong as the weakest of them."""
     intervals = found.set_index("dataset")[["gain", "low", "high"]].groupby("dataset")
     return report.judge_difference({name: rows.values for name, rows in intervals})
@@ -221,13 +221,9 @@ def judge_gain(found):
 def judge_no_effect(found):
     is_small = (found.gain.abs() <= report.TOLERANCE).groupby(found.dataset).all()
     is_unclear = ((found.low <= 0) & (found.high >= 0)).groupby(found.dataset).all()
-    return (
-        "reproduced"
-        if is_small.all()
-        else "partly"
-        if (is_small | is_unclear).any()
-        else "not reproduced"
-    )
+    if is_small.all():
+        return "reproduced"
+    return "partly" if (is_small | is_unclear).any() else "not reproduced"
 
 
 # %% [markdown]
@@ -271,7 +267,7 @@ if rivals := {v: ({}, {"vigilance": v}) for v in vigilances if v != PAPER["vigil
     leads = contrasts(rivals)
     report.verdict(
         "vigilance",
-        judge_gain(leads),
+        judge_leads(leads),
         f"""Its smallest lead over another vigilance is {listing(leads, -leads.gain)}. Of all
         {len(leads)} leads, {(leads.low > 0).sum()} have an interval above zero. {BASIS}""",
         based_on=[grown, trained],
@@ -283,7 +279,7 @@ by_noise = by_noise[by_noise.noise.isin([0.0, PAPER["noise"]])]
 changed = by_noise.groupby(["dataset", "fold"]).weights.nunique() > 1
 report.verdict(
     "noise",
-    judge_gain(found),
+    judge_leads(found),
     f"""Noise changes accuracy by {listing(found, found.gain)}. It changes the reservoirs'
     weights in {changed.sum()} of {len(changed)} folds. {BASIS}""",
     based_on=[grown, trained],
@@ -316,8 +312,8 @@ for ax, (name, rows) in zip(axes[0], lines.groupby("dataset", sort=False), stric
     plots.intervals(rows, "label", ax=ax, value="gain", xlabel="change in accuracy (points)")
     reached = ax.secondary_yaxis("right")
     reached.set_yticks(range(len(rows)), rows.neurons.map("{:.0f}".format))
-    reached.set_ylabel("mean neurons reached")
     ax.set_title(report.title(name), parse_math=False)
+reached.set_ylabel("mean neurons reached")
 
 
 def size_correlation(name):
@@ -329,8 +325,9 @@ report.figure(
     fig,
     None,
     f"""Paired differences from the paper's settings, with 95% intervals over subjects. The band is
-    the tolerance of 2 points. Over these settings, the rank correlation of accuracy with the number
-    of neurons reached is {report.on_each(dataset_names, size_correlation)}.""",
+    the tolerance of 2 points, and right of each panel is the mean number of neurons reached.
+    Over these settings, the rank correlation of accuracy with that number
+    is {report.on_each(dataset_names, size_correlation)}.""",
     alt="The change in accuracy for each size limit and learning rate, as dots with intervals.",
 )
 

@@ -217,9 +217,9 @@ report.figure(
 )
 
 # %% [markdown]
-# A claim is reproduced if its cell has a star on both datasets, under the first reading and
-# threshold. It is partly reproduced if that cell has a star on one dataset or is above 50 on both,
-# or if the same is true in another row.
+# We judge the row of `reading` and `threshold` first. A claim is reproduced if its cell there has a
+# star on both datasets. It is partly reproduced if, in any row, its cell has a star on one dataset
+# or is above 50 on both.
 
 # %%
 main = reading, f"τ = {threshold:g}"

@@ -92,12 +92,12 @@ outcome = "reproduced" if share and n_commoner < 5 else fallback
 # %% tags=["remove-input"]
 BASIS = "This rests on the literal reading."
 recognised = 100 * msr[msr.actual == "draw circle"]["correct"].mean()
+confused = f"taken for “side boxing” {share:.0f}% of the time, the mistake of rank {n_commoner + 1}"
 report.verdict(
     "draw-circle",
     outcome,
     f"""With {method} under the {protocol} protocol, “draw circle” is recognised {recognised:.0f}%
-    of the time, and taken for “side boxing” {share:.0f}% of the time. Of the {len(shares)} kinds of
-    mistake that occur, {n_commoner} are commoner. {BASIS}""",
+    of the time. It is {confused if share else "never taken for “side boxing”"}. {BASIS}""",
     based_on=[searches],
 )
 

@@ -112,13 +112,14 @@ rows = dict(list(table.groupby(["dataset", "protocol", "method"])))
 rows |= {(name, "paper", "BO"): some for name, some in full_bo.groupby("dataset")}
 optimisers = [per_seed_bo, "ASHA", "PBT", "random"]
 methods = [method for method in ["baseline", *optimisers] if method in set(table.method)]
+judged = [name for name in dataset_names if (name, "paper", "baseline") in rows]
+published = report.published["lee_loo"]["table4"]
 
 # %% [markdown]
 # ## Table 4
 
 # %% tags=["hide-input"]
 titles = {name: report.title(name) for name in dataset_names}
-published = report.published["lee_loo"]["table4"]
 n_runs = seeds_joined * sizes["BO"]
 bo_budget = f"BO has {n_runs} of the paper's {paper_runs} runs."
 if n_runs == paper_runs:
@@ -233,7 +234,6 @@ report.table(
 # What is left for the optimisers is their gain over tuning by hand, on the same people.
 
 # %% tags=["hide-input"]
-judged = [name for name in dataset_names if (name, "paper", "baseline") in rows]
 gains = pd.DataFrame(
     {"dataset": name, "protocol": f"{protocol} protocol", "method": method}
     | evaluation.compare(rows[name, protocol, method], rows[name, protocol, "baseline"])._asdict()
@@ -265,7 +265,9 @@ if judged:
 # ## Verdicts
 #
 # All are under the paper protocol, with BO at its full number of runs. On each dataset, a claim
-# about several pairs of methods is as strong as its weakest pair.
+# about several pairs of methods is as strong as its weakest pair. A published accuracy is compared
+# with our mean on the same splits. Table 4's intervals play no part in that, since they say how the
+# score might change with other test subjects.
 
 
 # %%
