@@ -155,11 +155,13 @@ report.figure(
 # Now we shuffle the order in which SORN meets its training recordings.
 
 # %% tags=["hide-input"]
+shuffled = heatmaps[heatmaps.kind == SHUFFLED].groupby("part").states
+n_changed = sum(len({states.tobytes() for states in runs}) > 1 for _, runs in shuffled)
 report.figure(
     draw(SHUFFLED),
     None,
-    f"""SORN grown on the same recordings in three other orders: the largest difference between the
-    runs is {largest_change(SHUFFLED):.2g}.""",
+    f"""SORN grown on the same recordings in three other orders. The states change for {n_changed}
+    of the {len(PARTS)} body parts.""",
     alt=ALT,
 )
 
