@@ -116,7 +116,7 @@ def _has_long_numbers(body: bytes, decimal: str) -> bool:
     """
     if b"0" * 15 in body.translate(bytes.maketrans(b"123456789" + decimal.encode(), b"0" * 10)):
         return True
-    return any(re.search(rb"%c(?<=[\d.,].)[-+]?0*[1-9]\d" % e, body) for e in b"eE")
+    return any(re.search(rb"%c(?<=[\d.,].)[-+]?0*[1-9]\d" % e, body) for e in b"eE" if e in body)
 
 
 def _parse(body: bytes, header: Header, **options: Any) -> Any:
@@ -182,6 +182,8 @@ def _decimal_mark(
     where: str, body: bytes, header: Header, lines: Sequence[int], roles: Roles
 ) -> str:
     """The mark of the first number that leaves no doubt. `1,234` does, and is not guessed at."""
+    if header.delimiter == "," and b'"' not in body:  # Only a quoted cell could hold a comma.
+        return "."
     # Only where the comma is the decimal mark do files have semicolons and 1.234 for 1234.
     doubtful = ".," if header.delimiter == ";" else ","
     between_cells = len(lines) * (len(header.names) - 1) if header.delimiter == "," else 0
