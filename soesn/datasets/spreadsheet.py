@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -13,7 +13,7 @@ import pandas as pd
 from soesn.checks import MAX_FRAMES
 from soesn.datasets.cells import MIGHT_BE_THOUSANDS, NO_VALUE, Table, column_name, tidy
 from soesn.datasets.dataset import check_size
-from soesn.datasets.files import Location, is_single_file, read_file, walk
+from soesn.datasets.files import File, Location, is_single_file, read_file, walk
 from soesn.datasets.roles import Roles
 
 TABLE_NAMES = r".*\.[ct]sv"
@@ -39,19 +39,26 @@ def read_tables(
     """The rows of a file, or of each in a folder or archive, indexed by their line numbers."""
     if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"{path}: a workbook; pass pandas.read_excel(path) to from_frame")
-    files = [(None, read_file(path))] if is_single_file(path) else walk(path, TABLE_NAMES)
     header = None
-    for inner, file in files:
-        content = file.lines(encoding)
+    for inner, file in _files(path):
+        where, content = file.where, file.lines(encoding)
+        del file  # If its line ends had to change, it is a second copy of the text.
         if not (header and content.startswith(header.top)):
-            header = _find_header(file.where, content, roles)
-        body, lines = _rows(file.where, content, header)
+            header = _find_header(where, content, roles)
+        body, lines = _rows(where, content, header)
         if len(lines) > MAX_FRAMES:
-            _check_lengths(file.where, body, header, roles)
-        mark = decimal or _decimal_mark(file.where, body, header, lines, roles)
+            _check_lengths(where, body, header, roles)
+        mark = decimal or _decimal_mark(where, body, header, lines, roles)
         cells = _cells(body, header, roles, mark)
         cells.index = pd.Index(lines)
-        yield Table(file.where, "line", header.names, cells, mark, decimal is not None, inner)
+        yield Table(where, "line", header.names, cells, mark, decimal is not None, inner)
+
+
+def _files(path: Location) -> Iterator[tuple[PurePosixPath | None, File]]:
+    if is_single_file(path):
+        yield None, read_file(path)
+    else:
+        yield from walk(path, TABLE_NAMES)
 
 
 def _find_header(where: str, content: bytes, roles: Roles) -> Header:
