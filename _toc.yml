@@ -24,6 +24,9 @@ parts:
       - file: notebooks/soconvesn/4_7_search_spaces
       - file: notebooks/soconvesn/4_7_optimisers
       - file: notebooks/soconvesn/4_7_errors
+      - file: notebooks/soconvesn/4_7_readings
+      - file: notebooks/soconvesn/4_7_reservoirs
+      - file: notebooks/soconvesn/4_7_convesn
       - file: notebooks/soconvesn/4_7_comparison
       - file: notebooks/soconvesn/4_8_rehabilitation
       - file: notebooks/soconvesn/5_conclusions

@@ -7,7 +7,8 @@
 # # Two papers on activity recognition, rerun
 #
 # Can a small recurrent network that is never trained tell a wave from a tennis serve? Does a search
-# modelled on cuckoos tune a model better than the usual tools? Two papers say yes.
+# modelled on cuckoos tune a model better than the usual tools? Two papers say so. We
+# reach their figures only in part, and neither method beats the simpler ones that we set beside it.
 #
 # This book rebuilds both from their text, runs their experiments on public data, and sets our
 # results beside theirs. You need not have read either. Each page is a notebook that you can rerun,
@@ -57,40 +58,63 @@ report.figure(
 # {cite:t}`lee2022` grow the reservoirs from the data, tune them by their recurrences, and read them
 # with a small convolutional network. They call it **SO-ConvESN**.
 #
-# Our rebuild falls short of the published accuracy. As we read the paper, its test subjects also
-# chose the model. When they choose nothing, as with a new person, it falls further, and loses to
-# MiniRocket and MultiRocket, two general classifiers that need no tuning.
-#
-# So we built [a stronger reservoir model](../notebooks/beyond/default_model.ipynb), which is the
-# package's default. It needs no tuning either, and scores above both, though it does not quite
-# reach the published figures. Its gain comes from how it measures the body and reads the echoes.
-# The reservoirs themselves add nothing that we can measure.
+# The paper's text can be read in many ways, and the accuracy depends on
+# [the reading](../notebooks/soconvesn/4_7_readings.ipynb). Our main one, the *full-size* reading,
+# is chosen by rules that never look at accuracy. The chapters under the paper's section numbers
+# mostly use the *literal* one, and the *kindest* is the most accurate of all that we tried.
 
 # %% tags=["remove-input"]
-asha = results.read("optimisers").query("method == 'ASHA'")
+table4 = report.published["lee_loo"]["table4"]
+choices = ["distance", "pruning", "pad_to", "rescale", "origin", "remove_mean_pose"]
+crossed = results.read("readings").query("reservoir == 'sorn'")
+by_reading = 100 * crossed.groupby(["dataset", *choices], dropna=False).accuracy.mean()
+spans = {name: f"{by_reading[name].min():.1f}% to {by_reading[name].max():.1f}%" for name in table4}
+report.say(
+    f"""Over {len(by_reading) // len(table4)} readings, and before any search, our rebuild scores
+    {report.on_each(table4, spans.get)}. The paper appears to pick its best epoch and trial on the
+    test set, and those figures do too. Picked on a separate validation set, accuracy is lower."""
+)
+
+asha = results.read("reading_searches")
+full_size = asha.query("reading == 'full-size'")
+literal = results.read("optimisers").query("method == 'ASHA' and protocol == 'paper'")
+sorn_e = results.read("reservoirs").query("reservoirs == 'SORN-E' and protocol == 'paper'")
 peers = results.read("peers")
+PAPER, STRICT = "Picked on the test set", "Test set unseen"
 methods = {
-    "Our rebuild, if the test subjects choose": asha.query("protocol == 'paper'"),
-    "Our rebuild": asha.query("protocol == 'strict'"),
-    "Our default model": results.read("default_model"),
-    "MiniRocket": peers.query("method == 'MiniRocket'"),
-    "MultiRocket": peers.query("method == 'MultiRocket'"),
+    (PAPER, "Full-size reading, with ASHA"): full_size.query("protocol == 'paper'"),
+    (PAPER, "Literal reading, with ASHA"): literal,
+    (PAPER, "Kindest reading, with ASHA"): asha.query("reading == 'kindest'"),
+    (PAPER, "Full-size reading, with SORN-E"): sorn_e,
+    (PAPER, "Literal reading, with SORN-E"): results.read("tuning_sorn_e"),
+    (STRICT, "Full-size reading, with ASHA"): full_size.query("protocol == 'strict'"),
+    (STRICT, "Our default model"): results.read("default_model"),
+    (STRICT, "MiniRocket"): peers.query("method == 'MiniRocket'"),
+    (STRICT, "MultiRocket"): peers.query("method == 'MultiRocket'"),
 }
 headlines = {
-    report.title(name): {"SO-ConvESN, as published": f"{published['ASHA']:.1f}"}
+    report.title(name): {("Published", "SO-ConvESN, with ASHA"): f"{published['ASHA']:.1f}"}
     | {
         method: f"{evaluation.accuracy(rows[rows.dataset == name])}"
         for method, rows in methods.items()
     }
-    for name, published in report.published["lee_loo"]["table4"].items()
+    for name, published in table4.items()
 }
 report.table(
     pd.DataFrame(headlines),
     None,
-    """Accuracy in % on two benchmarks, with [95% intervals over people](protocols.md). In the last
-    four rows the test subjects choose nothing. We designed the default knowing these datasets. The
+    """Accuracy in % on two benchmarks, with [95% intervals over people](protocols.md). ASHA is the
+    paper's best search for the network's settings, and SORN-E is its tuning of the reservoirs.
+    MiniRocket and MultiRocket are general classifiers that need no tuning. The
     [comparison](../notebooks/soconvesn/4_7_comparison.ipynb) has more methods.""",
 )
+
+# %% [markdown]
+# The package's default is [a stronger reservoir model](../notebooks/beyond/default_model.ipynb) of
+# our own, which we designed knowing these datasets. It needs no tuning, and does not quite reach
+# the published figures. Its mean is above both Rockets', but the intervals of its lead over
+# MiniRocket hold zero. Its gain seems to come from how it measures the body and reads the echoes,
+# and not from the reservoirs themselves.
 
 # %% [markdown]
 # ## Tuning by cuckoo search
@@ -102,12 +126,13 @@ report.table(
 lstm = results.read("lstm_searches").query("strategy in ['initial', 'MHO']")
 score = 100 * lstm.query("dataset == 'casas_adlnormal'").groupby("optimiser").accuracy.mean()
 report.say(
-    f"""Tuning does help, on one of the paper's two sensor logs: it takes our network from
-    {score["none"]:.1f}% to {score["cuckoo"]:.1f}%. But random search reaches
-    {score["random"]:.1f}%, and the paper's rival, the Optuna library, reaches
-    {score["TPE"]:.1f}%. Our form of the search
-    [pulls ahead](../notebooks/cuckoo/2_sampler_benchmark.ipynb) only on test functions, where it
-    gets hundreds of trials."""
+    f"""Their search handles whole numbers as they say. On one of their two datasets it raises our
+    network's accuracy from {score["none"]:.1f}% to {score["cuckoo, textbook step"]:.1f}%, and on
+    the other it brings no clear gain. At the one step size that we ran, it does not beat its rival,
+    the Optuna library, which reaches {score["TPE"]:.1f}%. Random search reaches
+    {score["random"]:.1f}%. Our own variant [pulls ahead of
+    Optuna](../notebooks/cuckoo/2_sampler_benchmark.ipynb) only on test functions, where it gets
+    hundreds of trials."""
 )
 
 # %% [markdown]

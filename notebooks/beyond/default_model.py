@@ -6,8 +6,8 @@
 # %% [markdown]
 # # A stronger model
 #
-# As published, SO-ConvESN [loses to MiniRocket](../soconvesn/4_7_comparison.ipynb) once the test
-# subjects choose nothing. Can a reservoir model earn the paper's figures on strict terms?
+# Our rebuild of SO-ConvESN [loses to MiniRocket](../soconvesn/4_7_comparison.ipynb) once its epoch
+# is chosen on a validation set. Can a reservoir model earn the paper's figures on strict terms?
 #
 # This page describes `SOConvESNClassifier()` with its default settings, scores it, and takes it
 # apart. It has one set of defaults for every dataset, and needs no search.

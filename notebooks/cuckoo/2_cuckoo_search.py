@@ -312,9 +312,10 @@ NAMES = {
 }
 shown = rounding.replace({"method": NAMES}).rename(columns={"method": "search"})
 medians = shown.groupby(["search", "kind"], sort=False)[["error", "repeats"]].median()
+in_order = shown.search.unique(), shown.kind.unique()
 columns = {
-    "median error": medians.error.map("{:.2g}".format).unstack(sort=False),
-    "repeated trials (%)": medians.repeats.round().unstack(sort=False),
+    "median error": medians.error.map("{:.2g}".format).unstack().loc[in_order],
+    "repeated trials (%)": medians.repeats.round().unstack().loc[in_order],
 }
 report.table(
     pd.concat(columns, axis=1),

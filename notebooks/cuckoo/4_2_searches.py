@@ -271,7 +271,8 @@ over_optuna = pd.DataFrame(
     for name, title in titles.items()
     for strategy, lead in zip(STRATEGIES, leads(name, optimiser), strict=True)
 )
-by_optimiser = over_optuna.set_index(["dataset", "search", "optimiser"]).lead.unstack(sort=False)
+by_optimiser = over_optuna.pivot(index=["dataset", "search"], columns="optimiser", values="lead")
+by_optimiser = by_optimiser.loc[list(titles.values()), over_optuna.optimiser.unique()]
 report.table(
     by_optimiser.rename(columns=NAMES),
     None,

@@ -13,8 +13,8 @@
 # We run it under [both protocols](../../book/protocols.md). Then we change one thing at a time, to
 # see what explains the distance from the paper.
 #
-# **In short:** we reach the published figure on Florence3D, and fall far short on MSR-Action3D. As
-# we read the paper, its reservoirs cost accuracy.
+# This page rests on [the literal reading](4_7_readings.ipynb) of the paper. Under it we reach the
+# published figure on Florence3D, and fall far short on MSR-Action3D.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -161,6 +161,7 @@ def ablation(dataset, fold, protocol, seed, variant, settings, n_epochs):
 
 points = [run | {"variant": v, "settings": variants[v]} for v in variants for run in runs]
 ablations = results.run("ablations", ablation, points, n_jobs, varies=["accuracy"])
+ablations["variant"] = ablations.variant.replace({"as published": "the literal reading"})
 
 # %% tags=["hide-input"]
 summary = evaluation.summarise(ablations, by=["dataset", "variant", "protocol"])
@@ -189,24 +190,25 @@ ablated = dict(list(ablations.groupby(["dataset", "protocol", "variant"])))
 
 
 def change(name, variant):
-    before, after = ablated[name, "strict", "as published"], ablated[name, "strict", variant]
+    before, after = ablated[name, "strict", "the literal reading"], ablated[name, "strict", variant]
     return f"{evaluation.compare(after, before):+.1f}"
 
 
 report.table(
     pd.DataFrame({titles[n]: {v: change(n, v) for v in list(variants)[1:]} for n in titles}),
     None,
-    "Points gained over the model as published, under the strict protocol, with 95% intervals.",
+    "Points gained over the literal reading, under the strict protocol, with 95% intervals.",
 )
 
 # %% [markdown]
 # - **The reservoirs cost accuracy.** The same CNN does better on the bare coordinates, on both
 #   datasets.
-# - **Self-organization does not help.** On MSR-Action3D random reservoirs are clearly better than
-#   SORN's, and letting SORN reach its full size closes about half of that gap. On Florence3D we
-#   cannot tell them apart.
+# - **Under this reading, self-organization does not help.** On MSR-Action3D random reservoirs are
+#   clearly better than SORN's, and switching off the pruning closes about half of that gap. On
+#   Florence3D we cannot tell them apart. [A later page](4_7_reservoirs.ipynb) asks this question of
+#   more people, and under other readings.
 # - **The information is there, but hard to read.** The states are small and nearly collinear.
-#   Whitening full-size reservoirs wins most of the loss back.
+#   Whitening the unpruned reservoirs wins most of the loss back.
 # - **Mean pose and padding cut both ways.** Each helps on MSR-Action3D, and neither on Florence3D.
 #
 # The paper's spectral radius is a further cost on MSR-Action3D, which [§4.4](4_4_tuning.ipynb)
@@ -247,21 +249,23 @@ report.say(
 # %% [markdown]
 # ## Verdict
 #
-# The hand-tuned model decides. Padding and pruning are readings of the paper that one could take
-# otherwise, so either can earn a "partly". The other variants are not the paper's model.
+# The hand-tuned model decides. Any [other reading](4_7_readings.ipynb) of the paper can earn a
+# "partly".
 
 # %% tags=["remove-input"]
 if judged := [name for name in dataset_names if name in published]:
     ours = {name: evaluation.accuracy(tuned[name, "paper"]).mean for name in judged}
-    readings = [
-        {name: evaluation.accuracy(ablated[name, "paper", variant]).mean for name in judged}
-        for variant in ("literal padding", "no pruning")
-    ]
+    crossed = results.read("readings").query("reservoir == 'sorn'")
+    choices = ["distance", "pruning", "pad_to", "rescale", "origin", "remove_mean_pose"]
+    by_reading = crossed.groupby(["dataset", *choices], dropna=False).accuracy.mean()
+    kindest = 100 * by_reading.groupby("dataset").max()[judged]
     report.verdict(
         "baseline-accuracy",
-        report.judge_accuracy(ours, published, readings),
-        f"Under the paper protocol we get {report.on_each(ours, lambda n: f'{ours[n]:.1f}%')}.",
-        based_on=[baseline, ablations],
+        report.judge_accuracy(ours, published, [kindest]),
+        f"Under the paper protocol we get {report.on_each(ours, lambda n: f'{ours[n]:.1f}%')}."
+        " This rests on the literal reading. With no tuning, the most accurate reading gives "
+        f"{report.on_each(ours, lambda n: f'{kindest[n]:.1f}%')}.",
+        based_on=[baseline],
     )
 
 # %% [markdown]

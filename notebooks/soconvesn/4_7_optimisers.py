@@ -267,17 +267,22 @@ if judged:
 # All are under the paper protocol, with BO at its full number of runs. On each dataset, a claim
 # about several pairs of methods is as strong as its weakest pair. A published accuracy is compared
 # with our mean on the same splits. Table 4's intervals play no part in that, since they say how the
-# score might change with other test subjects.
-
+# score might change with other test subjects. ASHA has also been run under
+# [two other readings](4_7_readings.ipynb), which can earn its accuracy a "partly".
 
 # %%
+asha = results.read("reading_searches").query("protocol == 'paper'")
+by_reading = 100 * asha.pivot_table("accuracy", "dataset", "reading")
+other_readings = {"ASHA": [by_reading[reading][judged] for reading in by_reading]}
+
+
 def accuracies(method):
     return {name: evaluation.accuracy(rows[name, "paper", method]).mean for name in judged}
 
 
 def judge_accuracy(method):
     theirs = {name: published[name][method] for name in judged}
-    return report.judge_accuracy(accuracies(method), theirs)
+    return report.judge_accuracy(accuracies(method), theirs, other_readings.get(method, []))
 
 
 def lead(name, method, other):
@@ -315,6 +320,9 @@ if judged:
         evidence = (
             f"We get {report.on_each(judged, percent.get)}. {BUDGETS.get(method, '')} {BASIS}"
         )
+        if method == "ASHA":
+            kindest = report.on_each(judged, lambda name: f"{by_reading.kindest[name]:.1f}%")
+            evidence += f" Under the kindest reading we get {kindest}."
         claim = f"{method.lower()}-accuracy"
         report.verdict(claim, judge_accuracy(method), evidence, based_on=[searches])
     for claim, pairs in PAIRS.items():

@@ -13,92 +13,119 @@
 #
 # ## The accuracy
 #
-# We come near the published accuracy only on Florence3D, and only when the test subjects choose the
-# model. On people who [choose nothing](../../book/protocols.md), the model does far worse.
+# We come near the published accuracy on Florence3D, if the test subjects pick the epoch and the
+# trial, as the paper's appear to. On MSR-Action3D a gap remains under
+# [every reading of the paper](4_7_readings.ipynb) that we tried. The table shows how much of that
+# gap each explanation covers.
 
 # %% tags=["remove-input"]
 import pandas as pd
 
 from soesn import evaluation, report, results
 
-NAMES = ["msr_action3d", "florence3d"]
-ablations = results.read("ablations").query("protocol == 'strict'")
-asha = results.read("optimisers").query("method == 'ASHA'")
-by_hand = results.read("baseline")
+table4 = report.published["lee_loo"]["table4"]
+NAMES = list(table4)
 
 
-def lead(rows, others):
-    return {
-        report.title(name): format(
-            evaluation.compare(rows[rows.dataset == name], others[others.dataset == name]), "+.1f"
-        )
-        for name in NAMES
-    }
+def mean_of(rows):
+    return 100 * rows.groupby("dataset").accuracy.mean()[NAMES]
 
 
-def variant(name):
-    return lead(ablations[ablations.variant == name], ablations.query("variant == 'as published'"))
-
-
-strict, paper = "protocol == 'strict'", "protocol == 'paper'"
-changes = {
-    "The test subjects choose": lead(asha.query(paper), asha.query(strict)),
-    "ASHA, not tuning by hand": lead(asha.query(strict), by_hand.query(strict)),
-    "SORN never prunes": variant("no pruning"),
-    "The mean pose is removed": variant("mean pose removed"),
-    "Random reservoirs": variant("random reservoirs"),
-    "No reservoir": variant("no reservoir"),
+asha = results.read("reading_searches")
+steps = {
+    "Published, with ASHA": pd.Series({name: table4[name]["ASHA"] for name in NAMES}),
+    "Our kindest reading": mean_of(asha.query("reading == 'kindest'")),
+    "Our full-size reading": mean_of(asha.query("reading == 'full-size' and protocol == 'paper'")),
+    "The same, picked on a validation set": mean_of(asha.query("protocol == 'strict'")),
 }
+ladder = pd.DataFrame(steps).T
 report.table(
-    pd.DataFrame(changes).T.rename_axis("One change"),
+    ladder.round(1).rename(columns=report.title).rename_axis(columns=None),
     None,
-    """The protocol and the reservoirs move the score, and the optimiser hardly does. Points of
-    accuracy gained over the paper's model under the strict protocol, with 95% intervals. The first
-    two rows come from [the searches](4_7_optimisers.ipynb), and the rest from
-    [one fixed setting](4_7_baseline.ipynb).""",
+    """Accuracy in % after a search by ASHA. From the first row to the second is what we cannot
+    explain. From the second to the third is the reading, and from the third to the last is the
+    effect of picking on the test set.""",
+)
+cited = report.published["lee_loo"]["table5"]["ConvESN"]
+report.say(
+    f"""The unexplained part on MSR-Action3D may have nothing to do with SORN.
+    [ConvESN, from its public recipe](4_7_convesn.ipynb), also falls short there: it scores
+    {mean_of(results.read("convesn"))["msr_action3d"]:.1f}% where the paper cites {cited}%."""
 )
 
 # %% [markdown]
 # ## Self-organization
 #
 # SORN is fast, and it is deterministic: the same recordings in the same order give the same
-# reservoir. A seed does that for a random reservoir too. More to SORN's credit, reservoirs grown
-# from shuffled recordings still [resemble each other](4_6_reproducibility.ipynb) far more than
-# random ones do, and a spectral radius below 1 provably makes them forget their start.
+# reservoir. A seed does that for a random reservoir too. More to SORN's credit, a spectral radius
+# below 1 provably makes its reservoirs forget their start. Under the literal reading, reservoirs
+# grown from shuffled recordings also [resemble each other](4_6_reproducibility.ipynb) far more than
+# random ones do.
 #
-# At the paper's settings it buys no accuracy. Random reservoirs do clearly better on
-# MSR-Action3D, and the same CNN with no reservoir at all does better on both datasets.
-#
+# We find no gain in accuracy from it. Whether there is a loss depends on the reading.
+
+# %% tags=["remove-input"]
+others = results.read("reservoirs_other_splits")
+others["fold"] = 3 * others.split + others.action_set
+is_full_size = others.reading.map(lambda reading: reading["distance"] == "euclidean")
+
+
+def lead(rows, rival):
+    sorn, other = (rows[rows.reservoirs == kind] for kind in ("SORN", rival))
+    return f"{evaluation.compare(sorn, other):+z.1f} points"
+
+
+full_size, kindest = others[is_full_size], others[~is_full_size]
+report.say(
+    f"""Over [{others.split.nunique()} splits of MSR-Action3D](4_7_reservoirs.ipynb), SORN minus
+    random reservoirs is {lead(full_size, "random")} under the full-size reading, and
+    {lead(kindest, "random")} under the kindest. SORN minus the same CNN with no reservoir at all is
+    {lead(full_size, "none")} and {lead(kindest, "none")}. The brackets hold 95% intervals."""
+)
+
+# %% [markdown]
 # ## Recurrence analysis
 #
 # Recurrence plots do show the order in a reservoir's states. But their longest line,
-# $L_\mathrm{max}$, is not a measure of stability. It rises when the states shrink, when they
-# saturate, and when recordings are [padded](4_5_explainability.ipynb). Taking its highest value
-# [can pick](4_4_tuning.ipynb) a reservoir that never forgets its start. Test the echo state
-# property directly.
+# $L_\mathrm{max}$, is a poor measure of stability. It rises when the states shrink, when they
+# saturate, and when recordings are [padded](4_5_explainability.ipynb). At some thresholds, taking
+# its highest value [picks](4_4_tuning.ipynb) a reservoir that never forgets its start. Test the
+# echo state property directly.
 
 # %% tags=["remove-input"]
-tuned = evaluation.summarise(results.read("tuning_sorn_e"), ["dataset"]).set_index("dataset")
+stated = report.published["lee_loo"]["reservoir"]
+sweep = results.read("tuning_accuracy")
+at_stated_scaling = sweep.input_scaling == sweep.dataset.map(stated["input_scaling"])
+untuned = sweep[at_stated_scaling & (sweep.spectral_radius == stated["spectral_radius"])]
+reservoirs = results.read("reservoirs").query("protocol == 'paper'")
+pairs = {
+    "literal": (mean_of(untuned), mean_of(results.read("tuning_sorn_e"))),
+    "full-size": [mean_of(reservoirs[reservoirs.reservoirs == k]) for k in ("SORN", "SORN-E")],
+}
+moves = {
+    reading: report.on_each(NAMES, {n: f"from {old[n]:.1f}% to {new[n]:.1f}%" for n in NAMES}.get)
+    for reading, (old, new) in pairs.items()
+}
 report.say(
-    f"""Tuning the two scales is still worth doing. With that direct test as a guard, the tuned
-    model scores {report.on_each(NAMES, lambda name: f"{tuned.accuracy[name]:.1f}%")} under the
-    paper protocol. On MSR-Action3D that is well above the paper's fixed scales, whose spectral
-    radius is too high for these reservoirs."""
+    f"""With that direct test as a guard, tuning the two scales (SORN-E) can be worth doing. Under
+    the literal reading it takes the accuracy {moves["literal"]}. Under the full-size reading it
+    goes {moves["full-size"]}."""
 )
 
 # %% [markdown]
 # ## The optimisers
 #
-# We do not find the paper's ranking. Letting the test subjects choose is worth far more than the
-# choice of optimiser. The real merit of successive halving (ASHA) here is its cost: it
-# [trains the fewest epochs](4_7_optimisers.ipynb) by far, and on new people it does about as well
-# as the others.
+# We find part of the paper's ranking. Bayesian optimisation, at its full budget, does beat
+# population-based training. Successive halving (ASHA) is not the best. Its merit here is its cost:
+# it [trains the fewest epochs](4_7_optimisers.ipynb) by far, and on new people it does about as
+# well as the others. Picking on the test set is worth more than the choice of optimiser. We have
+# compared the optimisers only under the literal reading.
 #
 # ## What could make us wrong
 #
-# We had the paper's text, and not its code or images. [Our readings](../../book/gaps.md) of the
-# gaps may differ from the authors'. The two that matter most are in the table above: how SORN
-# prunes, and whether each recording's mean pose was removed.
+# We had the paper's text, and not its code or images. The authors may have read
+# [the gaps](../../book/gaps.md) in a way that we did not think of, and we ran most chapters under
+# one reading only.
 #
 # Ten people are also few. Most differences of two or three points are within our intervals, and so
 # are most of the differences that the paper reports.
@@ -119,7 +146,7 @@ report.say(
 #
 # ## If you use this model
 #
-# - Hold out whole people, and let them choose nothing.
+# - Hold out whole people, and choose nothing by their scores.
 # - Start from the stronger model, `SOConvESNClassifier()`, and not from `paper(...)`.
 #   [One notebook](../beyond/own_data.ipynb) runs it on your own recordings.
 # - Run a simple baseline and MultiRocket beside it.

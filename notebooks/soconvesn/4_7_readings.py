@@ -1,0 +1,510 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
+# %% [markdown]
+# # 4.7 Does the result depend on how the paper is read?
+#
+# We rebuilt SO-ConvESN from the text of {cite:t}`lee2022`, and in several places that text can be
+# read in two ways. If our accuracy falls short of theirs, the cause may be that we chose the wrong
+# way. So on this page we do not choose. We run every combination of the six choices that matter
+# most, and then try the other choices one at a time.
+#
+# We call one combination a *reading* of the paper.
+
+# %% tags=["parameters"]
+profile = "paper"  # or "quick"
+dataset_names = ["msr_action3d", "florence3d"]
+n_epochs = 64
+longer_epochs = 300  # as in ConvESN
+thresholds = [0.1, 0.3, 1.0]  # for the recurrence measures
+asha_configurations = 64
+seeds = 2
+n_jobs = 1
+
+# %%
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+
+from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results, rqa, search
+
+plots.use_style()
+folds = results.folds(dataset_names)
+if profile == "quick":
+    dataset_names, folds = dataset_names[-1:], results.folds(dataset_names[-1:])[:2]
+    n_epochs, longer_epochs, seeds = min(n_epochs, 2), min(longer_epochs, 4), min(seeds, 1)
+    thresholds, asha_configurations = thresholds[-1:], min(asha_configurations, 2)
+
+# %% [markdown]
+# ## Six choices
+#
+# | Choice | First way | Second way |
+# |---|---|---|
+# | Distance | Euclidean | squared |
+# | Pruning | none | idle nodes are pruned |
+# | Padding | zeros, up to the longest recording | none |
+# | Eq. 11 | one range for all the weights | one range for each coordinate |
+# | Origin | the hips in each frame | one point for the whole recording |
+# | Mean pose | kept | removed |
+#
+# The text calls [SORN's](3_2_1_sorn.ipynb) distance Euclidean, but Eq. 4 prints a square, with
+# which the same vigilance allows far fewer nodes. SORN is said to prune nodes that have no edge,
+# and also to stop at $N$ nodes, which pruning usually keeps it from reaching. §4.2 pads the
+# recordings, and does not say whether the CNN then reads the padding.
+#
+# Eq. 11 rescales the nodes by a minimum and a maximum, without saying over what they are taken.
+# §4.2 finds the mean of the hips "for each skeleton sequence". The paper never mentions the mean
+# pose, but [the public code of ConvESN](4_7_convesn.ipynb) removes it beside the steps that the
+# paper lists.
+#
+# Two readings have names in this book.
+#
+# - The **full-size reading** takes the first way in every row. It follows from three rules, none of
+#   which looks at accuracy. We do what the text states. We take the smallest departure that gives
+#   every reservoir its stated $N$ neurons. Elsewhere we take the plainest meaning.
+# - The **literal reading** takes the second way in the first three rows: Eq. 4 and the pruning as
+#   they are printed, and no padding. It is what `SOConvESNClassifier.paper(...)` does by default,
+#   and what the other pages of this part use unless they say otherwise.
+
+# %%
+options = {
+    "distance": ["euclidean", "squared"],
+    "pruning": [None, "idle"],
+    "pad_to": ["longest", None],
+    "rescale": ["matrix", "coordinate"],
+    "origin": ["frame", "recording"],
+    "remove_mean_pose": [False, True],
+}
+full_size = {name: ways[0] for name, ways in options.items()}
+literal = full_size | {"distance": "squared", "pruning": "idle", "pad_to": None}
+
+# %% [markdown]
+# ## Every combination
+#
+# The CNN has one fixed setting from the paper's range. Scores follow the
+# [paper protocol](../../book/protocols.md), in which the test subjects choose the epoch. Random
+# reservoirs are the control. Only the padding, the origin and the mean pose affect them, so they
+# have eight readings.
+
+
+# %%
+def paper_model(data, **settings):
+    scaling = report.published["lee_loo"]["reservoir"]["input_scaling"].get(data.name, 0.1)
+    fixed = {"input_scaling": scaling, "n_filters": 128, "learning_rate": 0.002}
+    return SOConvESNClassifier.paper(data.skeleton, **fixed | settings)
+
+
+def score(dataset, fold, seed, **settings):
+    data = datasets.load(dataset)
+    return evaluation.evaluate(paper_model(data, **settings), data, fold, "paper", seed)
+
+
+# %%
+inputs = {name: options[name] for name in ["pad_to", "origin", "remove_mean_pose"]}
+readings = results.grid(reservoir="sorn", **options) + results.grid(reservoir="random", **inputs)
+runs = results.grid(folds, seed=range(seeds), n_epochs=n_epochs)
+points = [run | reading for reading in readings for run in runs]
+crossed = results.run("readings", score, points, n_jobs, varies=["accuracy"])
+
+# %% [markdown]
+# We describe a reading by six flags, each true where it takes the second way. `curve` has a row for
+# each dataset and reading, with its mean accuracy and that of its control.
+
+
+# %%
+def flagged(table):
+    """The table with each choice as a flag: does the row take the second way?"""
+    choices = [name for name in options if name in table]
+    return table.assign(**{c: [way == options[c][1] for way in table[c]] for c in choices})
+
+
+def mean_accuracy(rows, choices):
+    return 100 * flagged(rows).groupby(["dataset", *choices]).accuracy.mean()
+
+
+grown, random = crossed.query("reservoir == 'sorn'"), crossed.query("reservoir == 'random'")
+curve = mean_accuracy(grown, options).reset_index()
+curve = curve.join(mean_accuracy(random, inputs).rename("control"), on=["dataset", *inputs])
+curve = curve.sort_values(["dataset", "accuracy"], ignore_index=True)
+curve["place"] = curve.groupby("dataset").cumcount() + 1
+
+# %% tags=["hide-input"]
+SECOND_WAYS = {
+    "distance": "squared distance",
+    "pruning": "idle nodes pruned",
+    "pad_to": "no padding",
+    "rescale": "Eq. 11 by coordinate",
+    "origin": "one origin a recording",
+    "remove_mean_pose": "mean pose removed",
+}
+table4 = report.published["lee_loo"]["table4"]
+curves = {name: curve[curve.dataset == name] for name in dataset_names}
+
+
+def matching(table, reading):
+    """The rows of a flagged table that follow a reading."""
+    flags = flagged(pd.DataFrame([reading], dtype=object))
+    return table.merge(flags[[name for name in flags if name in table]])
+
+
+def draw_curve(name):
+    rows = curves[name]
+    fig, (top, bottom) = plt.subplots(2, figsize=(7.5, 4.6), sharex=True, height_ratios=[2.2, 1])
+    kinds = {"accuracy": "SORN", "control": "random reservoirs"}
+    dots = rows.melt("place", list(kinds), "reservoir", "score").replace({"reservoir": kinds})
+    look = {"palette": [plots.COLOURS[0], plots.COLOURS[-1]], "markers": ["o", "X"], "s": 24}
+    sns.scatterplot(dots, x="place", y="score", hue="reservoir", style="reservoir", ax=top, **look)
+    if name in table4:
+        line = {"color": "#333333", "lw": 1}
+        top.axhline(table4[name]["baseline"], ls="--", label="published, by hand", **line)
+        top.axhline(table4[name]["ASHA"], ls=":", label="published, with ASHA", **line)
+    named = {"literal reading": (literal, 3), "full-size reading": (full_size, 2)}
+    for label, (reading, colour) in named.items():
+        place = matching(rows, reading).place.item()
+        for ax in (top, bottom):
+            ax.axvline(place, color=plots.COLOURS[colour], lw=5, alpha=0.4, zorder=0, label=label)
+    taken = rows.melt("place", list(options), "choice").query("value")
+    taken["choice"] = pd.Categorical(taken.choice.map(SECOND_WAYS), SECOND_WAYS.values())
+    sns.scatterplot(taken, x="place", y="choice", marker="s", s=26, color="#333333", ax=bottom)
+    top.set(ylabel="accuracy (%)", title=plots.literal(report.title(name)))
+    bottom.set(
+        xlabel="readings, from the least accurate to the most", ylabel=None, ylim=(5.6, -0.6)
+    )
+    plots.legend_below(fig, ncols=3)
+    report.figure(
+        fig,
+        None,
+        f"""A specification curve for {report.literal(report.title(name))}. Each column is one
+        reading, and its squares mark the choices in which it departs from the full-size reading.
+        The accuracy runs from {rows.accuracy.min():.1f}% to {rows.accuracy.max():.1f}%.""",
+        alt="The accuracy of every reading in rising order, above a grid that marks its choices.",
+    )
+
+
+for name in dataset_names:
+    draw_curve(name)
+
+
+# %% tags=["remove-input"]
+def on_each(finding):
+    return report.on_each(dataset_names, finding)
+
+
+def accuracy_of(reading):
+    return on_each(lambda name: f"{matching(curves[name], reading).accuracy.item():.1f}%")
+
+
+between_seeds = flagged(grown).groupby(["dataset", *options, "seed"]).accuracy.mean()
+seed_sd = 100 * np.sqrt(
+    between_seeds.groupby(["dataset", *options]).var().groupby("dataset").mean()
+)
+ahead = (curve.accuracy > curve.control).groupby(curve.dataset).sum()
+report.say(
+    f"""The literal reading scores {accuracy_of(literal)}. The full-size reading scores
+    {accuracy_of(full_size)}. SORN is more accurate than its random control in
+    {on_each(lambda name: f"{ahead[name]} of {len(curves[name])} readings")}."""
+)
+if seeds > 1:
+    report.say(
+        f"""Each dot is a mean of {seeds} seeds. The standard deviation between seeds is
+        {on_each(lambda name: f"{seed_sd[name]:.1f} points")}, so neighbouring readings cannot be
+        told apart."""
+    )
+
+# %% [markdown]
+# ## Which choices matter?
+#
+# For each choice we compare the half of the readings that take the second way with the half that
+# take the first. The two halves agree in everything else, and are scored on the same people.
+
+
+# %%
+def effect(rows, choice):
+    runs = flagged(rows).assign(seed=range(len(rows)))  # every run counts as a repeat of its fold
+    return evaluation.compare(runs[runs[choice]], runs[~runs[choice]])
+
+
+effects = pd.DataFrame(
+    {"dataset": name, "choice": choice, **effect(grown[grown.dataset == name], choice)._asdict()}
+    for choice in options
+    for name in dataset_names
+)
+
+# %% tags=["hide-input"]
+titled = effects.assign(
+    dataset=effects.dataset.map(report.title), way=effects.choice.map(SECOND_WAYS)
+)
+fig, ax = plt.subplots(figsize=(7, 3.3))
+plots.intervals(titled, "way", "dataset", ax, value="mean", xlabel="change in accuracy (points)")
+ax.axvline(0, color="#333333", lw=1)
+plots.legend_below(fig)
+largest = titled.loc[titled["mean"].abs().groupby(effects.dataset).idxmax()]
+report.figure(
+    fig,
+    None,
+    "What the second way changes, on average over the other five choices, with 95% intervals over "
+    "the test subjects. "
+    + " ".join(
+        f"On {report.literal(row.dataset)} the largest effect is that of “{row.way}”, which "
+        f"{'gains' if row.mean > 0 else 'loses'} {abs(row.mean):.1f} points."
+        for row in largest.itertuples()
+    ),
+    alt="The effect of each of six choices on each dataset, as a dot on its interval.",
+)
+
+# %% [markdown]
+# ## Which readings agree with the paper's other facts?
+#
+# The paper reports more than accuracies. Its reservoirs have $N$ neurons, and §4.5 gives the
+# longest diagonal line $L_\mathrm{max}$ and the laminarity LAM of one body part's
+# [recurrence plot](3_2_2_recurrence.ipynb). The authors' own reading must give all three.
+#
+# We count the neurons in every fold. For the recurrence measures we take the right arm in the first
+# fold's training recordings, joined end to end. The paper does not state its threshold, so we try
+# several.
+
+
+# %%
+def reservoir_sizes(dataset, fold, **reading):
+    data = datasets.load(dataset)
+    train = data.subset(data.splits()[fold][0])
+    graphs = paper_model(data, **reading).make_encoder(seed=0).fit(train.X).sorns_.values()
+    return {
+        "stated": max(sorn.n_nodes for sorn in graphs),
+        "neurons": [len(sorn.centroids_) for sorn in graphs],
+        "edges": [sorn.edges_.sum() // 2 for sorn in graphs],
+    }
+
+
+def recurrences(dataset, thresholds, **reading):
+    data = datasets.load(dataset)
+    train = data.subset(data.splits()[0][0])
+    encoder = paper_model(data, **reading).make_encoder(seed=0).fit(train.X)
+    inputs = encoder.inputs(train.X)["right_arm"]
+    states = np.concatenate(encoder.reservoirs_["right_arm"].run_all(inputs))
+    return [{"n_states": len(states), **rqa(states, tau).as_dict()} for tau in thresholds]
+
+
+# %%
+graphs = {name: ways for name, ways in options.items() if name != "rescale"}
+sizes = results.run("reading_sizes", reservoir_sizes, results.grid(folds, **graphs), n_jobs)
+points = results.grid(dataset=dataset_names, thresholds=[thresholds], **options)
+measures = results.run("reading_recurrences", recurrences, points, n_jobs)
+
+# %% [markdown]
+# A reading agrees on $N$ if every reservoir of every fold reaches it. It agrees on $L_\mathrm{max}$
+# if that is at least the published value at some threshold, since a lower threshold could then
+# bring it down to that value. It agrees on LAM if that comes within 0.0001 of the published value,
+# or passes it.
+
+# %%
+stated = report.published["lee_loo"]["reservoir"]
+sizes["N"] = sizes.neurons.map(min) == sizes.stated
+measures["L_max"] = measures.l_max >= measures.dataset.map(stated["l_max"])
+measures["LAM"] = measures.lam >= measures.dataset.map(stated["lam"]) - 0.0001
+
+on_size = flagged(sizes).groupby(["dataset", *graphs])["N"].all()
+on_plot = flagged(measures).groupby(["dataset", *options])[["L_max", "LAM"]].any()
+facts = curve.join(on_size, on=["dataset", *graphs]).join(on_plot, on=["dataset", *options])
+facts["all three"] = facts[["N", "L_max", "LAM"]].all(axis=1)
+
+# %% tags=["remove-input"]
+agreeing = facts[facts["all three"]]
+counts = (
+    facts.groupby("dataset", sort=False)[["N", "L_max", "LAM", "all three"]]
+    .sum()
+    .loc[dataset_names]
+)
+spans = agreeing.groupby("dataset").accuracy.agg(
+    lambda each: f"{each.min():.1f} to {each.max():.1f}"
+)
+report.table(
+    counts.assign(**{"Accuracy of those (%)": spans})
+    .rename(index=report.title)
+    .rename_axis("Dataset"),
+    None,
+    f"How many of the {len(facts) // len(dataset_names)} readings agree with each reported fact.",
+)
+
+
+def always(rows):
+    """The choices that all these readings make in the first way."""
+    first_ways = {
+        "distance": "the Euclidean distance",
+        "pruning": "no pruning",
+        "pad_to": "padding",
+        "rescale": "one range in Eq. 11",
+        "origin": "an origin in each frame",
+        "remove_mean_pose": "the mean pose",
+    }
+    return " and ".join(way for choice, way in first_ways.items() if not rows[choice].any())
+
+
+needs = {fact: always(facts[facts[fact]]) for fact in ("N", "L_max") if facts[fact].any()}
+symbols = {"N": "$N$", "L_max": "$L_\\mathrm{max}$"}
+at_full_size = matching(flagged(sizes), full_size).edges.explode()
+report.say(
+    " ".join(
+        f"Every reading that agrees on {symbols[f]} has {ways}."
+        for f, ways in needs.items()
+        if ways
+    )
+    + f""" Full size has a price, since SORN then stops before it has linked many nodes. Under the
+    full-size reading the median reservoir has {at_full_size.median():g} edges, and
+    {(at_full_size == 0).sum()} of {len(at_full_size)} have none, and so no memory."""
+)
+
+# %% [markdown]
+# ## The other choices, one at a time
+#
+# The remaining choices each change the full-size reading in one place.
+
+
+# %%
+def rearranged(body, parts):
+    """The skeleton under another reading of the body parts."""
+    if parts == "three joints a limb":
+        limbs = ["left_arm", "right_arm", "left_leg", "right_leg"]
+        return replace(body, **{limb: getattr(body, limb)[:3] for limb in limbs})
+    if parts == "head in the trunk":
+        return replace(body, trunk=body.trunk + body.head, head=())
+    if parts == "three hips":
+        return replace(body, hips=sorted({*body.hips, body.trunk[0]}))
+    return body
+
+
+def score_variant(dataset, fold, seed, settings, parts="usual", shuffled=False):
+    data = datasets.load(dataset)
+    train, test = data.splits()[fold]
+    if shuffled:
+        train = np.random.default_rng(seed).permutation(train)
+    n_neurons = 9 * len(data.skeleton.left_arm)  # N stays as the paper states it
+    data = replace(data, skeleton=rearranged(data.skeleton, parts))
+    model = paper_model(data, n_neurons=n_neurons, **settings)
+    return evaluation.evaluate(model, data, (train, test), "paper", seed)
+
+
+# %%
+usual = full_size | {"n_epochs": n_epochs}
+variants = {
+    "Eq. 11 takes one range for each node": {"settings": usual | {"rescale": "node"}},
+    "Every node with no edge is pruned": {"settings": usual | {"pruning": "all"}},
+    "Edges have a direction": {"settings": usual | {"directed": True}},
+    "SORN sees the recordings shuffled": {"settings": usual, "shuffled": True},
+    "The head is part of the trunk": {"settings": usual, "parts": "head in the trunk"},
+    "The spine is a third hip": {"settings": usual, "parts": "three hips"},
+    "A limb has three joints": {"settings": usual, "parts": "three joints a limb"},
+    "Training is as long as ConvESN's": {"settings": usual | {"n_epochs": longer_epochs}},
+}
+already_so = [("msr_action3d", "three hips"), ("florence3d", "three joints a limb")]
+plans = [
+    (label, run | variant)
+    for label, variant in variants.items()
+    for run in results.grid(folds, seed=range(seeds))
+    if (run["dataset"], variant.get("parts")) not in already_so
+]
+labels, points = zip(*plans, strict=True)
+single = results.run("reading_variants", score_variant, points, n_jobs, varies=["accuracy"])
+single["variant"] = labels
+
+# %% tags=["hide-input"]
+deeper = results.read("hidden_layer").merge(pd.DataFrame(runs))
+changed = pd.concat([single, deeper.assign(variant="The CNN has a hidden layer")])
+reference = dict(list(matching(flagged(grown), full_size).groupby("dataset")))
+changes = {label: {} for label in changed.variant}
+for (label, name), rows in changed.groupby(["variant", "dataset"], sort=False):
+    changes[label][report.title(name)] = f"{evaluation.compare(rows, reference[name]):+z.1f}"
+report.table(
+    pd.DataFrame(changes).T.rename_axis("Change"),
+    None,
+    """Points gained over the full-size reading, with 95% intervals over the test subjects. A dash
+    means that the dataset is read that way already. The hidden layer is trained on
+    [ConvESN's page](4_7_convesn.ipynb).""",
+)
+
+# %% [markdown]
+# ## What gap remains?
+#
+# The paper's best figures come from a search by ASHA, so we run [that search](4_7_optimisers.ipynb)
+# at the paper's budget on two readings. One is the full-size reading. The other is the *kindest*:
+# the most accurate of the curve above, on each dataset.
+#
+# The test subjects have chosen the kindest reading, as they then choose the trial and the epoch.
+# Its score is thus a generous bound on what these readings can give, and no estimate for new
+# people.
+
+
+# %%
+def tune_by_asha(dataset, fold, protocol, seed, reading, settings, n_configurations, n_epochs):
+    """`reading` is only the name under which the table lists these settings."""
+    data = datasets.load(dataset)
+    spaces = report.published["lee_loo"]["search_spaces"]
+    space = spaces.get(dataset, spaces["msr_action3d"])
+    space = space | {"learning_rate": tuple(space["learning_rate"])}
+    asha = search.ASHA(n_configurations=n_configurations, n_epochs=n_epochs)
+    model = paper_model(data, **settings)
+    return evaluation.evaluate(model, data, fold, protocol, seed, asha, space)
+
+
+# %%
+best = curve.groupby("dataset").tail(1).set_index("dataset")
+kindest = {
+    name: {choice: ways[int(best[choice][name])] for choice, ways in options.items()}
+    for name in dataset_names
+}
+budget = results.grid(runs, n_configurations=asha_configurations)
+points = results.grid(
+    budget, reading="full-size", settings=[full_size], protocol=["paper", "strict"]
+)
+points += [
+    run | {"reading": "kindest", "settings": kindest[run["dataset"]], "protocol": "paper"}
+    for run in budget
+]
+searches = results.run("reading_searches", tune_by_asha, points, n_jobs, varies=["accuracy"])
+
+# %% tags=["remove-input"]
+tuned = {
+    key: evaluation.accuracy(rows)
+    for key, rows in searches.groupby(["dataset", "reading", "protocol"], sort=False)
+}
+columns = {}
+for name in dataset_names:
+    published = {"Published": f"{table4[name]['ASHA']:.2f}"} if name in table4 else {}
+    columns[report.title(name)] = published | {
+        f"The {reading} reading, {protocol} protocol": f"{interval}"
+        for (dataset, reading, protocol), interval in tuned.items()
+        if dataset == name
+    }
+report.table(
+    pd.DataFrame(columns),
+    None,
+    f"""Accuracy in % after a search by ASHA, as a mean of {seeds} seeds. The intervals say how far
+    it might move with other people. The published figures are for these same people, so it is the
+    means that should be compared with them.""",
+)
+lines = []
+for name in dataset_names:
+    ways = [f"“{SECOND_WAYS[choice]}”" for choice in options if best[choice][name]]
+    line = f"""- On {report.literal(report.title(name))}, the kindest reading departs from the
+        full-size one in {", ".join(ways) or "nothing"}."""
+    if name in table4:
+        gap = table4[name]["ASHA"] - tuned[name, "kindest", "paper"].mean
+        side = "below" if gap > 0 else "above"
+        line += f" With ASHA it ends {abs(gap):.1f} points {side} the published figure."
+    lines.append(" ".join(line.split()))
+report.say("\n".join(lines))
+
+# %% [markdown]
+# ## Rerun this page
+#
+# The line under each experiment gives its cost from nothing. The quick profile runs every reading
+# on two folds, for two epochs.
+#
+# ```bash
+# make run NB=soconvesn/4_7_readings ARGS="-p profile quick"
+# ```

@@ -1,0 +1,283 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
+# %% [markdown]
+# # 4.7 Does self-organization help?
+#
+# {cite:t}`lee2022` replace ConvESN's random reservoirs by ones that SORN grows from the data, and
+# then tune those by recurrence analysis, which gives SORN-E. They never run the same network with
+# and without these steps. We do, and ask three questions:
+#
+# 1. Are SORN's reservoirs more accurate than random ones?
+# 2. Are they more accurate than no reservoir at all?
+# 3. Is SORN-E more accurate than SORN at the paper's fixed scales?
+#
+# MSR-Action3D's standard split tests only five people, which is too few to settle such questions.
+# So we add other splits of its ten people, and a third dataset, UTKinect. The model follows
+# [the full-size reading](4_7_readings.ipynb) of the paper, in which every reservoir has the stated
+# number of neurons, except where we name another.
+
+# %% tags=["parameters"]
+profile = "paper"  # or "quick"
+dataset_names = ["msr_action3d", "florence3d", "utkinect"]
+reading = {"distance": "euclidean", "pruning": None, "pad_to": "longest"}
+kind_reading = {"distance": "squared", "rescale": "coordinate", "remove_mean_pose": True}
+n_splits = 10  # other splits of MSR-Action3D's people
+n_epochs = 64
+seeds = 2
+n_jobs = 1
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+
+from soesn import RecurrenceTuner, SOConvESNClassifier, datasets, evaluation, plots, report, results
+
+plots.use_style()
+folds = results.folds(dataset_names)
+if profile == "quick":
+    dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[-1:]
+    n_splits, n_epochs, seeds = min(n_splits, 1), min(n_epochs, 3), min(seeds, 1)
+
+# %% [markdown]
+# ## Four models
+#
+# The models differ only in their reservoirs. The random ones have SORN's size, input scaling and
+# spectral radius. With none, the CNN reads the joints' coordinates. SORN-E chooses both scales for
+# each body part [from its training recordings](4_4_tuning.ipynb). All four have the same CNN, at
+# one fixed setting from the paper's range.
+
+
+# %%
+def make_model(data, reservoirs, **settings):
+    scaling = report.published["lee_loo"]["reservoir"]["input_scaling"].get(data.name, 0.1)
+    fixed = {"input_scaling": scaling, "n_filters": 128, "learning_rate": 0.002}
+    kinds = {
+        "SORN": {"reservoir": "sorn"},
+        "SORN-E": {"reservoir": "sorn", "tuner": RecurrenceTuner()},
+        "random": {"reservoir": "random"},
+        "none": {"reservoir": None},
+    }
+    return SOConvESNClassifier.paper(data.skeleton, **fixed | kinds[reservoirs] | settings)
+
+
+def standard_split(dataset, fold, protocol, seed, reservoirs, reading, n_epochs):
+    data = datasets.load(dataset)
+    model = make_model(data, reservoirs, n_epochs=n_epochs, **reading)
+    return evaluation.evaluate(model, data, fold, protocol, seed)
+
+
+# %% [markdown]
+# Every dataset is run under the [paper protocol](../../book/protocols.md), in which the test
+# subjects choose the epoch. The paper's two benchmarks are also run under the strict protocol, in
+# which a validation set chooses it.
+
+# %%
+table4 = report.published["lee_loo"]["table4"]
+kinds = ["SORN", "SORN-E", "random", "none"]
+models = {"reservoirs": kinds, "reading": [reading], "n_epochs": n_epochs}
+benchmarks = [fold for fold in folds if fold["dataset"] in table4]
+runs = results.grid(folds, protocol="paper") + results.grid(benchmarks, protocol="strict")
+points = results.grid(runs, seed=range(seeds), **models)
+standard = results.run("reservoirs", standard_split, points, n_jobs, varies=["accuracy"])
+
+# %% [markdown]
+# ## Other splits of MSR-Action3D
+#
+# We divide the ten people at random into two groups of five. Each group is tested once while the
+# other trains, so that after every two splits everyone has been tested equally often. Each split
+# has its own seed, and is run on all three action sets.
+#
+# The full-size reading is one of the least accurate on this dataset. To be fair to SORN, we also
+# run these splits under the *kindest* reading, which was the most accurate of all on the standard
+# split.
+
+
+# %%
+def other_split(dataset, split, action_set, seed, reservoirs, reading, n_epochs):
+    data = datasets.load(dataset)
+    members = np.union1d(*data.splits()[action_set])
+    people = np.random.default_rng(split // 2).permutation(np.unique(data.subjects))
+    tested = np.isin(data.subjects[members], people[split % 2 :: 2])
+    model = make_model(data, reservoirs, n_epochs=n_epochs, **reading)
+    return evaluation.evaluate(model, data, (members[~tested], members[tested]), "paper", seed)
+
+
+# %%
+splits = [{"split": split, "seed": split} for split in range(n_splits)]
+both_readings = models | {"reading": [reading, {"pruning": None, "pad_to": None} | kind_reading]}
+points = results.grid(splits, dataset="msr_action3d", action_set=range(3), **both_readings)
+others = results.run("reservoirs_other_splits", other_split, points, n_jobs, varies=["accuracy"])
+
+# %% [markdown]
+# ## The accuracies
+
+# %%
+OTHER, KINDEST = "MSR-Action3D, other splits", "MSR-Action3D, other splits, kindest reading"
+tidy = pd.concat(
+    [
+        standard.assign(test=standard.dataset.map(report.title)),
+        others.assign(
+            test=[OTHER if used == reading else KINDEST for used in others.reading],
+            fold=3 * others.split + others.action_set,
+            protocol="paper",
+        ),
+    ]
+)
+rows = dict(list(tidy.groupby(["protocol", "test", "reservoirs"], sort=False)))
+accuracies = {key: evaluation.accuracy(group) for key, group in rows.items()}
+
+# %% tags=["remove-input"]
+lines = {
+    (protocol, test): {kind: f"{accuracies[protocol, test, kind]}" for kind in kinds}
+    for protocol, test, _ in sorted(rows, key=lambda key: key[0])
+}
+report.table(
+    pd.DataFrame(lines)
+    .T.rename(columns={"none": "no reservoir"})
+    .rename_axis(["Protocol", "Tested on"]),
+    None,
+    "Accuracy in % with each kind of reservoir, with 95% intervals over the test subjects.",
+)
+
+# %% [markdown]
+# Those intervals are wide because some people are much harder to recognise than others. That is the
+# same for all four models, so a paired difference on the same people takes it out.
+#
+# ## The differences
+
+# %%
+questions = [("SORN", "random"), ("SORN", "none"), ("SORN-E", "SORN")]
+tests = tidy.test.unique()
+leads = {
+    (test, first, second): evaluation.compare(
+        rows["paper", test, first], rows["paper", test, second]
+    )
+    for first, second in questions
+    for test in tests
+}
+
+# %% tags=["hide-input"]
+names = {"random": "random reservoirs", "none": "no reservoir"}
+differences = pd.DataFrame(
+    {"test": test, "question": f"{first} minus {names.get(second, second)}", **lead._asdict()}
+    for (test, first, second), lead in leads.items()
+)
+fig, ax = plt.subplots(figsize=(7, 3.6))
+plots.intervals(differences, "question", "test", ax, value="mean", xlabel="percentage points")
+ax.axvline(0, color="#333333", lw=1)
+plots.legend_below(fig, ncols=2)
+report.figure(
+    fig,
+    None,
+    """Paired differences in accuracy under the paper protocol, with 95% intervals over the test
+    subjects. To the right of zero, the first model is the more accurate one.""",
+    alt="For each of three comparisons, a dot on an interval for each dataset, around a zero line.",
+)
+
+
+# %% tags=["remove-input"]
+def answer(first, second):
+    places = {
+        OTHER: "the other splits of MSR-Action3D",
+        KINDEST: "the other splits under the kindest reading",
+    }
+    found = {"clearly more accurate": [], "clearly less accurate": [], "not clearly different": []}
+    for test in tests:
+        lead = leads[test, first, second]
+        finding = list(found)[0 if lead.low > 0 else 1 if lead.high < 0 else 2]
+        found[finding].append(f"on {places.get(test, report.literal(test))}")
+    sentences = []
+    for finding, at in found.items():
+        if len(at) == len(tests):
+            sentences.append(f"In every test it is {finding}.")
+        elif at:
+            sentences.append(
+                f"It is {finding} {', '.join(at[:-1])}{' and ' * (len(at) > 1)}{at[-1]}."
+            )
+    return f"**{first} against {names.get(second, second)}.** {' '.join(sentences)}"
+
+
+report.say("\n".join(f"{n}. {answer(*question)}" for n, question in enumerate(questions, start=1)))
+numbers = differences.assign(lead=[f"{lead:+z.1f}" for lead in leads.values()])
+numbers = numbers.pivot(index="test", columns="question", values="lead")
+report.table(
+    numbers.loc[tests, differences.question.unique()].rename_axis("Tested on"),
+    None,
+    "The same differences in percentage points. One is clear if its interval does not hold zero.",
+)
+
+# %% [markdown]
+# ## How much does the split matter?
+
+# %% tags=["hide-input"]
+on_msr = tidy[
+    (tidy.dataset == "msr_action3d") & (tidy.protocol == "paper") & (tidy.test != KINDEST)
+]
+by_split = on_msr.fillna({"split": -1}).groupby(["reservoirs", "split"], sort=False).accuracy.mean()
+by_split = (100 * by_split).reset_index().replace({"reservoirs": names})
+by_split["split"] = np.where(by_split.split < 0, "the standard split", "another split")
+fig, ax = plt.subplots(figsize=(7, 2.9))
+order = ["the standard split", "another split"]
+sns.stripplot(
+    by_split,
+    x="accuracy",
+    y="reservoirs",
+    hue="split",
+    hue_order=order,
+    dodge=True,
+    jitter=False,
+    ax=ax,
+)
+ax.axvline(table4["msr_action3d"]["baseline"], color="#333333", ls="--", lw=1, label="published")
+ax.set(xlabel="accuracy (%)", ylabel=None)
+plots.legend_below(fig)
+grown = by_split.query("reservoirs == 'SORN' and split == 'another split'").accuracy
+report.figure(
+    fig,
+    None,
+    f"""Accuracy on MSR-Action3D for each split of its people, as a mean over the action sets. On
+    the other splits, the model with SORN scores from {grown.min():.1f}% to {grown.max():.1f}%. The
+    published figure is that of the hand-tuned model on the standard split.""",
+    alt="For each kind of reservoir, a row of dots with one dot for each split.",
+)
+
+# %% [markdown]
+# ## Verdict
+#
+# The paper's own claim is an accuracy: that of the Baseline column in its Table 4, whose reservoirs
+# come from SORN-E. We compare it on the standard splits, under the paper protocol. The paper also
+# tuned its CNN by hand, while ours has one fixed setting. SORN-E has also been run
+# [under the literal reading](4_4_tuning.ipynb), which can earn a "partly".
+
+# %%
+judged = [name for name in dataset_names if name in table4]
+ours = {name: accuracies["paper", report.title(name), "SORN-E"].mean for name in judged}
+published = {name: table4[name]["baseline"] for name in judged}
+literal = 100 * results.read("tuning_sorn_e").groupby("dataset").accuracy.mean()[judged]
+
+# %% tags=["remove-input"]
+if judged:
+    report.verdict(
+        "sorn-e-accuracy",
+        report.judge_accuracy(ours, published, [literal]),
+        f"""With full-size reservoirs tuned by SORN-E, and the CNN at one fixed setting, the model
+        scores {report.on_each(judged, lambda name: f"{ours[name]:.1f}%")}. Under the literal
+        reading it scores {report.on_each(judged, lambda name: f"{literal[name]:.1f}%")}.""",
+        based_on=[standard],
+    )
+
+# %% [markdown]
+# ## Rerun this page
+#
+# The line under each experiment gives its cost from nothing. `reading` takes any settings of the
+# paper's model, so the second command asks the same questions under the literal reading.
+#
+# ```bash
+# make run NB=soconvesn/4_7_reservoirs ARGS="-p profile quick"
+# make run NB=soconvesn/4_7_reservoirs ARGS="-p profile quick -y 'reading: {pad_to: null}'"
+# ```
