@@ -19,11 +19,20 @@ def figures(label):
 @pytest.mark.parametrize(
     ("label", "table", "condition"),
     [
-        ("Our rerun, paper protocol", "optimisers", "method == 'ASHA' and protocol == 'paper'"),
-        ("Our rerun, strict protocol", "optimisers", "method == 'ASHA' and protocol == 'strict'"),
-        ("**Our default model**", "default_model", "seed < 5"),
-        ("MiniRocket", "peers", "method == 'MiniRocket'"),
-        ("MultiRocket", "peers", "method == 'MultiRocket'"),
+        (
+            "Full-size reading with ASHA, paper protocol",
+            "reading_searches",
+            "reading == 'full-size' and protocol == 'paper'",
+        ),
+        ("Kindest reading with ASHA, paper protocol", "reading_searches", "reading == 'kindest'"),
+        (
+            "Full-size reading with ASHA, strict protocol",
+            "reading_searches",
+            "reading == 'full-size' and protocol == 'strict'",
+        ),
+        ("**Our default model**, strict protocol", "default_model", "seed < 5"),
+        ("MiniRocket, strict protocol", "peers", "method == 'MiniRocket'"),
+        ("MultiRocket, strict protocol", "peers", "method == 'MultiRocket'"),
     ],
 )
 def test_headlines_equal_the_stored_results(label, table, condition, monkeypatch):
@@ -33,8 +42,16 @@ def test_headlines_equal_the_stored_results(label, table, condition, monkeypatch
     assert figures(label) == [f"{stored[name]:.1f}" for name in NAMES]
 
 
+def test_the_range_of_the_readings_equals_the_stored_results(monkeypatch):
+    monkeypatch.setenv("SOESN_STORED", str(ROOT / "book/results"))
+    rows = results.read("readings").query("reservoir == 'sorn'")
+    choices = ["distance", "pruning", "pad_to", "rescale", "origin", "remove_mean_pose"]
+    means = 100 * rows.groupby(["dataset", *choices], dropna=False).accuracy.mean()
+    assert figures(f"All {len(means) // 2} readings with no search, paper protocol") == [
+        f"{means[name].min():.1f} to {means[name].max():.1f}" for name in NAMES
+    ]
+
+
 def test_the_published_headline_is_the_papers():
     table = report.published["lee_loo"]["table4"]
-    assert figures("SO-ConvESN with ASHA, as published") == [
-        f"{table[n]['ASHA']:.1f}" for n in NAMES
-    ]
+    assert figures("SO-ConvESN with ASHA, published") == [f"{table[n]['ASHA']:.1f}" for n in NAMES]
