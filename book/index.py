@@ -8,7 +8,8 @@
 #
 # Can a small recurrent network that is never trained tell a wave from a tennis serve? Does a search
 # modelled on cuckoos tune a model better than the usual tools? Two papers say so. We
-# reach their figures only in part, and neither method beats the simpler ones that we set beside it.
+# reach their figures only in part, and on the papers' own tasks neither method beats the best of
+# the simpler ones that we set beside it.
 #
 # This book rebuilds both from their text, runs their experiments on public data, and sets our
 # results beside theirs. You need not have read either. Each page is a notebook that you can rerun,
@@ -61,7 +62,7 @@ report.figure(
 # The paper's text can be read in many ways, and the accuracy depends on
 # [the reading](../notebooks/soconvesn/4_7_readings.ipynb). Our main one, the *full-size* reading,
 # is chosen by rules that never look at accuracy. The chapters under the paper's section numbers
-# mostly use the *literal* one, and the *kindest* is the most accurate of all that we tried.
+# mostly use the *literal* one, and the *kindest* is the most accurate of those that we crossed.
 
 # %% tags=["remove-input"]
 table4 = report.published["lee_loo"]["table4"]
@@ -80,7 +81,7 @@ full_size = asha.query("reading == 'full-size'")
 literal = results.read("optimisers").query("method == 'ASHA' and protocol == 'paper'")
 sorn_e = results.read("reservoirs").query("reservoirs == 'SORN-E' and protocol == 'paper'")
 peers = results.read("peers")
-PAPER, STRICT = "Picked on the test set", "Test set unseen"
+PAPER, STRICT = "Picked on the test set", "Not picked on it"
 methods = {
     (PAPER, "Full-size reading, with ASHA"): full_size.query("protocol == 'paper'"),
     (PAPER, "Literal reading, with ASHA"): literal,
@@ -123,15 +124,17 @@ report.table(
 # two models of a smart home.
 
 # %% tags=["remove-input"]
-lstm = results.read("lstm_searches").query("strategy in ['initial', 'MHO']")
-score = 100 * lstm.query("dataset == 'casas_adlnormal'").groupby("optimiser").accuracy.mean()
+lstm = results.read("lstm_searches").query("dataset == 'casas_adlnormal'")
+score = 100 * lstm.groupby(["strategy", "optimiser"]).accuracy.mean()
+theirs = "cuckoo, textbook step"
 report.say(
-    f"""Their search handles whole numbers as they say. On one of their two datasets it raises our
-    network's accuracy from {score["none"]:.1f}% to {score["cuckoo, textbook step"]:.1f}%, and on
-    the other it brings no clear gain. At the one step size that we ran, it does not beat its rival,
-    the Optuna library, which reaches {score["TPE"]:.1f}%. Random search reaches
-    {score["random"]:.1f}%. Our own variant [pulls ahead of
-    Optuna](../notebooks/cuckoo/2_sampler_benchmark.ipynb) only on test functions, where it gets
+    f"""Their search handles whole numbers as they say. On one of their two datasets, tuning all
+    four settings with it raises our network's accuracy from {score["initial", "none"]:.1f}% to
+    {score["MHO", theirs]:.1f}%. On the other it brings no clear gain. At the one step size that we
+    ran, it does not beat its rival, the Optuna library, which reaches {score["MHO", "TPE"]:.1f}%.
+    Tuning only the two continuous settings, it reaches {score["CHO", theirs]:.1f}% and Optuna
+    {score["CHO", "TPE"]:.1f}%. Our own variant
+    [passes Optuna on test functions](../notebooks/cuckoo/2_sampler_benchmark.ipynb), once it gets
     hundreds of trials."""
 )
 

@@ -97,7 +97,7 @@ def test_a_classifier_and_its_encoder_agree_on_defaults(model):
 
 @pytest.mark.parametrize("name", ["views", "face_front", "cnn_share", "mirror", "augment"])
 def test_the_papers_model_refuses_a_setting_of_ours(name):
-    with pytest.raises(ValueError, match=name):
+    with pytest.raises(ValueError, match=f"{name}.* belong to our own model"):
         SOConvESNClassifier.paper(**{name: None})
 
 

@@ -395,7 +395,7 @@ report.verdict(
     outcome,
     f"""In our LSTM, the paper's tuned settings reach
     {report.on_each(titles, lambda n: f"{reached[n]} of the {len(published)} stated accuracies")}.
-    Ours minus the paper's runs from {-shortfall.max(axis=None):+.1f} to
+    Our accuracies differ from the paper's by {-shortfall.max(axis=None):+.1f} to
     {-shortfall.min(axis=None):+.1f} points.""".replace("-", "−"),
     based_on=[borrowed],
 )

@@ -68,6 +68,8 @@ cuckoos = results.run("cuckoo_soconvesn", cuckoo, points, n_jobs, varies=["accur
 # %%
 stored = results.read("optimisers")
 others = stored[stored.seed < seeds].merge(pd.DataFrame(folds))
+bo = others.method == "BO"  # Each seed has only some of the paper's runs, and is named for them.
+others.loc[bo, "method"] = "BO-" + others["size"][bo].astype(str)
 table = pd.concat([others, cuckoos.assign(method="cuckoo")])
 rows = dict(list(table.groupby(["dataset", "protocol", "method"], sort=False)))
 

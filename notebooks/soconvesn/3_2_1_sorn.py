@@ -409,8 +409,9 @@ report.verdict(
     "reservoir-size",
     outcome,
     f"""Under the full-size reading, {full_size.full.sum()} of {len(full_size)} reservoirs reach
-    that size. Under the literal reading {literal.full.sum()} do, and they have
-    {literal.nodes.min()} to {literal.nodes.max()} neurons.""",
+    that size. We chose that reading so that they would, so it cannot confirm the claim. Under the
+    literal reading {literal.full.sum()} do, and the sizes range from {literal.nodes.min()} to
+    {literal.nodes.max()} neurons.""",
     based_on=[sizes],
 )
 report.say(

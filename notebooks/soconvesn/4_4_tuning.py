@@ -403,13 +403,16 @@ report.table(
 )
 guarded = choices[choices.require_echo_state]
 safe = " and ".join(always_passes.index[always_passes]) or "none of our thresholds"
+failures = ", and ".join(
+    f"{(~rows.echo_state).sum()} of its {len(rows)} choices among radii from {lowest:g} up do not"
+    for lowest, rows in as_written.groupby(as_written.radii.map(min))
+)
 report.verdict(
     "tuning-guarantees-esp",
     outcome,
     f"""Every reservoir that the rule chooses forgets its start at {safe}. Over all fixed
-    thresholds, {(~as_written.echo_state).sum()} of its {len(as_written)} choices do not, against
-    {(~guarded.echo_state).sum()} of {len(guarded)} with our tuner's check. The paper's own choices
-    are safe, with a radius below 1. {BASIS}""",
+    thresholds, {failures}. With our tuner's check, {(~guarded.echo_state).sum()} of {len(guarded)}
+    do not. The paper's own choices are safe, with a radius below 1. {BASIS}""",
     based_on=[choices],
 )
 

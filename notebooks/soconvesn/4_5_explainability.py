@@ -17,7 +17,7 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]
-reading = "literal"  # or "full-size": the one that is drawn, and judged first
+reading = "full-size"  # or "literal": the one that is drawn, and judged first
 body_part = "right_arm"  # of the plots, and of the last section
 threshold = 1.0
 other_thresholds = [0.1, 0.3]
@@ -249,8 +249,9 @@ for measure, outcome in outcomes.items():
     elsewhere = (
         f"It is clearly ahead on every dataset under {where}."
         if where
-        else f"""It is partly ahead in {(others == "partly").sum()} of the {len(others)} other
-        combinations of reading and threshold, and clearly ahead on every dataset in none."""
+        else f"""Of the {len(others)} other combinations of reading and threshold,
+        {(others == "partly").sum()} meet the test for “partly”, and none gives a clear lead on
+        every dataset."""
     )
     report.verdict(
         f"{measure.replace('_', '-')}-higher",
@@ -383,7 +384,7 @@ report.say(
 # ## Rerun this page
 #
 # ```bash
-# make run NB=soconvesn/4_5_explainability ARGS="-p reading full-size -p body_part trunk"
+# make run NB=soconvesn/4_5_explainability ARGS="-p reading literal -p body_part trunk"
 # ```
 #
 # That takes a few seconds. Another threshold takes about a minute.

@@ -19,7 +19,7 @@ profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]  # the heatmaps show the first
 action = "two hand wave"  # of the heatmaps; if a dataset lacks this one, its first
 n_frames = 40  # they show the recording nearest to this length
-reading = "literal"  # or "full-size": the one that is judged first
+reading = "full-size"  # or "literal": the one that is judged first
 seeds = 10  # pairs of runs behind the numbers
 n_jobs = 1
 
@@ -330,7 +330,7 @@ report.say(
 # ## Rerun this page
 #
 # ```bash
-# make run NB=soconvesn/4_6_reproducibility ARGS="-p action jogging -p reading full-size"
+# make run NB=soconvesn/4_6_reproducibility ARGS="-p action jogging -p reading literal"
 # ```
 #
 # That takes a few seconds.

@@ -81,7 +81,8 @@ ours = {
     "SO-ConvESN-BO, literal reading": searches["BO"],
     "SO-ConvESN-PBT, literal reading": searches["PBT"],
     "SO-ConvESN by hand, literal reading": results.read("baseline"),
-    "SO-ConvESN with SORN-E, no search": reservoirs["SORN-E"],
+    "SORN-E, no search, full-size reading": reservoirs["SORN-E"],
+    "SORN-E, no search, literal reading": results.read("tuning_sorn_e").assign(protocol="paper"),
     "The same CNN with no reservoir": reservoirs["none"],
     "ConvESN": convesn.assign(protocol="paper"),
     **{name: rows.assign(protocol="strict") for name, rows in peers.groupby("method")},
@@ -151,6 +152,8 @@ medians = {name: pd.Series(rivals[name]).median() for name in judged}
 
 # %% tags=["remove-input"]
 if judged:
+    scores, other_scores = accuracies(first), [accuracies(method) for method in other_forms]
+    best, theirs = pd.DataFrame([scores, *other_scores]).max(), accuracies("ConvESN")
     lead = {
         name: evaluation.compare(select(first, name, "paper"), select("ConvESN", name, "paper"))
         for name in judged
@@ -159,11 +162,11 @@ if judged:
         "versus-convesn",
         report.judge_difference(lead_as_claimed(first), [lead_as_claimed(m) for m in other_forms]),
         f"""Under the full-size reading, SO-ConvESN with ASHA minus our run of ConvESN is
-        {report.on_each(judged, lambda name: f"{lead[name]:+z.1f} points")}.""",
+        {report.on_each(judged, lambda name: f"{lead[name]:+z.1f} points")}. Its best form under any
+        reading scores
+        {report.on_each(judged, lambda n: f"{best[n]:.1f}% against {theirs[n]:.1f}%")}.""",
         based_on=[peers, convesn, by_reading],
     )
-    scores, other_scores = accuracies(first), [accuracies(method) for method in other_forms]
-    best = pd.DataFrame([scores, *other_scores]).max()
     report.verdict(
         "competitive",
         report.judge_accuracy(scores, medians, other_scores),

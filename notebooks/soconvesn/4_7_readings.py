@@ -25,6 +25,7 @@ n_jobs = 1
 
 # %%
 from dataclasses import replace
+from itertools import product
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -58,15 +59,20 @@ if profile == "quick":
 # recordings, and does not say whether the CNN then reads the padding.
 #
 # Eq. 11 rescales the nodes by a minimum and a maximum, without saying over what they are taken.
-# §4.2 finds the mean of the hips "for each skeleton sequence". The paper never mentions the mean
-# pose, but [the public code of ConvESN](4_7_convesn.ipynb) removes it beside the steps that the
-# paper lists.
+# The paper never mentions the mean pose, but [the public code of ConvESN](4_7_convesn.ipynb)
+# removes it beside the steps that the paper lists.
 #
-# Two readings have names in this book.
+# Of the origin, §4.2 says that "for each skeleton sequence" the authors took the average of the
+# hips, and "set the origin of every frame in the skeleton sequence to this average point". That can
+# well mean one point for the whole recording. Our two named readings centre each frame on its own
+# hips, as ConvESN's code does.
+#
+# Two readings have names from the start.
 #
 # - The **full-size reading** takes the first way in every row. It follows from three rules, none of
 #   which looks at accuracy. We do what the text states. We take the smallest departure that gives
-#   every reservoir its stated $N$ neurons. Elsewhere we take the plainest meaning.
+#   every reservoir its stated $N$ neurons. Where the text is silent or open, we add no step, or
+#   follow ConvESN.
 # - The **literal reading** takes the second way in the first three rows: Eq. 4 and the pruning as
 #   they are printed, and no padding. It is what `SOConvESNClassifier.paper(...)` does by default,
 #   and what the other pages of this part use unless they say otherwise.
@@ -206,7 +212,9 @@ seed_sd = 100 * np.sqrt(
 ahead = (curve.accuracy > curve.control).groupby(curve.dataset).sum()
 report.say(
     f"""The literal reading scores {accuracy_of(literal)}. The full-size reading scores
-    {accuracy_of(full_size)}. SORN is more accurate than its random control in
+    {accuracy_of(full_size)}. Counted from the least accurate, it is in place
+    {on_each(lambda name: matching(curves[name], full_size).place.item())}. SORN is more accurate
+    than its random control in
     {on_each(lambda name: f"{ahead[name]} of {len(curves[name])} readings")}."""
 )
 if seeds > 1:
@@ -243,7 +251,7 @@ fig, ax = plt.subplots(figsize=(7, 3.3))
 plots.intervals(titled, "way", "dataset", ax, value="mean", xlabel="change in accuracy (points)")
 ax.axvline(0, color="#333333", lw=1)
 plots.legend_below(fig)
-largest = titled.loc[titled["mean"].abs().groupby(effects.dataset).idxmax()]
+largest = titled.loc[titled["mean"].abs().groupby(effects.dataset, sort=False).idxmax()]
 report.figure(
     fig,
     None,
@@ -258,6 +266,9 @@ report.figure(
 )
 
 # %% [markdown]
+# These averages are small beside the range of the curves, because the choices interact: what one
+# gains depends on how the others are made.
+#
 # ## Which readings agree with the paper's other facts?
 #
 # The paper reports more than accuracies. Its reservoirs have $N$ neurons, and §4.5 gives the
@@ -362,7 +373,16 @@ report.say(
 # %% [markdown]
 # ## The other choices, one at a time
 #
-# The remaining choices each change the full-size reading in one place.
+# We try each remaining choice on two readings. One is the full-size reading. The other is the
+# *kindest*: the most accurate of the curve above, on each dataset. One variant makes three
+# changes at once, all of which help the full-size reading on MSR-Action3D.
+
+# %%
+best = curve.groupby("dataset").tail(1).set_index("dataset")
+kindest = {
+    name: {choice: ways[int(best[choice][name])] for choice, ways in options.items()}
+    for name in dataset_names
+}
 
 
 # %%
@@ -390,53 +410,64 @@ def score_variant(dataset, fold, seed, settings, parts="usual", shuffled=False):
 
 
 # %%
-usual = full_size | {"n_epochs": n_epochs}
+longer = {"n_epochs": longer_epochs}
 variants = {
-    "Eq. 11 takes one range for each node": {"settings": usual | {"rescale": "node"}},
-    "Every node with no edge is pruned": {"settings": usual | {"pruning": "all"}},
-    "Edges have a direction": {"settings": usual | {"directed": True}},
-    "SORN sees the recordings shuffled": {"settings": usual, "shuffled": True},
-    "The head is part of the trunk": {"settings": usual, "parts": "head in the trunk"},
-    "The spine is a third hip": {"settings": usual, "parts": "three hips"},
-    "A limb has three joints": {"settings": usual, "parts": "three joints a limb"},
-    "Training is as long as ConvESN's": {"settings": usual | {"n_epochs": longer_epochs}},
+    "Eq. 11 takes one range for each node": {"settings": {"rescale": "node"}},
+    "Every node with no edge is pruned": {"settings": {"pruning": "all"}},
+    "Edges have a direction": {"settings": {"directed": True}},
+    "SORN sees the recordings shuffled": {"shuffled": True},
+    "The head is part of the trunk": {"parts": "head in the trunk"},
+    "The spine is a third hip": {"parts": "three hips"},
+    "A limb has three joints": {"parts": "three joints a limb"},
+    "Training is as long as ConvESN's": {"settings": longer},
+    "Shuffled, with the head, and trained as long": {
+        "shuffled": True,
+        "parts": "head in the trunk",
+        "settings": longer,
+    },
 }
 already_so = [("msr_action3d", "three hips"), ("florence3d", "three joints a limb")]
-plans = [
-    (label, run | variant)
-    for label, variant in variants.items()
-    for run in results.grid(folds, seed=range(seeds))
-    if (run["dataset"], variant.get("parts")) not in already_so
-]
-labels, points = zip(*plans, strict=True)
+bases = {"full-size": dict.fromkeys(dataset_names, full_size), "kindest": kindest}
+
+labels, points = [], []
+for base, (label, variant) in product(bases, variants.items()):
+    for run in results.grid(folds, seed=range(seeds)):
+        if (run["dataset"], variant.get("parts")) not in already_so:
+            usual = bases[base][run["dataset"]] | {"n_epochs": n_epochs}
+            points.append(run | variant | {"settings": usual | variant.get("settings", {})})
+            labels.append({"base": base, "variant": label})
 single = results.run("reading_variants", score_variant, points, n_jobs, varies=["accuracy"])
-single["variant"] = labels
+single = single.join(pd.DataFrame(labels))
 
 # %% tags=["hide-input"]
 deeper = results.read("hidden_layer").merge(pd.DataFrame(runs))
-changed = pd.concat([single, deeper.assign(variant="The CNN has a hidden layer")])
-reference = dict(list(matching(flagged(grown), full_size).groupby("dataset")))
+changed = pd.concat([single, deeper.assign(base="full-size", variant="The CNN has a hidden layer")])
 changes = {label: {} for label in changed.variant}
-for (label, name), rows in changed.groupby(["variant", "dataset"], sort=False):
-    changes[label][report.title(name)] = f"{evaluation.compare(rows, reference[name]):+z.1f}"
+for (name, base, label), rows in changed.groupby(["dataset", "base", "variant"], sort=False):
+    reference = matching(flagged(grown[grown.dataset == name]), bases[base][name])
+    changes[label][report.title(name), base] = f"{evaluation.compare(rows, reference):+z.1f}"
+in_order = list(product(map(report.title, dataset_names), bases))
 report.table(
-    pd.DataFrame(changes).T.rename_axis("Change"),
+    pd.DataFrame(changes).T[in_order].rename_axis("Change"),
     None,
-    """Points gained over the full-size reading, with 95% intervals over the test subjects. A dash
-    means that the dataset is read that way already. The hidden layer is trained on
-    [ConvESN's page](4_7_convesn.ipynb).""",
+    """Points gained over each of the two readings, with 95% intervals over the test subjects. A
+    dataset has no entry for a choice that it follows already. The hidden layer is trained on
+    [ConvESN's page](4_7_convesn.ipynb), under the full-size reading only.""",
+)
+by_variant = 100 * changed.groupby(["dataset", "base", "variant"]).accuracy.mean()
+report.say(
+    f"""The most accurate of all these variants scores
+    {on_each(lambda name: f"{by_variant[name].max():.1f}%")}, with no search."""
 )
 
 # %% [markdown]
 # ## What gap remains?
 #
 # The paper's best figures come from a search by ASHA, so we run [that search](4_7_optimisers.ipynb)
-# at the paper's budget on two readings. One is the full-size reading. The other is the *kindest*:
-# the most accurate of the curve above, on each dataset.
+# at the paper's budget on the same two readings.
 #
 # The test subjects have chosen the kindest reading, as they then choose the trial and the epoch.
-# Its score is thus a generous bound on what these readings can give, and no estimate for new
-# people.
+# Its score is thus generous, and no estimate for new people.
 
 
 # %%
@@ -452,11 +483,6 @@ def tune_by_asha(dataset, fold, protocol, seed, reading, settings, n_configurati
 
 
 # %%
-best = curve.groupby("dataset").tail(1).set_index("dataset")
-kindest = {
-    name: {choice: ways[int(best[choice][name])] for choice, ways in options.items()}
-    for name in dataset_names
-}
 budget = results.grid(runs, n_configurations=asha_configurations)
 points = results.grid(
     budget, reading="full-size", settings=[full_size], protocol=["paper", "strict"]
@@ -491,11 +517,13 @@ lines = []
 for name in dataset_names:
     ways = [f"“{SECOND_WAYS[choice]}”" for choice in options if best[choice][name]]
     line = f"""- On {report.literal(report.title(name))}, the kindest reading departs from the
-        full-size one in {", ".join(ways) or "nothing"}."""
+        full-size one in {len(ways)} of the six choices{": " * bool(ways)}{", ".join(ways)}."""
     if name in table4:
         gap = table4[name]["ASHA"] - tuned[name, "kindest", "paper"].mean
         side = "below" if gap > 0 else "above"
         line += f" With ASHA it ends {abs(gap):.1f} points {side} the published figure."
+    if not matching(facts[facts.dataset == name], kindest[name])["N"].item():
+        line += " Some of its reservoirs have fewer neurons than the paper states."
     lines.append(" ".join(line.split()))
 report.say("\n".join(lines))
 

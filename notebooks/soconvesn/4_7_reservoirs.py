@@ -46,10 +46,10 @@ if profile == "quick":
 # %% [markdown]
 # ## Four models
 #
-# The models differ only in their reservoirs. The random ones have SORN's size, input scaling and
-# spectral radius. With none, the CNN reads the joints' coordinates. SORN-E chooses both scales for
-# each body part [from its training recordings](4_4_tuning.ipynb). All four have the same CNN, at
-# one fixed setting from the paper's range.
+# The models differ only in their reservoirs. The random ones have the stated number of neurons, and
+# SORN's input scaling and spectral radius. With none, the CNN reads the joints' coordinates. SORN-E
+# chooses both scales for each body part [from its training recordings](4_4_tuning.ipynb). All four
+# have the same CNN, at one fixed setting from the paper's range.
 
 
 # %%
@@ -94,7 +94,7 @@ standard = results.run("reservoirs", standard_split, points, n_jobs, varies=["ac
 #
 # The full-size reading is one of the least accurate on this dataset. To be fair to SORN, we also
 # run these splits under the *kindest* reading, which was the most accurate of all on the standard
-# split.
+# split. Under it, some of SORN's reservoirs are smaller than the random ones.
 
 
 # %%
@@ -250,9 +250,11 @@ report.figure(
 # ## Verdict
 #
 # The paper's own claim is an accuracy: that of the Baseline column in its Table 4, whose reservoirs
-# come from SORN-E. We compare it on the standard splits, under the paper protocol. The paper also
-# tuned its CNN by hand, while ours has one fixed setting. SORN-E has also been run
-# [under the literal reading](4_4_tuning.ipynb), which can earn a "partly".
+# were tuned by SORN-E. The paper ran that tuning once and then fixed the two scales, and [the
+# baseline's page](4_7_baseline.ipynb) judges that form. Here we judge the form that runs the tuning
+# itself, for every fold and body part. We compare it on the standard splits, under the paper
+# protocol. The paper also tuned its CNN by hand, while ours has one fixed setting. SORN-E has also
+# been run [under the literal reading](4_4_tuning.ipynb), which can earn a "partly".
 
 # %%
 judged = [name for name in dataset_names if name in table4]
@@ -267,7 +269,8 @@ if judged:
         report.judge_accuracy(ours, published, [literal]),
         f"""With full-size reservoirs tuned by SORN-E, and the CNN at one fixed setting, the model
         scores {report.on_each(judged, lambda name: f"{ours[name]:.1f}%")}. Under the literal
-        reading it scores {report.on_each(judged, lambda name: f"{literal[name]:.1f}%")}.""",
+        reading, at a slightly lower learning rate, it scores
+        {report.on_each(judged, lambda name: f"{literal[name]:.1f}%")}.""",
         based_on=[standard],
     )
 

@@ -42,9 +42,9 @@ ladder = pd.DataFrame(steps).T
 report.table(
     ladder.round(1).rename(columns=report.title).rename_axis(columns=None),
     None,
-    """Accuracy in % after a search by ASHA. From the first row to the second is what we cannot
-    explain. From the second to the third is the reading, and from the third to the last is the
-    effect of picking on the test set.""",
+    """Accuracy in % after a search by ASHA. From the first row to the second is what our six
+    crossed choices leave unexplained. From the second to the third is the reading, and from the
+    third to the last is the effect of picking on the test set.""",
 )
 cited = report.published["lee_loo"]["table5"]["ConvESN"]
 report.say(
@@ -58,9 +58,8 @@ report.say(
 #
 # SORN is fast, and it is deterministic: the same recordings in the same order give the same
 # reservoir. A seed does that for a random reservoir too. More to SORN's credit, a spectral radius
-# below 1 provably makes its reservoirs forget their start. Under the literal reading, reservoirs
-# grown from shuffled recordings also [resemble each other](4_6_reproducibility.ipynb) far more than
-# random ones do.
+# below 1 provably makes its reservoirs forget their start. Reservoirs grown from shuffled
+# recordings also [resemble each other](4_6_reproducibility.ipynb) more than random ones do.
 #
 # We find no gain in accuracy from it. Whether there is a loss depends on the reading.
 
@@ -108,8 +107,8 @@ moves = {
 }
 report.say(
     f"""With that direct test as a guard, tuning the two scales (SORN-E) can be worth doing. Under
-    the literal reading it takes the accuracy {moves["literal"]}. Under the full-size reading it
-    goes {moves["full-size"]}."""
+    the literal reading, and at §4.4's setting of the CNN, it takes the accuracy {moves["literal"]}.
+    Under the full-size reading it goes {moves["full-size"]}."""
 )
 
 # %% [markdown]

@@ -159,8 +159,11 @@ class SOConvESNClassifier(EchoStateClassifier):
     @staticmethod
     def paper(skeleton: Skeleton | None = None, **settings: Any) -> LeeLooClassifier:
         """Lee & Loo's model, for joints in metres. `LeeLooClassifier` lists its settings."""
-        model: LeeLooClassifier = LeeLooClassifier(skeleton).set_params(**settings)
-        return model
+        model = LeeLooClassifier(skeleton)
+        only_ours = SOConvESNClassifier().get_params().keys() - model.get_params().keys()
+        if foreign := sorted(only_ours & settings.keys()):
+            raise ValueError(f"{foreign} belong to our own model, not the paper's; leave them out")
+        return model.set_params(**settings)
 
     def prepare(self, X: Sequences, labels: Integers, seed: int) -> Prepared:
         """Fit the reservoirs and the ridge regression, and make the CNNs' copies of the states."""
