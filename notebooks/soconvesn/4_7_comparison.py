@@ -164,7 +164,8 @@ if judged:
         f"""Under the full-size reading, SO-ConvESN with ASHA minus our run of ConvESN is
         {report.on_each(judged, lambda name: f"{lead[name]:+z.1f} points")}. Its best form under any
         reading scores
-        {report.on_each(judged, lambda n: f"{best[n]:.1f}% against {theirs[n]:.1f}%")}.""",
+        {report.on_each(judged, lambda name: f"{best[name]:.1f}%")}, where ConvESN scores
+        {" and ".join(f"{value:.1f}%" for value in theirs.values())}.""",
         based_on=[peers, convesn, by_reading],
     )
     report.verdict(

@@ -194,7 +194,8 @@ def answer(first, second):
     sentences = []
     for finding, at in found.items():
         if len(at) == len(tests):
-            sentences.append(f"In every test it is {finding}.")
+            scope = "any" if finding.startswith("not") else "all"
+            sentences.append(f"It is {finding} in {scope} of these tests.")
         elif at:
             sentences.append(
                 f"It is {finding} {', '.join(at[:-1])}{' and ' * (len(at) > 1)}{at[-1]}."
