@@ -159,7 +159,8 @@ class ViewEncoder(Encoder):
 
         inputs = self._inputs(signals)
         for name, stack in inputs.items() if self.reservoir else ():
-            self.reservoirs_[name] = self._make_reservoir(name, stack[:, :, :-1], rng)
+            frames = stack.reshape(-1, stack.shape[2])[:, :-1]
+            self.reservoirs_[name] = self._make_reservoir(name, frames, rng)
         self._fit_states(self._states(inputs))
         return self
 
@@ -221,9 +222,8 @@ class ViewEncoder(Encoder):
             if getattr(self, name) != getattr(ViewEncoder, name):
                 warnings.warn(f"{name} has no effect unless reservoir='sorn'", stacklevel=3)
 
-    def _make_reservoir(self, name: str, stack: Array, rng: np.random.Generator) -> Reservoir:
+    def _make_reservoir(self, name: str, frames: Array, rng: np.random.Generator) -> Reservoir:
         """A reservoir for these inputs, with a column of weights for the constant after them."""
-        frames = stack.reshape(-1, stack.shape[2])
         size = self.n_neurons or (32 if len(self.signals_.parts) > 1 else 64)
         scales = self.input_scaling, self.spectral_radius
         if self.reservoir == "random":
