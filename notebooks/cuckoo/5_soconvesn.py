@@ -10,6 +10,7 @@
 # have one at hand. So we add it to [Lee & Loo's comparison](../soconvesn/4_7_optimisers.ipynb) of
 # optimisers, with the same spaces, folds and seeds. The search here is
 # [our adaptive cuckoo](2_cuckoo_search.ipynb), not the paper's algorithm, and it gets no verdict.
+# The model follows [the literal reading](../soconvesn/4_7_readings.ipynb) of Lee & Loo.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"

@@ -132,7 +132,7 @@ report.say(f"Letting the test subjects choose is worth {worth}.")
 # | no reservoir | Does any reservoir matter? The CNN reads the coordinates. |
 # | mean pose removed | Would a step that the paper does not mention close the gap? |
 # | random, mean pose removed | Would it, with ConvESN's kind of reservoir? |
-# | literal padding | Do we lose by not padding? Inputs are padded with zeros to 100 frames. |
+# | padding | Do we lose by not padding? Inputs are padded with zeros to 100 frames. |
 # | no pruning | Do we lose because [pruning](3_2_1_sorn.ipynb) keeps SORN below its stated size? |
 # | no pruning, whitened | Are the states too small and too alike? |
 #
@@ -161,7 +161,8 @@ def ablation(dataset, fold, protocol, seed, variant, settings, n_epochs):
 
 points = [run | {"variant": v, "settings": variants[v]} for v in variants for run in runs]
 ablations = results.run("ablations", ablation, points, n_jobs, varies=["accuracy"])
-ablations["variant"] = ablations.variant.replace({"as published": "the literal reading"})
+shown_as = {"as published": "the literal reading", "literal padding": "padding"}
+ablations["variant"] = ablations.variant.replace(shown_as)
 
 # %% tags=["hide-input"]
 summary = evaluation.summarise(ablations, by=["dataset", "variant", "protocol"])
@@ -195,7 +196,9 @@ def change(name, variant):
 
 
 report.table(
-    pd.DataFrame({titles[n]: {v: change(n, v) for v in list(variants)[1:]} for n in titles}),
+    pd.DataFrame(
+        {titles[n]: {v: change(n, v) for v in ablations.variant.unique()[1:]} for n in titles}
+    ),
     None,
     "Points gained over the literal reading, under the strict protocol, with 95% intervals.",
 )
