@@ -17,8 +17,8 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["casas_adlnormal", "kasteren"]  # or ["simulated_home"]
-controls = ["random", "cuckoo"]  # unjudged extras; "cuckoo" is our adaptive variant
-seeds = 3
+controls = ["cuckoo"]  # unjudged extras: "cuckoo" is our adaptive variant; or "random"
+seeds = 2
 n_trials = 40
 n_epochs = 10
 n_jobs = 1
@@ -76,6 +76,8 @@ def make_sampler(optimiser, seed):
         return CuckooSampler(n_nests=5, seed=seed)
     if optimiser == "cuckoo, textbook step":
         return CuckooSampler(n_nests=5, variant="tong_yu", seed=seed)
+    if optimiser == "cuckoo, long step":
+        return CuckooSampler(n_nests=5, variant="tong_yu", step_size=1.0, seed=seed)
     if optimiser == "TPE":
         return optuna.samplers.TPESampler(seed=seed)
     return optuna.samplers.RandomSampler(seed=seed)
@@ -116,7 +118,10 @@ def search(dataset, seed, strategy, optimiser, n_trials, n_epochs):
 # LSTM is a search that tunes nothing.
 
 # %%
-PAPER_SEARCHES = {"cuckoo, textbook step": "paper's cuckoo (α = 0.01)"}
+PAPER_SEARCHES = {
+    "cuckoo, textbook step": "paper's cuckoo (α = 0.01)",
+    "cuckoo, long step": "paper's cuckoo (α = 1)",
+}
 NAMES = {"none": "untuned", **PAPER_SEARCHES, "TPE": "Optuna (TPE)"}
 EXTRAS = {"random": "random search", "cuckoo": "our adaptive cuckoo"}
 if unknown := set(controls) - {*EXTRAS, *PAPER_SEARCHES}:
