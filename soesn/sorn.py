@@ -22,9 +22,11 @@ Pruning = Literal["idle", "all"] | None
 Distance = Literal["squared", "euclidean"]
 Flags = NDArray[np.bool_]
 
+_MORE_PASSES = 20  # By the last, the vigilance is two millionths of what it was.
+
 
 class SORN(BaseEstimator):
-    """Grow a graph of typical poses in one pass over the frames, in the order given.
+    """Grow a graph of typical poses by passing over the frames, in the order given.
 
     A frame within the vigilance of its nearest node pulls that node towards itself (Eq. 8), and
     links it to the second nearest if that one is within the vigilance too (Eq. 9, 10). Any other
@@ -34,7 +36,8 @@ class SORN(BaseEstimator):
     Parameters
     ----------
     n_nodes
-        N. Learning stops when the graph has this many nodes. It may end with fewer.
+        N. Learning stops when the graph has this many nodes. If the frames run out first, it ends
+        with fewer, unless `top_up` is set.
     vigilance
         V of Eq. 7. By default it is a *squared* distance: square metres for skeletons.
     learning_rate
@@ -56,6 +59,10 @@ class SORN(BaseEstimator):
     directed
         Let Eq. 9 and 10 set and clear only the edge from the nearest node, E[b, n], and not
         E[n, b] too. A node with an edge in either direction is safe from pruning.
+    top_up
+        If the frames run out before there are `n_nodes`, pass over them again without pruning.
+        Each pass after the second halves the vigilance. Only data with too few distinct frames
+        then ends with fewer nodes.
 
     Attributes
     ----------
@@ -65,6 +72,8 @@ class SORN(BaseEstimator):
         E, with an empty diagonal. It is symmetric unless `directed`.
     n_frames_seen_ : int
         The frames visited before learning stopped.
+    n_passes_ : int
+        The passes over the frames that were begun.
 
     Examples
     --------
@@ -86,6 +95,7 @@ class SORN(BaseEstimator):
         random_state: int | None = None,
         distance: Distance = "squared",
         directed: bool = False,
+        top_up: bool = False,
     ) -> None:
         self.n_nodes = n_nodes
         self.vigilance = vigilance
@@ -96,6 +106,7 @@ class SORN(BaseEstimator):
         self.random_state = random_state
         self.distance = distance
         self.directed = directed
+        self.top_up = top_up
 
     def fit(self, frames: ArrayLike, y: None = None) -> Self:
         """Learn from `frames` of shape `(frames, channels)`."""
@@ -106,37 +117,55 @@ class SORN(BaseEstimator):
         check_choice("pruning", self.pruning, ["idle", "all", None])
         check_choice("distance", self.distance, ["squared", "euclidean"])
         directed = check_flag("directed", self.directed)
+        more_passes = _MORE_PASSES if check_flag("top_up", self.top_up) else 0
         inputs = check_frames(frames)
 
         shift = noise / np.arange(1.0, len(inputs) + 1)[:, None] ** 2
         if self.random_noise:
             shift = shift * np.random.default_rng(self.random_state).normal(size=inputs.shape)
-        self.centroids_, self.edges_, self.n_frames_seen_ = _grow(
-            inputs + shift,  # Eq. 1
-            n_nodes,
-            vigilance if self.distance == "squared" else vigilance * vigilance,
-            learning_rate,
-            directed,
-            period=math.ceil(n_nodes / 10) if self.pruning else len(inputs) + 1,
-            spare_winners=self.pruning == "idle",
-        )
+        noisy = inputs + shift  # Eq. 1
+
+        C, E = np.empty((n_nodes, inputs.shape[1])), np.zeros((n_nodes, n_nodes), np.bool_)
+        size = self.n_frames_seen_ = self.n_passes_ = 0
+        while size < n_nodes and self.n_passes_ <= more_passes:
+            prunes = self.pruning is not None and self.n_passes_ == 0
+            size, n_seen = _grow(
+                noisy,
+                C,
+                E,
+                size,
+                vigilance if self.distance == "squared" else vigilance * vigilance,
+                learning_rate,
+                directed,
+                period=math.ceil(n_nodes / 10) if prunes else len(inputs) + 1,
+                spare_winners=self.pruning == "idle",
+            )
+            self.n_frames_seen_ += n_seen
+            self.n_passes_ += 1
+            if self.n_passes_ > 1:
+                vigilance /= 2
+        self.centroids_, self.edges_ = C[:size].copy(), E[:size, :size].copy()
         return self
 
 
 @compiled()
 def _grow(
     frames: Array,
-    n_nodes: int,
+    C: Array,
+    E: Flags,
+    size: int,
     vigilance: float,
     learning_rate: float,
     directed: bool,
     period: int,
     spare_winners: bool,
-) -> tuple[Array, Flags, int]:
-    """The centroids C, the edges E and the number of frames seen."""
-    C, E = np.empty((n_nodes, frames.shape[1])), np.zeros((n_nodes, n_nodes), np.bool_)
+) -> tuple[int, int]:
+    """One pass, which changes the graph: the first `size` of the centroids C and edges E.
+
+    Returns the new size K, and the number of frames seen.
+    """
+    n_nodes = len(C)
     spared = np.zeros(n_nodes, np.bool_)
-    size = 0  # K: the graph is the first `size` nodes.
     for t, z in enumerate(frames):
         best, second = _matches(z, C[:size], vigilance)
         if best < 0:
@@ -159,7 +188,7 @@ def _grow(
         if (t + 1) % period == 0:
             size = _prune(C[:size], E[:size, :size], spared[:size], best)
             spared[:] = False
-    return C[:size].copy(), E[:size, :size].copy(), t + 1
+    return size, t + 1
 
 
 @compiled(inline="always")

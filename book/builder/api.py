@@ -25,6 +25,7 @@ LIMITS = {
     "Values (steps times channels) in a sensor log": "datasets.sensor_logs.MAX_VALUES",
     "Minutes in a log of Kasteren's format": "datasets.public.kasteren.MAX_SLICES",
     "Frames in a sequence": "checks.MAX_FRAMES",
+    "Frames of padding in the paper's model's training set": "models.paper.encoder.MAX_PADDING",
     "Neurons in a reservoir, nodes in SORN, units in an LSTM": "checks.MAX_NEURONS",
     "Frames that the default model stretches to": "models.multiview.views.MAX_CLIP_FRAMES",
     "Frames times channels, after that stretching": "models.multiview.views.MAX_CLIP_VALUES",

@@ -31,17 +31,20 @@ class LeeLooClassifier(EchoStateClassifier):
         and None passes the coordinates straight on; those two have no use for SORN's settings.
     n_neurons
         N for every part; by default three for each coordinate of the longest limb. With no
-        skeleton, three for each channel and at least 48. SORN may end with fewer.
+        skeleton, three for each channel and at least 48.
     vigilance
         V of Eq. 7: a frame that is farther than this from every node of SORN becomes a new node.
     distance
-        Whether that distance is "squared", as Eq. 4 prints it, or "euclidean", as the text says.
+        Whether that distance is "euclidean", as the text says, or "squared", as Eq. 4 prints it.
     sorn_learning_rate
         ε of Eq. 8: the share of the way that a node moves towards a frame that it wins.
     noise
         η of Eq. 1: SORN sees frame t shifted by η / t².
     pruning
         Which nodes with no edge SORN removes: the "idle" ones, "all", or None.
+    top_up
+        If the training frames run out before SORN has N nodes, it passes over them again, without
+        pruning and then at ever lower vigilance. With False, such a reservoir stays smaller.
     directed
         Whether an edge of SORN (Eq. 9) runs only from the nearest node to the second nearest.
     rescale
@@ -108,10 +111,11 @@ class LeeLooClassifier(EchoStateClassifier):
     reservoir: Literal["sorn", "random"] | None = "sorn"
     n_neurons: int | None = None
     vigilance: float = 0.05
-    distance: Distance = "squared"
+    distance: Distance = "euclidean"
     sorn_learning_rate: float = 0.5
     noise: float = 0.1
     pruning: Pruning = "idle"
+    top_up: bool = True
     directed: bool = False
     rescale: Rescale = "matrix"
     input_scaling: float = 0.1
@@ -120,7 +124,7 @@ class LeeLooClassifier(EchoStateClassifier):
     origin: Literal["frame", "recording"] = "frame"
     smoothing_window: int = 5
     remove_mean_pose: bool = False
-    pad_to: int | Literal["longest"] | None = None
+    pad_to: int | Literal["longest"] | None = "longest"
     normalise: bool = False
     whiten: bool = False
     n_filters: int = 128

@@ -18,11 +18,16 @@ from soesn.stability import RecurrenceTuner, Tuning
 # Model files and studies of format 1 do not list these settings, and were all made with them.
 FORMAT_1_READING = {
     "distance": "squared",
+    "top_up": False,
     "directed": False,
     "rescale": "matrix",
     "origin": "frame",
 }
 
+MAX_PADDING = 1_000_000
+"""The most frames of zeros that may be added to the training recordings, all together."""
+
+_BATCH_FRAMES = 50_000
 _GROUPS = (("left_arm", "right_arm"), ("left_leg", "right_leg"), ("trunk",))
 _BODY_SCALE = 0.3  # about the root mean square of an adult's hip-centred coordinates, in metres
 _FEWEST_NEURONS = 48  # three for each channel is too few for a series of one or two
@@ -31,7 +36,9 @@ _UNIT_RATIO = 30  # bodies differ by far less than this, metres and centimetres 
 
 @dataclass(eq=False, repr=False)
 class EchoStateEncoder(Encoder):
-    """The first half of SO-ConvESN (Lee & Loo Fig. 4). The defaults are the paper's.
+    """The first half of SO-ConvESN (Lee & Loo Fig. 4).
+
+    The defaults are the book's main reading of the paper.
 
     Parameters
     ----------
@@ -42,17 +49,20 @@ class EchoStateEncoder(Encoder):
         and None passes the coordinates straight on; those two have no use for SORN's settings.
     n_neurons
         N for every part; by default three for each coordinate of the longest limb. With no
-        skeleton, three for each channel and at least 48. SORN may end with fewer.
+        skeleton, three for each channel and at least 48.
     vigilance
         V of Eq. 7: a frame that is farther than this from every node of SORN becomes a new node.
     distance
-        Whether that distance is "squared", as Eq. 4 prints it, or "euclidean", as the text says.
+        Whether that distance is "euclidean", as the text says, or "squared", as Eq. 4 prints it.
     sorn_learning_rate
         ε of Eq. 8: the share of the way that a node moves towards a frame that it wins.
     noise
         η of Eq. 1: SORN sees frame t shifted by η / t².
     pruning
         Which nodes with no edge SORN removes: the "idle" ones, "all", or None.
+    top_up
+        If the training frames run out before SORN has N nodes, it passes over them again, without
+        pruning and then at ever lower vigilance. With False, such a reservoir stays smaller.
     directed
         Whether an edge of SORN (Eq. 9) runs only from the nearest node to the second nearest.
     rescale
@@ -98,10 +108,11 @@ class EchoStateEncoder(Encoder):
     reservoir: Literal["sorn", "random"] | None = "sorn"
     n_neurons: int | None = None
     vigilance: float = 0.05
-    distance: Distance = "squared"
+    distance: Distance = "euclidean"
     sorn_learning_rate: float = 0.5
     noise: float = 0.1
     pruning: Pruning = "idle"
+    top_up: bool = True
     directed: bool = False
     rescale: Rescale = "matrix"
     input_scaling: float = 0.1
@@ -110,7 +121,7 @@ class EchoStateEncoder(Encoder):
     origin: Literal["frame", "recording"] = "frame"
     smoothing_window: int = 5
     remove_mean_pose: bool = False
-    pad_to: int | Literal["longest"] | None = None
+    pad_to: int | Literal["longest"] | None = "longest"
     normalise: bool = False
     whiten: bool = False
     random_state: int | None = None
@@ -134,6 +145,7 @@ class EchoStateEncoder(Encoder):
         cleaned = self._clean(sequences)
         self.body_size_ = float(np.median([_body_size(sequences[i]) for i in seen]))
         self.longest_ = max(len(series) for part in cleaned.values() for series in part)
+        self._check_padding(next(iter(cleaned.values())))
         self._fit_scale(training(cleaned))
         inputs = self._pad(self._scale(cleaned))
         self._fit_reservoirs(training(inputs))
@@ -143,6 +155,21 @@ class EchoStateEncoder(Encoder):
 
     def inputs(self, X: Sequences) -> Parts:
         """Return what each part's reservoir is fed: a list of `(frames, channels)` by part."""
+        return self._pad(self._unpadded_inputs(X))
+
+    def batches(self, X: Sequences) -> Iterator[list[Floats]]:
+        """The states of the sequences, a few at a time so that their padding takes little room."""
+        inputs = self._unpadded_inputs(X)
+        size = max(1, _BATCH_FRAMES // (self._padded_length() or 1))
+        for first in range(0, len(next(iter(inputs.values()))), size):
+            some = {part: inputs[part][first : first + size] for part in inputs}
+            yield self._join(self._run(self._pad(some)))
+
+    def spread(self, values: Array, sequence: Array) -> Array:
+        """Hand values at the frames of the states back to the frames of the recording."""
+        return place(values, recordings.seen_span(sequence), len(sequence))
+
+    def _unpadded_inputs(self, X: Sequences) -> Parts:
         sequences = self._checked(X)
         for i, sequence in enumerate(sequences if self.skeleton and self.body_size_ else ()):
             ratio = _body_size(sequence) / self.body_size_
@@ -151,15 +178,7 @@ class EchoStateEncoder(Encoder):
                     f"sequence {i}: its body is {ratio:.3g} times the size of those in training; "
                     "is it in the same unit?"
                 )
-        return self._pad(self._scale(self._clean(sequences)))
-
-    def batches(self, X: Sequences) -> Iterator[list[Floats]]:
-        """The states of all the sequences, as one list."""
-        yield self._join(self._run(self.inputs(X)))
-
-    def spread(self, values: Array, sequence: Array) -> Array:
-        """Hand values at the frames of the states back to the frames of the recording."""
-        return place(values, recordings.seen_span(sequence), len(sequence))
+        return self._scale(self._clean(sequences))
 
     def _check_own_settings(self) -> None:
         check_choice("origin", self.origin, ["frame", "recording"])
@@ -167,6 +186,17 @@ class EchoStateEncoder(Encoder):
             check_count("pad_to, unless it is 'longest',", self.pad_to, high=MAX_FRAMES)
         if self.tuner is not None and self.reservoir is None:
             raise ValueError("a tuner needs a reservoir, but reservoir=None")
+
+    def _padded_length(self) -> int:
+        return self.longest_ if self.pad_to == "longest" else self.pad_to or 0
+
+    def _check_padding(self, series: list[Array]) -> None:
+        length = self._padded_length()
+        if (added := sum(max(length - len(each), 0) for each in series)) > MAX_PADDING:
+            raise ValueError(
+                f"padding {len(series):,} recordings to {length:,} frames would add {added:,} "
+                f"frames, past the limit of {MAX_PADDING:,}; cut the longest, or pass pad_to=None"
+            )
 
     def _clean(self, sequences: list[Array]) -> Parts:
         """The steps of §4.2, up to the padding."""
@@ -257,6 +287,7 @@ class EchoStateEncoder(Encoder):
             pruning=self.pruning,
             distance=self.distance,
             directed=self.directed,
+            top_up=self.top_up,
         )
 
     def _fit_states(self, states: Parts) -> None:
