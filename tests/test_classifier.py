@@ -264,9 +264,27 @@ def test_an_empty_recording_stays_in_but_sorn_never_sees_it():
     assert np.isfinite(model.predict_proba([empty])).all()
 
 
-def test_an_empty_recording_gets_a_prediction(fitted):
+@pytest.mark.parametrize("make", [small, paper])
+def test_an_empty_recording_gets_the_class_frequencies(make):
     empty = [np.zeros((38, 20, 3)), np.full((5, 20, 3), np.nan)]
-    np.testing.assert_allclose(fitted.predict_proba(empty).sum(axis=1), 1)
+    model = make(n_epochs=1).fit(TRAIN.X[:4], list("abbb"))
+    np.testing.assert_allclose(model.predict_proba(empty), [[0.25, 0.75]] * 2)
+
+
+def test_our_model_leaves_empty_recordings_out_of_training():
+    X, y, empty = TRAIN.X[:4], list("abab"), np.zeros((38, 20, 3))
+    clean, spoilt = small(n_epochs=1).fit(X, y), small(n_epochs=1).fit([empty, *X], ["a", *y])
+    np.testing.assert_array_equal(spoilt.predict_proba(TEST.X), clean.predict_proba(TEST.X))
+    with pytest.raises(ValueError, match="sequence 0: .* all others of its class"):
+        small().fit([empty, *X], ["c", *y])
+
+
+def test_a_series_of_zeros_is_a_reading_only_if_a_class_consists_of_them():
+    X, y = np.zeros((12, 24, 1)), np.arange(12) % 3
+    X[y == 1, :5], X[y == 2, 5:] = 1, 1
+    assert small(skeleton=None).fit(X, y).predict_proba(X[:1])[0, 0] > 0.6
+    model = small(skeleton=None).fit(X[y > 0], y[y > 0])
+    np.testing.assert_allclose(model.predict_proba(X[:1]), 0.5)
 
 
 def test_a_search_scores_the_blend_and_resumes_exactly():

@@ -140,8 +140,8 @@ def test_other_files_are_refused_and_never_run(tmp_path):
 def test_a_later_format_and_an_unknown_class_are_named(path):
     with safe_open(path, "numpy") as file:
         facts = file.metadata()
-    save_file(load_file(path), path, facts | {"format": "3"})
-    with pytest.raises(ValueError, match="format '3', but this soesn reads formats up to 2"):
+    save_file(load_file(path), path, facts | {"format": "4"})
+    with pytest.raises(ValueError, match="format '4', but this soesn reads formats up to 3"):
         soesn.load(path)
     text = json.dumps(["Popen", ["dict", []]])
     arrays = {"0": np.ones(2)}

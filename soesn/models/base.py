@@ -25,6 +25,7 @@ from soesn.models import storage
 from soesn.models.encoder import Encoder
 from soesn.models.explanation import Explanation, trace
 from soesn.models.multiview.covariance import CovarianceReadout, log_covariances
+from soesn.models.training_data import TrainingData
 from soesn.network import Committee, MultiscaleCNN
 from soesn.training import Runner, Training, load_weights
 
@@ -61,21 +62,23 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         sequences = check_sequences(X)
         classes, labels = encode_labels(y, len(sequences))
         seed = draw_seed(self.random_state)
+        known = TrainingData.of(sequences, labels)
+        sequences, labels = self.examples(sequences, labels, known)
         encoder, ridge, states = self.prepare(sequences, labels, seed)
         training = self.start_training(encoder, states, labels, seed)
         del states  # The training holds its own copy.
         training.run(n_epochs if self.share() else 0, self.progress)
-        return self.adopt(classes, encoder, ridge, training.state(weights_only=True))
+        return self.adopt(classes, known, encoder, ridge, training.state(weights_only=True))
 
     def predict_proba(self, X: Sequences) -> Array:
         """The probability of each of `classes_`. No sequence affects another's."""
         check_is_fitted(self)
         runner = self._cpu_runner if self.device == "cpu" else Runner(self.network_, self.device)
-        scores = []
-        for states, ridge_scores in read(self.encoder_, self.ridge_, X):
+        sequences, scores = check_sequences(X, self.encoder_.frame_shape_), []
+        for states, ridge_scores in read(self.encoder_, self.ridge_, sequences):
             cnn_scores = runner.log_probabilities(runner.pack(states))
             scores.append(blend(cnn_scores, ridge_scores, self.cnn_share_))
-        return np.exp(np.concatenate(scores))
+        return np.exp(self.training_data_.answer_empty(np.concatenate(scores), sequences))
 
     def predict(self, X: Sequences) -> NDArray[Any]:
         """The most probable label of each sequence."""
@@ -102,6 +105,7 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         contents = {
             "settings": settings,
             "classes": self.classes_,
+            "training_data": self.training_data_,
             "encoder": self.encoder_,
             "ridge": self.ridge_,
             "cnn_share": self.cnn_share_,
@@ -116,6 +120,12 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         encoder = self._encoder_class()
         settings = {name: getattr(self, name) for name in encoder.get_params()}
         return clone(encoder.set_params(**settings | {"random_state": seed}))
+
+    def examples(
+        self, X: list[Array], labels: Integers, known: TrainingData
+    ) -> tuple[list[Array], Integers]:
+        """The recordings to train on, and their labels: here, all of them."""
+        return X, labels
 
     @abstractmethod
     def prepare(self, X: Sequences, labels: Integers, seed: int) -> Prepared:
@@ -137,13 +147,19 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         )
 
     def adopt(
-        self, classes: NDArray[Any], encoder: Encoder, ridge: CovarianceReadout | None, state: State
+        self,
+        classes: NDArray[Any],
+        known: TrainingData,
+        encoder: Encoder,
+        ridge: CovarianceReadout | None,
+        state: State,
     ) -> Self:
         """Become the fitted model that has these parts, and the weights of a training state."""
         network = self._make_network(encoder, len(classes), seed=0)
         load_weights(network, state)
         self.classes_, self.encoder_, self.ridge_, self.network_ = classes, encoder, ridge, network
         self.cnn_share_, self.settings_ = self.share(), self.get_params(deep=False)
+        self.training_data_ = known
         self._cpu_runner = Runner(network)  # Making one takes as long as predicting a recording.
         return self
 

@@ -9,6 +9,7 @@ from soesn.models.multiview.classifier import SOConvESNClassifier
 from soesn.models.multiview.views import ViewEncoder
 from soesn.models.paper.classifier import LeeLooClassifier
 from soesn.models.paper.encoder import FORMAT_1_READING
+from soesn.models.training_data import TrainingData
 
 
 def load(path: str | os.PathLike[str]) -> EchoStateClassifier:
@@ -29,11 +30,14 @@ def load(path: str | os.PathLike[str]) -> EchoStateClassifier:
     with storage.opened(path) as (version, contents):
         if version == 1:
             _upgrade_format_1(contents)
+        if version <= 2:
+            _upgrade_format_2(contents)
         encoder = contents["encoder"]
         kind = SOConvESNClassifier if isinstance(encoder, ViewEncoder) else LeeLooClassifier
         model = kind(**contents["settings"] | {"device": "cpu"})
         weights = {f"weight/{name}": values for name, values in contents["weights"].items()}
-        model.adopt(contents["classes"], encoder, contents["ridge"], weights)
+        known = contents["training_data"]
+        model.adopt(contents["classes"], known, encoder, contents["ridge"], weights)
         model.cnn_share_ = contents["cnn_share"]
         return model
 
@@ -58,3 +62,10 @@ def _upgrade_format_1(contents: dict[str, Any]) -> None:
         del settings[name]
     settings |= FORMAT_1_READING
     encoder.set_params(**FORMAT_1_READING)
+
+
+def _upgrade_format_2(contents: dict[str, Any]) -> None:
+    """Format 2 knew nothing of the training data, and did not top SORN up."""
+    contents["training_data"] = TrainingData()
+    if not isinstance(contents["encoder"], ViewEncoder):
+        contents["encoder"].top_up = contents["settings"].setdefault("top_up", False)

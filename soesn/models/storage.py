@@ -26,12 +26,13 @@ from soesn.models.multiview.signals import BodySignals, SeriesSignals
 from soesn.models.multiview.view_inputs import ViewInputs
 from soesn.models.multiview.views import ViewEncoder
 from soesn.models.paper.encoder import EchoStateEncoder
+from soesn.models.training_data import TrainingData
 from soesn.reservoir import Reservoir
 from soesn.skeleton import Skeleton
 from soesn.sorn import SORN
 from soesn.stability import RecurrenceTuner, Tuning
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_MODEL_BYTES = 2_000_000_000
 
 _LABEL_TYPES = {kind: kind for kind in "OSTU"}  # objects, bytes and two kinds of text
@@ -44,6 +45,7 @@ _RECORDS = {
         CovarianceReadout,
         Reservoir,
         Skeleton,
+        TrainingData,
         Tuning,
         ViewInputs,
     )

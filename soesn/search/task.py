@@ -12,6 +12,7 @@ from soesn._utils.types import Array, Sequences, State
 from soesn.checks import check_sequences, encode_labels
 from soesn.models.base import EchoStateClassifier, Prepared, blend, read
 from soesn.models.paper.encoder import FORMAT_1_READING
+from soesn.models.training_data import TrainingData
 from soesn.training import Training, check_device
 
 Labelled = tuple[Sequences, ArrayLike]
@@ -36,6 +37,8 @@ class ClassifierTask:
         self._model, self._seed = clone(model), seed
         self._X = check_sequences(train[0])
         self._classes, self._labels = encode_labels(train[1], len(self._X))
+        self._known = TrainingData.of(self._X, self._labels)
+        self._examples = model.examples(self._X, self._labels, self._known)
         self._held_out, self._answers = [], np.array([], dtype=int)
         if validation is not None:
             self._held_out = check_sequences(validation[0], self._X[0].shape[1:])
@@ -68,7 +71,7 @@ class ClassifierTask:
         model = self._configure(params)
         encoding = self._encode(model)
         encoder, _, states = encoding.prepared
-        training = model.start_training(encoder, states, self._labels, seed)
+        training = model.start_training(encoder, states, self._examples[1], seed)
         batches = [(training.pack(states), scores) for states, scores in encoding.validation]
         self._packed = training, model, batches
         return training
@@ -83,6 +86,7 @@ class ClassifierTask:
                 for packed, ridge in batches
             ]
         )
+        scores = self._known.answer_empty(scores, self._held_out)
         known = self._answers >= 0
         accuracy = np.mean(scores.argmax(axis=1) == self._answers)
         return float(accuracy), float(-scores[known, self._answers[known]].mean())
@@ -91,7 +95,7 @@ class ClassifierTask:
         """The classifier that has the weights of `state`."""
         model = self._configure(params | {"n_epochs": int(state["epoch"])})
         encoder, ridge, _ = self._encode(model).prepared
-        return model.adopt(self._classes, encoder, ridge, state)
+        return model.adopt(self._classes, self._known, encoder, ridge, state)
 
     def _configure(self, params: dict[str, Any]) -> EchoStateClassifier:
         model: EchoStateClassifier = clone(self._model).set_params(**params)
@@ -101,7 +105,7 @@ class ClassifierTask:
         copies = [getattr(model, name, None) for name in ("mirror", "augment")]
         key = repr([_settings(model.make_encoder(self._seed)), model.share() < 1, copies])
         if key not in self._encodings:
-            encoder, ridge, _ = prepared = model.prepare(self._X, self._labels, self._seed)
+            encoder, ridge, _ = prepared = model.prepare(*self._examples, self._seed)
             held_out = list(read(encoder, ridge, self._held_out)) if self._held_out else []
             self._encodings[key] = _Encoding(prepared, held_out)
             if len(self._encodings) > _ENCODINGS_KEPT:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from soesn._utils.types import Integers, Sequences
+import numpy as np
+
+from soesn._utils.types import Array, Integers, Sequences
 from soesn.checks import check_count, check_flag, check_number, check_sequences
 from soesn.models.base import EchoStateClassifier, Prepared
 from soesn.models.multiview import readouts
@@ -12,6 +14,7 @@ from soesn.models.multiview.covariance import MAX_BLOCK
 from soesn.models.multiview.signals import ChannelGroups
 from soesn.models.multiview.views import ViewEncoder
 from soesn.models.paper.classifier import LeeLooClassifier
+from soesn.models.training_data import TrainingData
 from soesn.network import Committee
 from soesn.skeleton import Skeleton
 from soesn.sorn import Pruning
@@ -164,6 +167,19 @@ class SOConvESNClassifier(EchoStateClassifier):
         if foreign := sorted(only_ours & settings.keys()):
             raise ValueError(f"{foreign} belong to our own model, not the paper's; leave them out")
         return model.set_params(**settings)
+
+    def examples(
+        self, X: list[Array], labels: Integers, known: TrainingData
+    ) -> tuple[list[Array], Integers]:
+        """The recordings that are not empty, and their labels."""
+        kept = np.flatnonzero(~known.empty(X))
+        if kept.size == len(X):
+            return X, labels
+        if (orphans := np.flatnonzero(~np.isin(labels, labels[kept]))).size:
+            raise ValueError(
+                f"sequence {orphans[0]}: holds only zeros or NaN, as do all others of its class"
+            )
+        return [X[i] for i in kept], labels[kept]
 
     def prepare(self, X: Sequences, labels: Integers, seed: int) -> Prepared:
         """Fit the reservoirs and the ridge regression, and make the CNNs' copies of the states."""
