@@ -1,6 +1,6 @@
 """Checks of settings and sequences, shared so that every error reads alike."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from operator import length_hint
 from typing import Any
@@ -78,6 +78,8 @@ def check_sequence(sequence: ArrayLike, where: str = "sequence") -> Array:
         array = np.asarray(sequence).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{where}: is not a rectangular array of real numbers ({error})") from None
+    if np.ma.isMaskedArray(sequence):
+        array = np.where(np.ma.getmaskarray(sequence), np.nan, array)
     if array.size == 0:
         raise ValueError(f"{where}: is empty (shape {array.shape})")
     if array.ndim not in (2, 3):
@@ -101,25 +103,91 @@ def check_frames(frames: ArrayLike, where: str = "frames") -> Array:
     return np.ascontiguousarray(array.reshape(len(array), -1))
 
 
-class _Checked(list[Array]):
-    """What `check_sequences` returns, so that public methods which call each other check once."""
+class Checked(list[Array]):
+    """What `check_sequences` returns, so that public methods which call each other check once.
+
+    Attributes
+    ----------
+    columns
+        The names along the second axis of every sequence; empty if none came with them.
+    people
+        Who each sequence says that it is of, or None.
+    """
+
+    columns: tuple[str, ...] = ()
+    people: Sequence[Any] = ()
 
 
-def check_sequences(X: Sequences, frame_shape: tuple[int, ...] | None = None) -> list[Array]:
-    """Return a list of sequences whose frames have `frame_shape`, or else the first one's."""
-    if isinstance(X, _Checked) and frame_shape in (None, X[0].shape[1:]):
+def check_sequences(
+    X: Sequences, frame_shape: tuple[int, ...] | None = None, columns: tuple[str, ...] = ()
+) -> Checked:
+    """Return a list of sequences whose frames have `frame_shape`, or else the first one's.
+
+    Sequences that name their columns are put in the order of `columns`, or else of the first such
+    sequence. A sequence of single numbers is one channel.
+    """
+    if isinstance(X, Checked) and frame_shape in (None, X[0].shape[1:]):
         return X
-    sequences = _Checked(check_sequence(sequence, f"sequence {i}") for i, sequence in enumerate(X))
-    if not sequences:
+    given = list(np.asarray(X) if hasattr(X, "columns") else X)  # A table iterates over its names.
+    if not given:
         raise ValueError("X holds no sequence")
+    sequences = Checked()
+    sequences.columns = columns or next(filter(None, map(_column_names, given)), ())
+    sequences.people = [getattr(sequence, "person", None) for sequence in given]
+    for i, sequence in enumerate(given):
+        where = f"sequence {i}"
+        if length_hint(sequence) in range(2, MAX_FRAMES + 1) and _is_flat(sequence):
+            sequence = np.ma.asarray(sequence)[:, None]
+        sequences.append(check_sequence(_in_order(sequence, sequences.columns, where), where))
     source = "the training frames have" if frame_shape else "those of sequence 0 have"
     expected = frame_shape or sequences[0].shape[1:]
-    for i, sequence in enumerate(sequences):
-        if sequence.shape[1:] != expected:
+    for i, array in enumerate(sequences):
+        if array.shape[1:] != expected:
             raise ValueError(
-                f"sequence {i}: its frames have shape {sequence.shape[1:]}, but {source} {expected}"
+                f"sequence {i}: its frames have shape {array.shape[1:]}, but {source} {expected}"
+                + _shape_advice(sequences, expected)
             )
     return sequences
+
+
+TIME_FIRST = "time must come first; for aeon's (cases, channels, time), pass [x.T for x in X]"
+
+
+def _is_flat(sequence: Any) -> bool:
+    if isinstance(sequence, list | tuple):
+        return np.isscalar(sequence[0])
+    return getattr(sequence, "ndim", None) == 1
+
+
+def _column_names(sequence: Any) -> tuple[str, ...]:
+    """The names in a DataFrame or in a dataset's recording, if they tell its columns apart."""
+    names = tuple(getattr(sequence, "column_names", getattr(sequence, "columns", ())))
+    if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+        return ()
+    return names if names and sequence.shape[1:2] == (len(names),) else ()
+
+
+def _in_order(sequence: Any, columns: tuple[str, ...], where: str) -> Any:
+    if (own := _column_names(sequence)) in ((), columns):
+        return sequence
+    if missing := [name for name in columns if name not in own]:
+        spare = [name for name in own if name not in columns]
+        raise ValueError(
+            f"{where}: lacks the columns {missing} of the training data"
+            + f", and has {spare} instead" * bool(spare)
+            + "; add them, as NaN if need be, or pass np.asarray(x) to go by position"
+        )
+    return sequence.take([own.index(name) for name in columns], axis=1)
+
+
+def _shape_advice(sequences: list[Array], expected: tuple[int, ...]) -> str:
+    """How the two commonest mistakes in the shape of `X` are put right."""
+    shapes = {sequence.shape for sequence in sequences}
+    if shapes <= {expected, (*expected, 1)}:
+        return "; for a single recording x, pass [x]"
+    if len({shape[0] for shape in shapes}) == 1 == len(expected):
+        return f"; {TIME_FIRST}" * (len(shapes) > 1 or (len(sequences[0]),) == expected)
+    return ""
 
 
 def encode_labels(y: ArrayLike, n_sequences: int) -> tuple[NDArray[Any], NDArray[np.int64]]:

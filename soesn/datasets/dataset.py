@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from soesn._utils.named import recording
 from soesn.checks import MAX_FRAMES
 from soesn.skeleton import Skeleton
 
@@ -78,7 +79,6 @@ class Dataset:
     )
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "X", [_read_only(x, np.float64) for x in self.X])
         for column in ("y", "subjects", "ids"):
             values = _read_only(getattr(self, column))
             if values.shape != (len(self.X),):
@@ -87,6 +87,9 @@ class Dataset:
                     f"but there are {len(self.X)} recordings"
                 )
             object.__setattr__(self, column, values)
+        names, pairs = tuple(self.columns), zip(self.X, self.subjects.tolist(), strict=True)
+        X = [recording(_read_only(x, np.float64), names, person) for x, person in pairs]
+        object.__setattr__(self, "X", X)
 
     def __len__(self) -> int:
         return len(self.X)

@@ -74,7 +74,7 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The probability of each of `classes_`. No sequence affects another's."""
         check_is_fitted(self)
         runner = self._cpu_runner if self.device == "cpu" else Runner(self.network_, self.device)
-        sequences, scores = check_sequences(X, self.encoder_.frame_shape_), []
+        sequences, scores = self._checked(X), []
         for states, ridge_scores in read(self.encoder_, self.ridge_, sequences):
             cnn_scores = runner.log_probabilities(runner.pack(states))
             scores.append(blend(cnn_scores, ridge_scores, self.cnn_share_))
@@ -88,7 +88,7 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
     def explain(self, sequence: ArrayLike, label: Any = None) -> Explanation:
         """Trace the score of `label`, by default the predicted one, to frames and body parts."""
         check_is_fitted(self)
-        alone = check_sequences([sequence], self.encoder_.frame_shape_)
+        alone = self._checked([sequence])
         label = self.predict(alone).tolist()[0] if label is None else label
         if label not in (classes := self.classes_.tolist()):
             raise ValueError(f"label must be one of {classes}, found {label!r}")
@@ -166,6 +166,9 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
     def share(self) -> float:
         """The CNN's weight in the class scores."""
         return 1.0
+
+    def _checked(self, X: Sequences) -> list[Array]:
+        return check_sequences(X, self.encoder_.frame_shape_, self.training_data_.columns)
 
     def _filter_shape(self) -> tuple[int, list[int]]:
         n_filters = check_count("n_filters", self.n_filters, high=MAX_FILTERS)

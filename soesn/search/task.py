@@ -39,9 +39,10 @@ class ClassifierTask:
         self._classes, self._labels = encode_labels(train[1], len(self._X))
         self._known = TrainingData.of(self._X, self._labels)
         self._examples = model.examples(self._X, self._labels, self._known)
-        self._held_out, self._answers = [], np.array([], dtype=int)
+        self._held_out: list[Array] = []
+        self._answers = np.array([], dtype=int)
         if validation is not None:
-            self._held_out = check_sequences(validation[0], self._X[0].shape[1:])
+            self._held_out = check_sequences(validation[0], self._X[0].shape[1:], self._X.columns)
             answers = np.asarray(validation[1])
             if answers.shape != (len(self._held_out),):
                 raise ValueError(
