@@ -154,6 +154,12 @@ PAST = {
     "models.multiview.views.MAX_CLIP_VALUES": {
         "default": lambda _: partial(ViewEncoder(n_frames=1001).fit, np.ones((2, 5, 1000)))
     },
+    "models.multiview.views.MAX_UNSTRETCHED_FRAMES": {
+        "default": lambda _: partial(
+            ViewEncoder().fit(np.random.default_rng(0).normal(size=(40, 50, 1))).transform,
+            [np.ones((100_001, 1))],
+        )
+    },
     "models.multiview.covariance.MAX_BLOCK": {
         "default": lambda _: partial(fit, "default", n_neurons=513),
         "far past": lambda _: partial(fit, "default", n_neurons=5000),

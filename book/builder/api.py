@@ -29,6 +29,7 @@ LIMITS = {
     "Neurons in a reservoir, nodes in SORN, units in an LSTM": "checks.MAX_NEURONS",
     "Frames that the default model stretches to": "models.multiview.views.MAX_CLIP_FRAMES",
     "Frames times channels, after that stretching": "models.multiview.views.MAX_CLIP_VALUES",
+    "Frames of a series that keeps its rate": "models.multiview.views.MAX_UNSTRETCHED_FRAMES",
     "Neurons in each of the default model's reservoirs": "models.multiview.covariance.MAX_BLOCK",
     "Filters for each kernel size": "checks.MAX_FILTERS",
     "Weights in a network": "checks.MAX_WEIGHTS",

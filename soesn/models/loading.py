@@ -1,11 +1,13 @@
 """Load a saved classifier, of this release or an earlier one."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from soesn.models import storage
 from soesn.models.base import EchoStateClassifier
 from soesn.models.multiview.classifier import SOConvESNClassifier
+from soesn.models.multiview.signals import SeriesSignals
 from soesn.models.multiview.views import ViewEncoder
 from soesn.models.paper.classifier import LeeLooClassifier
 from soesn.models.paper.encoder import FORMAT_1_READING
@@ -69,3 +71,8 @@ def _upgrade_format_2(contents: dict[str, Any]) -> None:
     contents["training_data"] = TrainingData()
     if not isinstance(contents["encoder"], ViewEncoder):
         contents["encoder"].top_up = contents["settings"].setdefault("top_up", False)
+        return
+    encoder = contents["encoder"]
+    encoder.rate_ = encoder.restorer_ = None  # It stretched all, and took bodies as they came.
+    if isinstance(encoder.signals_, SeriesSignals):
+        encoder.signals_ = replace(encoder.signals_, n_frames=encoder.n_frames_)

@@ -22,6 +22,7 @@ from sklearn.base import BaseEstimator
 from soesn._utils.atomic import replacing
 from soesn._utils.types import State
 from soesn.models.multiview.covariance import CovarianceReadout
+from soesn.models.multiview.restorer import Restorer
 from soesn.models.multiview.signals import BodySignals, SeriesSignals
 from soesn.models.multiview.view_inputs import ViewInputs
 from soesn.models.multiview.views import ViewEncoder
@@ -44,6 +45,7 @@ _RECORDS = {
         SeriesSignals,
         CovarianceReadout,
         Reservoir,
+        Restorer,
         Skeleton,
         TrainingData,
         Tuning,

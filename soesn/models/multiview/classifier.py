@@ -46,11 +46,13 @@ class SOConvESNClassifier(EchoStateClassifier):
         more than six are split into six runs of neighbours.
     n_frames
         The length that all recordings are stretched to, by default from 24 to 4,096. A series
-        keeps the median training length. A body takes half of that, or a quarter if it is long;
-        raise it to see a fast tremor.
+        takes the median training length. A body takes half of that, or a quarter if it is long;
+        raise it to see a fast tremor. By default series are stretched only if the training data
+        shows them to be gestures. Those that go on, as walking does, keep their rate.
     face_front
-        Turn each body in space to face one way. Switch it off if the direction tells classes apart.
-        Joints in a plane and series have no heading.
+        Turn each body in space to face one way, and stand up any body whose tilt the training data
+        does not explain, as on a mat that was turned. Switch it off if the direction tells classes
+        apart. A series has no direction.
     reservoir
         "random" draws each reservoir's weights, "sorn" grows them from the shuffled training
         frames, and None passes the signals straight on.

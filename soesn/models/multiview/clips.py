@@ -1,4 +1,4 @@
-"""Clips: recordings with their gaps filled, stretched to one length so that they stack."""
+"""Clips: recordings with their gaps filled, and stretched to a given length."""
 
 from functools import lru_cache
 

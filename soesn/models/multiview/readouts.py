@@ -34,8 +34,8 @@ def prepare(
 ) -> Prepared:
     """Fit `encoder` to `X`. Only bodies are mirrored and augmented."""
     if not with_ridge and not encoder.skeleton:
-        return Prepared(encoder, None, list(map(encoder.shorten, encoder.fit_transform(X))))
-    n, n_features = len(X), count_features(encoder.fit(X).blocks_)
+        return Prepared(encoder, None, list(map(encoder.shorten, encoder.fit_transform(X, labels))))
+    n, n_features = len(X), count_features(encoder.fit(X, labels).blocks_)
     check_weights("ridge regression", n_features * (int(labels.max()) + 1))
     mirror = mirror and encoder.has_mirror_image
     n_distorted = 0

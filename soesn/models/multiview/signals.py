@@ -11,14 +11,16 @@ from typing import Self
 
 import numpy as np
 
-from soesn._utils.types import Array
-from soesn.skeleton import Skeleton
+from soesn._utils.types import Array, Integers
+from soesn.models.multiview.agreement import agreement
+from soesn.skeleton import PARTS, Skeleton
 
 ChannelGroups = Sequence[Sequence[int]] | Mapping[str, Sequence[int]]
 Columns = dict[str, dict[str, list[int]]]  # by signal, then by part
 
 _TINY = 1e-12
 _WILD = 3  # times the range that holds 98% of a channel's values
+_TELLING_PEAKS = 0.25  # their agreement within classes
 _SHORT_BONE = 0.15  # of a mean bone; the direction of one this short is mostly noise
 _LIMB_ENDS = 3  # joints of each part whose distances are measured
 _MOST_GROUPS = 6
@@ -30,8 +32,7 @@ _STEPS = (1, -1, 2, -2)
 class BodySignals:
     """Signals of a skeleton that depend on neither its place nor its size.
 
-    Joints in space are also turned about the spine's usual direction, to face one way. That removes
-    the heading of people who stand or sit, but not of people who lie down.
+    Joints in space are also turned about the spine's usual direction, to face one way.
 
     ==========  ==========================================================
     pose        each joint's position, from the hips
@@ -67,8 +68,7 @@ class BodySignals:
     def fit(cls, clips: Array, skeleton: Skeleton, resize: bool, face_front: bool) -> Self:
         """Find which way is up, and which is right."""
         joints = np.moveaxis(clips, -1, 0)
-        hips, shoulders = _torso(joints, skeleton)
-        up = _unit(np.median(_unit(shoulders - hips).reshape(len(hips), -1), axis=1))
+        up = _unit(np.median(_spine(joints, skeleton).reshape(len(joints), -1), axis=1))
         sides = _unit(_across(joints, skeleton))
         across = np.linalg.eigh(sides @ sides.T)[1][:, -1]  # A mean would cancel opposite headings.
         across *= -1 if (across @ sides).sum() < 0 else 1
@@ -76,8 +76,8 @@ class BodySignals:
 
     @property
     def parts(self) -> list[str]:
-        """The five body parts. The head counts as trunk."""
-        return ["left_arm", "right_arm", "left_leg", "right_leg", "trunk"]
+        """The limbs that the body has, and the trunk. The head counts as trunk."""
+        return [part for part in PARTS if part == "trunk" or getattr(self.skeleton, part)]
 
     @property
     def has_mirror_image(self) -> bool:
@@ -104,7 +104,7 @@ class BodySignals:
         own = [joint for chain in chains for joint in chain]
         bones = joints[..., own] - joints[..., parents]
         lengths = np.sqrt((bones**2).sum(axis=0))
-        size = np.median(_mean_seen(lengths), axis=1)[:, None, None]
+        size = np.median(mean_seen(lengths), axis=1)[:, None, None]
         size[size == 0] = 1
         bones /= lengths + _SHORT_BONE * size
         joints /= size if self.resize else 1.0
@@ -125,14 +125,24 @@ class BodySignals:
     def columns(self) -> Columns:
         """The channels of each signal that belong to each part."""
         chains, _, _, anchors = self._chains()
-        owners = np.repeat(self.parts, [len(chain) for chain in chains])
-        outer = np.repeat(self.parts, [len(chain[-_LIMB_ENDS:]) for chain in chains])
+        owners = np.repeat(PARTS, [len(chain) for chain in chains])
+        outer = np.repeat(PARTS, [len(chain[-_LIMB_ENDS:]) for chain in chains])
         layout = dict.fromkeys(self.NAMES, np.tile(owners, len(self.up)))
         layout["distances"] = np.repeat(outer, len(anchors))
         return {
             name: {part: np.flatnonzero(row == part).tolist() for part in self.parts}
             for name, row in layout.items()
         }
+
+    def torso_axes(self, clips: Array) -> Array:
+        """Each clip's own right, up and forward, as the rows of `(clips, axes, axes)`."""
+        joints = np.moveaxis(clips, -1, 0)
+        spine = _unit(np.median(_spine(joints, self.skeleton), axis=2))
+        return np.moveaxis(np.array(_axes(spine, _across(joints, self.skeleton))), -1, 0)
+
+    def usual_axes(self) -> Array:
+        """The same for the training data as a whole, as `(axes, axes)`."""
+        return np.array(_axes(self.up[:, None], self.across[:, None]))[:, :, 0]
 
     def _chains(self) -> tuple[list[list[int]], list[int], list[int], list[int]]:
         """Each part's joints, their parents, the outer joints and the joints measured to.
@@ -141,26 +151,20 @@ class BodySignals:
         """
         body = self.skeleton
         trunk = list(body.trunk) or [-2, -1]
-        limbs = [list(getattr(body, part)) for part in self.parts[:4]]
+        limbs = [list(getattr(body, part)) for part in PARTS[:4]]
         chains = [*limbs, trunk + list(body.head)]
         roots = [trunk[-1], trunk[-1], trunk[0], trunk[0], trunk[-1]]
         parents = [
-            j for root, chain in zip(roots, chains, strict=True) for j in [root, *chain[:-1]]
+            j for root, chain in zip(roots, chains, strict=True) for j in [root, *chain][:-1]
         ]
         outer = [joint for chain in chains for joint in chain[-_LIMB_ENDS:]]
-        anchors = [*body.head[:1], *(limb[-1] for limb in limbs), trunk[0], trunk[-1]]
+        anchors = [*body.head[:1], *(limb[-1] for limb in limbs if limb), trunk[0], trunk[-1]]
         return chains, parents, outer, anchors
 
     def _turn(self, joints: Array) -> Array:
         """Turn each clip about the upright, so that its axes are right, up and forward."""
-        up = self.up[:, None]
-        if len(up) == 2:
-            axes = [up[::-1] * [[1], [-1]], up]
-        else:
-            own = _across(joints, self.skeleton) * self.face_front
-            across = np.where(own.any(axis=0), own, self.across[:, None])
-            across = _unit(across - up * (up * across).sum(axis=0))
-            axes = [across, up, np.cross(across, up, axis=0).astype(float)]
+        own = _across(joints, self.skeleton) * self.face_front
+        axes = _axes(self.up[:, None], np.where(own.any(axis=0), own, self.across[:, None]))
         return np.stack([(axis[..., None, None] * joints).sum(axis=0) for axis in axes])
 
 
@@ -171,7 +175,7 @@ class SeriesSignals:
     ====================  ==================================================================
     value                 each channel, standardised
     change1 to change4    its differences from four nearby frames, at spacings that grow
-                          from one frame to an eighth of the recording
+                          from one frame to an eighth of a usual recording
     time                  the position in the recording
     ====================  ==================================================================
 
@@ -180,22 +184,28 @@ class SeriesSignals:
     groups
         The channels of each part.
     bounds : (2, channels)
-        Values are clipped to these, which lie far outside the usual ones.
+        Values are clipped to these, which lie far outside the usual ones, and outside any peaks
+        that tell classes apart.
     mean, scale
         What standardises each channel.
+    n_frames
+        The length of a usual recording.
     """
 
     groups: dict[str, list[int]]
     bounds: Array
     mean: Array
     scale: Array
+    n_frames: int = 0  # A file of format 1 or 2 gives it only after this record is made.
 
     NAMES = ("value", *(f"change{i + 1}" for i in range(_N_TIMESCALES)), "time")
     VIEWS = tuple(f"value+{change}{time}" for change in NAMES[1:-1] for time in ("", "+time"))
     has_mirror_image = False
 
     @classmethod
-    def fit(cls, clips: Array, groups: dict[str, list[int]], standardise: bool) -> Self:
+    def fit(
+        cls, clips: Array, labels: Integers, groups: dict[str, list[int]], standardise: bool
+    ) -> Self:
         """Find each channel's mean and spread."""
         values = clips.reshape(-1, clips.shape[2])
         if (unseen := np.isnan(values).all(axis=0)).any():
@@ -203,22 +213,29 @@ class SeriesSignals:
         # One wild value, such as -9999 for "no reading", would else shrink all others to nothing.
         low, high = np.nanquantile(values, [0.01, 0.99], axis=0)
         margin = np.where(high > low, _WILD * (high - low), np.inf)
-        values = values.clip(*(bounds := np.array([low - margin, high + margin])))
+        below = _past_peaks(low - clips.min(axis=1), margin, labels)
+        above = _past_peaks(clips.max(axis=1) - high, margin, labels)
+        values = values.clip(*(bounds := np.array([low - below, high + above])))
         mean, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
         scale = 1 / np.where(spread > _TINY * np.abs(mean), spread, np.inf)
-        return cls(groups, bounds, mean, scale if standardise else np.ones_like(scale))
+        scale = scale if standardise else np.ones_like(scale)
+        return cls(groups, bounds, mean, scale, clips.shape[1])
 
     @property
     def parts(self) -> list[str]:
         """The names of the groups."""
         return list(self.groups)
 
+    def standardise(self, clips: Array) -> Array:
+        """The signal `value`."""
+        return np.asarray((clips.clip(*self.bounds) - self.mean) * self.scale)
+
     def measure(self, clips: Array, durations: Array, mirrored: bool = False) -> dict[str, Array]:
         """Every signal of `(clips, frames, channels)`. Durations and mirroring change none."""
         n_clips, n_frames = clips.shape[:2]
-        values = (clips.clip(*self.bounds) - self.mean) * self.scale
+        values = self.standardise(clips)
         frames, signals = np.arange(n_frames), {"value": values}
-        spacings = np.geomspace(1, max(n_frames / 8, 1), _N_TIMESCALES).round().astype(int)
+        spacings = np.geomspace(1, max(self.n_frames / 8, 1), _N_TIMESCALES).round().astype(int)
         for name, spacing in zip(self.NAMES[1:-1], spacings, strict=True):
             nearby = [values.take(frames + spacing * step, axis=1, mode="clip") for step in _STEPS]
             signals[name] = np.concatenate([other - values for other in nearby], axis=-1)
@@ -259,25 +276,54 @@ def named_groups(given: ChannelGroups | None, n_channels: int) -> dict[str, list
     return {name: list(map(int, group)) for name, group in groups.items()}
 
 
+def _past_peaks(peaks: Array, margin: Array, labels: Integers) -> Array:
+    """Widen a channel's margin if its `(clips, channels)` peaks pass it, and go with the class."""
+    peaks = np.nan_to_num(peaks).clip(min=0)
+    usual = np.max([np.median(peaks[labels == label], axis=0) for label in set(labels)], axis=0)
+    widened = margin.copy()
+    for channel in np.flatnonzero(usual > margin):
+        heights = np.log1p(np.minimum(peaks[:, channel], usual[channel]) / margin[channel])
+        if agreement(heights - heights.mean(), labels) > _TELLING_PEAKS:
+            widened[channel] = _WILD * usual[channel]
+    return widened
+
+
+def _axes(up: Array, across: Array) -> list[Array]:
+    """Right, up and, in space, forward: unit vectors along the first axis, at right angles."""
+    if len(up) == 2:
+        return [up[::-1] * [[1], [-1]], up]
+    across = _unit(across - up * (up * across).sum(axis=0))
+    return [across, up, np.cross(across, up, axis=0).astype(float)]
+
+
 def _torso(joints: Array, skeleton: Skeleton) -> tuple[Array, Array]:
     """The middles of the hips and of the shoulders, from `(axes, clips, frames, joints)`."""
+    shoulders = [skeleton.left_arm[0], skeleton.right_arm[0]]
+    return _middle(joints, skeleton.hips), _middle(joints, shoulders)
 
-    def middle(indices: Sequence[int]) -> Array:
-        chosen = joints[..., list(indices)]
-        mean, unseen = _mean_seen(chosen), np.isnan(chosen).all(axis=-1)
-        return np.where(unseen, _mean_seen(joints), mean) if unseen.any() else mean
 
-    return middle(skeleton.hips), middle([skeleton.left_arm[0], skeleton.right_arm[0]])
+def _spine(joints: Array, skeleton: Skeleton) -> Array:
+    """The direction from the hips to the shoulders, in every frame."""
+    hips, top = _torso(joints, skeleton)
+    if skeleton.head and not (skeleton.left_leg or skeleton.right_leg):
+        top = _middle(joints, skeleton.head)  # Its "hips" may lie as high as its shoulders.
+    return _unit(top - hips)
+
+
+def _middle(joints: Array, indices: Sequence[int]) -> Array:
+    chosen = joints[..., list(indices)]
+    mean, unseen = mean_seen(chosen), np.isnan(chosen).all(axis=-1)
+    return np.where(unseen, mean_seen(joints), mean) if unseen.any() else mean
 
 
 def _across(joints: Array, skeleton: Skeleton) -> Array:
     """Each clip's mean direction from its left shoulder and hip to its right ones."""
-    left = joints[..., [skeleton.left_arm[0], skeleton.left_leg[0]]]
-    right = joints[..., [skeleton.right_arm[0], skeleton.right_leg[0]]]
-    return np.asarray(_unit(_mean_seen(right - left)).mean(axis=2))
+    pairs = (skeleton.left_arm, skeleton.right_arm), (skeleton.left_leg, skeleton.right_leg)
+    left, right = np.transpose([(left[0], right[0]) for left, right in pairs if left and right])
+    return np.asarray(_unit(mean_seen(joints[..., right] - joints[..., left])).mean(axis=2))
 
 
-def _mean_seen(values: Array) -> Array:
+def mean_seen(values: Array) -> Array:
     """The mean along the last axis of what is not NaN, or 0 if all is."""
     seen = ~np.isnan(values)
     return np.asarray(np.where(seen, values, 0).sum(axis=-1) / np.maximum(seen.sum(axis=-1), 1))

@@ -1,17 +1,22 @@
 """The default model's encoder: several views of a recording, and a reservoir for each part."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
+from itertools import groupby, islice
 from typing import Literal, Self
 
 import numpy as np
+from sklearn.utils import check_consistent_length
 
 from soesn._utils import recordings
 from soesn._utils.types import Array, Floats, Integers, Sequences
 from soesn.checks import MAX_FRAMES, check_count, check_flag, check_sequences
 from soesn.models.encoder import Encoder, Parts, place, whitening
 from soesn.models.multiview.clips import distort, stretching, to_clip, tracked
+from soesn.models.multiview.pace import keeps_rate
+from soesn.models.multiview.restorer import Restorer
 from soesn.models.multiview.signals import BodySignals, ChannelGroups, SeriesSignals, named_groups
 from soesn.models.multiview.view_inputs import ViewInputs
 from soesn.reservoir import Reservoir
@@ -20,10 +25,12 @@ from soesn.sorn import SORN, Pruning
 
 MAX_CLIP_FRAMES = 4096
 MAX_CLIP_VALUES = 1_000_000
+MAX_UNSTRETCHED_FRAMES = 100_000
 _FEWEST_FRAMES = 24
 _CNN_FRAMES = 48
 _BATCH_FRAMES = 768  # few enough for a batch's arrays to stay in the processor's cache
 _SAMPLE_FRAMES, _SAMPLE_VALUES = 20_000, 300_000  # to learn the scales from
+_JUDGED_CLIPS = 400  # to judge from whether series keep their rate
 _BIAS = 1.7
 _SORNS_OWN = ("vigilance", "sorn_learning_rate", "noise", "pruning")
 _STATE_SPREAD = 0.5
@@ -31,7 +38,7 @@ _STATE_SPREAD = 0.5
 
 @dataclass(eq=False, repr=False)
 class ViewEncoder(Encoder):
-    """Echo states of several views of a recording, stretched to one length.
+    """Echo states of several views of a recording.
 
     A view is a set of signals, such as the directions of the bones together with the joints'
     motion. Every body part, or group of channels, has its own reservoir in every view.
@@ -51,11 +58,13 @@ class ViewEncoder(Encoder):
         more than six are split into six runs of neighbours.
     n_frames
         The length that all recordings are stretched to, by default from 24 to 4,096. A series
-        keeps the median training length. A body takes half of that, or a quarter if it is long;
-        raise it to see a fast tremor.
+        takes the median training length. A body takes half of that, or a quarter if it is long;
+        raise it to see a fast tremor. By default series are stretched only if the training data
+        shows them to be gestures. Those that go on, as walking does, keep their rate.
     face_front
-        Turn each body in space to face one way. Switch it off if the direction tells classes apart.
-        Joints in a plane and series have no heading.
+        Turn each body in space to face one way, and stand up any body whose tilt the training data
+        does not explain, as on a mat that was turned. Switch it off if the direction tells classes
+        apart. A series has no direction.
     reservoir
         "random" draws each reservoir's weights, "sorn" grows them from the shuffled training
         frames, and None passes the signals straight on.
@@ -97,7 +106,12 @@ class ViewEncoder(Encoder):
     blocks_ : list of index arrays
         The sets of columns whose covariances the ridge regression reads.
     n_frames_ : int
-        The length that recordings are stretched to.
+        The length that recordings are stretched to; if they keep their rate, that of a usual one.
+    rate_ : float or None
+        None if every recording is stretched. Otherwise series keep their rate, and this many frames
+        of states stand for one of theirs: 1, unless a usual series is very short or very long.
+    restorer_ : Restorer or None
+        For a body: what undoes jitter and tilts that the training data did not have.
 
     Examples
     --------
@@ -130,10 +144,17 @@ class ViewEncoder(Encoder):
     random_state: int | None = None
 
     def fit(self, X: Sequences, y: object = None) -> Self:
-        """Learn the reservoirs, and the scales of their inputs and states."""
+        """Learn the reservoirs, and the scales of their inputs and states.
+
+        The labels tell gestures from series that go on, and a tilt that matters from one that does
+        not. Without them, all recordings count as one class.
+        """
         self._check_own_settings()
         sequences, seen = self._start_fit(X)
+        labels = np.zeros(len(sequences)) if y is None else np.asarray(y)
+        check_consistent_length(sequences, labels)
         sequences = [sequences[i] for i in seen]
+        labels = np.unique(labels[seen], return_inverse=True)[1]
         self.n_frames_ = self._choose_length(sequences)
         width = sequences[0][0].size
         if self.n_frames_ * width > MAX_CLIP_VALUES:
@@ -141,19 +162,13 @@ class ViewEncoder(Encoder):
                 f"{self.n_frames_:,} frames of {width:,} channels pass the limit of "
                 f"{MAX_CLIP_VALUES:,} values; lower n_frames"
             )
-        clips, durations = self._clips(sequences)
-        self.signals_: BodySignals | SeriesSignals = (
-            BodySignals.fit(clips, self.skeleton, self.normalise, self.face_front)
-            if self.skeleton
-            else SeriesSignals.fit(clips, named_groups(self.channel_groups, width), self.normalise)
-        )
+        clips, durations = self._fit_signals(sequences, labels)
         rng = np.random.default_rng(self.random_state)
         budget = _SAMPLE_FRAMES if self.skeleton else min(_SAMPLE_FRAMES, _SAMPLE_VALUES // width)
         sample = rng.permutation(len(clips))[: max(4, budget // self.n_frames_)]
+        clips, durations = self._restored(clips[sample]), durations[sample]
         sides = [False, True] if self.has_mirror_image else [False]
-        measured = [
-            self.signals_.measure(clips[sample], durations[sample], mirrored) for mirrored in sides
-        ]
+        measured = [self.signals_.measure(clips, durations, mirrored) for mirrored in sides]
         signals = {name: np.concatenate([m[name] for m in measured]) for name in measured[0]}
         self.inputs_ = ViewInputs.fit(self.signals_, self.views, signals)
 
@@ -167,13 +182,12 @@ class ViewEncoder(Encoder):
     def fit_transform(self, X: Sequences, y: object = None) -> list[Floats]:
         """Fit, and return the training sequences' echo states."""
         sequences = check_sequences(X)
-        return self.fit(sequences).transform(sequences)
+        return self.fit(sequences, y).transform(sequences)
 
     def inputs(self, X: Sequences) -> Parts:
         """Return what each reservoir is fed: a list of `(frames, channels)` by "view/part"."""
-        clips, durations = self._clips(self._checked(X))
-        signals = self.signals_.measure(clips, durations)
-        return {name: list(stack) for name, stack in self._inputs(signals).items()}
+        batches = [self._inputs(self.signals_.measure(*pair)) for pair in self._clip_batches(X)]
+        return {name: [x for batch in batches for x in batch[name]] for name in batches[0]}
 
     @property
     def has_mirror_image(self) -> bool:
@@ -184,10 +198,7 @@ class ViewEncoder(Encoder):
         self, X: Sequences, mirrored: bool = False, rng: np.random.Generator | None = None
     ) -> Iterator[list[Floats]]:
         """The states of a few sequences at a time: as they are, mirrored, or distorted by `rng`."""
-        sequences = self._checked(X)
-        size = max(1, _BATCH_FRAMES // self.n_frames_)
-        for first in range(0, len(sequences), size):
-            clips, durations = self._clips(sequences[first : first + size])
+        for clips, durations in self._clip_batches(X):
             signals = self.signals_.measure(
                 distort(clips, rng) if rng else clips, durations, mirrored
             )
@@ -198,15 +209,17 @@ class ViewEncoder(Encoder):
             yield list(states)
 
     def shorten(self, states: Floats) -> Floats:
-        """What the CNN reads of a sequence's states: long ones are averaged down to 48 frames."""
-        if len(states) <= _CNN_FRAMES:
+        """What the CNN reads of a sequence's states: at most 48 averages for each `n_frames_`."""
+        if (usual := self.pad_to or self.n_frames_) <= _CNN_FRAMES:
             return states
-        return (stretching(len(states), _CNN_FRAMES) @ states).astype(np.float32)
+        length = math.ceil(len(states) * _CNN_FRAMES / usual)
+        return (stretching(len(states), length) @ states).astype(np.float32)
 
     def spread(self, values: Array, sequence: Array) -> Array:
         """Hand values at the frames of the states, shortened or not, back to the recording's."""
-        values = stretching(self.pad_to or self.n_frames_, len(values)).T @ values
-        clip = place(values, slice(0, self.n_frames_), self.n_frames_)
+        n_frames = self._clip_length(sequence)
+        values = stretching(self.pad_to or n_frames, len(values)).T @ values
+        clip = place(values, slice(0, n_frames), n_frames)
         span = recordings.seen_span(tracked(sequence, self.skeleton))
         return place(stretching(span.stop - span.start, len(clip)).T @ clip, span, len(sequence))
 
@@ -243,10 +256,52 @@ class ViewEncoder(Encoder):
             typical = max(min(typical / 2, _CNN_FRAMES), typical / 4)
         return int(np.clip(typical, _FEWEST_FRAMES, MAX_CLIP_FRAMES))
 
-    def _clips(self, sequences: list[Array]) -> tuple[Array, Array]:
+    def _fit_signals(self, sequences: list[Array], labels: Integers) -> tuple[Array, Array]:
+        """Learn what turns a recording into signals. Return the stretched clips and durations."""
+        clips, durations = self._clips(sequences, self.n_frames_)
+        self.signals_: BodySignals | SeriesSignals
+        self.restorer_: Restorer | None = None
+        self.rate_: float | None = None
+        if self.skeleton:
+            self.signals_ = BodySignals.fit(clips, self.skeleton, self.normalise, self.face_front)
+            self.restorer_ = Restorer.fit(clips, labels, self.signals_)
+            return clips, durations
+        groups = named_groups(self.channel_groups, clips.shape[2])
+        self.signals_ = SeriesSignals.fit(clips, labels, groups, self.normalise)
+        some = np.argsort(labels, kind="stable")[:: math.ceil(len(labels) / _JUDGED_CLIPS)]
+        values = self.signals_.standardise(clips[some])
+        if self.n_frames is None and keeps_rate(values, durations[some], labels[some]):
+            self.rate_ = self.n_frames_ / int(np.median(durations))
+        return clips, durations
+
+    def _clip_length(self, sequence: Array) -> int:
+        if self.rate_ is None:
+            return self.n_frames_
+        duration = len(recordings.trim(tracked(sequence, self.skeleton)))
+        most = min(MAX_UNSTRETCHED_FRAMES, MAX_CLIP_VALUES // sequence[0].size)
+        if (length := max(1, round(duration * self.rate_))) > most:
+            raise ValueError(
+                f"a series has {duration:,} frames; the limit for these series, which keep their "
+                f"rate, is {int(most / self.rate_):,}; cut it into shorter ones"
+            )
+        return length
+
+    def _clip_batches(self, X: Sequences) -> Iterator[tuple[Array, Array]]:
+        """The clips and durations of a few sequences at a time. A batch has one length."""
+        for length, alike in groupby(self._checked(X), self._clip_length):
+            while batch := list(islice(alike, max(1, _BATCH_FRAMES // length))):
+                clips, durations = self._clips(batch, length)
+                yield self._restored(clips), durations
+
+    def _clips(self, sequences: list[Array], length: int) -> tuple[Array, Array]:
         marked = (tracked(sequence, self.skeleton) for sequence in sequences)
-        pairs = [to_clip(sequence, self.n_frames_, self.smoothing_window) for sequence in marked]
+        pairs = [to_clip(sequence, length, self.smoothing_window) for sequence in marked]
         return np.stack([clip for clip, _ in pairs]), np.array([float(n) for _, n in pairs])
+
+    def _restored(self, clips: Array) -> Array:
+        if self.restorer_ and isinstance(self.signals_, BodySignals):
+            return self.restorer_.restore(clips, self.signals_)
+        return clips
 
     def _inputs(self, signals: dict[str, Array]) -> dict[str, Array]:
         values = self.inputs_.standardise(signals)
