@@ -11,6 +11,10 @@ def _left_then_right(joints: str) -> list[str]:
     return [f"{side}_{joint}" for side in ("left", "right") for joint in joints.split()]
 
 
+def _right_then_left(joints: str) -> list[str]:
+    return [f"{side}_{joint}" for side in ("right", "left") for joint in joints.split()]
+
+
 _KINECT_LIMBS = (
     *_left_then_right("shoulder elbow wrist hand"),
     *_left_then_right("hip knee ankle foot"),
@@ -23,6 +27,12 @@ JOINT_NAMES: dict[str, tuple[str, ...]] = {
         *_KINECT_LIMBS,
         "spine_shoulder",
         *_left_then_right("hand_tip thumb"),
+    ),
+    "openpose": (  # BODY_25
+        *("nose", "neck", *_right_then_left("shoulder elbow wrist")),
+        *("mid_hip", *_right_then_left("hip knee ankle")),
+        *("right_eye", "left_eye", "right_ear", "left_ear"),
+        *_left_then_right("big_toe small_toe heel"),
     ),
     "mediapipe": (
         "nose",
@@ -47,7 +57,6 @@ _TRUNK = (
     "neck",
 )
 _HEAD = ("head | nose", "headtip headtop")
-_ESSENTIAL = ("shoulder", "elbow", "hip", "knee")
 
 
 def plain(name: str) -> str:
@@ -78,15 +87,17 @@ def find_parts(joint_names: Sequence[str]) -> dict[str, list[int]]:
     def chain(steps: Sequence[str], side: str = "") -> list[int]:
         return [index for step in steps for index in find(step, side)]
 
+    has_legs = bool(chain(_LEG[1:], "left"))
+    essential = ("shoulder", "elbow", "hip", "knee") if has_legs else ("shoulder", "elbow")
     for step in _ARM + _LEG:
         lacking = [side for side in ("left", "right") if not find(step, side)]
-        if len(lacking) == 1 or (lacking and step in _ESSENTIAL):
+        if len(lacking) == 1 or (lacking and step in essential):
             raise ValueError(f"no joint is named like {lacking[0]}_{step.split()[0]}")
     return {
         "left_arm": chain(_ARM, "left"),
         "right_arm": chain(_ARM, "right"),
-        "left_leg": chain(_LEG, "left"),
-        "right_leg": chain(_LEG, "right"),
+        "left_leg": chain(_LEG, "left") if has_legs else [],
+        "right_leg": chain(_LEG, "right") if has_legs else [],
         "trunk": chain(_TRUNK),
         "hips": find(_PELVIS) + find("hip", "left") + find("hip", "right"),
         "head": chain(_HEAD),

@@ -69,8 +69,8 @@ def skeleton(
     Parameters
     ----------
     pose
-        `(joints, 3)` or `(joints, 2)`, with y up. If y points down, as in an image, follow with
-        `ax.invert_yaxis()`.
+        `(joints, 3)` or `(joints, 2)`, with y up. A body that stands along z is turned upright.
+        If y points down, as in an image, follow with `ax.invert_yaxis()`.
     view
         `"front"` (x, y), `"side"` (z, y) or `"top"` (x, z).
     colour
@@ -305,7 +305,21 @@ def _project(values: ArrayLike, skeleton: Skeleton, view: str, n_axes: int) -> N
         wanted = f"({'frames, ' * (n_axes - 2)}joints, {coordinates})"
         raise ValueError(f"a {view} view needs shape {wanted}, found {points.shape}")
     skeleton.check_joint_count(points.shape[-2], "the pose")
-    return points[..., _VIEWS[view]]
+    return _upright(points, skeleton)[..., _VIEWS[view]]
+
+
+def _upright(points: NDArray, skeleton: Skeleton) -> NDArray:
+    """Turn a body that stands along z, as in motion capture, so that it stands along y."""
+    if points.shape[-1] < 3:
+        return points
+    legs = [*skeleton.left_leg, *skeleton.right_leg]
+    lower = legs or [*skeleton.hips, *skeleton.left_arm[1:2], *skeleton.right_arm[1:2]]
+    upper = [*skeleton.shoulders, *skeleton.head]
+    rises = points[..., upper, None, :] - points[..., None, lower, :]
+    x, y, z = np.nansum(rises.reshape(-1, 3), axis=0)
+    if abs(z) <= 2 * np.hypot(x, y):  # Somebody who bends over does not come near this.
+        return points
+    return points[..., [0, 2, 1]] * [1, np.sign(z), -np.sign(z)]
 
 
 def _draw_body(

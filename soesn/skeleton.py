@@ -21,11 +21,13 @@ class Skeleton:
     Parameters
     ----------
     left_arm, right_arm, left_leg, right_leg
-        Each limb from the body outwards, such as shoulder, elbow, wrist, hand.
+        Each limb from the body outwards, such as shoulder, elbow, wrist, hand. The legs may be
+        empty.
     trunk
         From the hips upwards, without the head. Empty if the tracker has no joint on the spine.
     hips
-        The joints whose mean is the origin of every frame (§4.2).
+        The joints whose mean is the origin of every frame (§4.2). If a body without legs has none,
+        the lowest joint of its trunk stands in, or else its shoulders do.
     head
         From the neck upwards. The default model reads it; the paper's does not.
     n_joints
@@ -41,21 +43,25 @@ class Skeleton:
 
     left_arm: Sequence[int]
     right_arm: Sequence[int]
-    left_leg: Sequence[int]
-    right_leg: Sequence[int]
-    trunk: Sequence[int]
-    hips: Sequence[int]
+    left_leg: Sequence[int] = ()
+    right_leg: Sequence[int] = ()
+    trunk: Sequence[int] = ()
+    hips: Sequence[int] = ()
     head: Sequence[int] = ()
     n_joints: int | None = None
 
     def __post_init__(self) -> None:
         for name in (*PARTS, "hips", "head"):
             joints = tuple(getattr(self, name))
-            if not joints and name not in ("trunk", "head"):
+            if not joints and name in ("left_arm", "right_arm"):
                 raise ValueError(f"{name} needs at least one joint")
             if not all(isinstance(joint, Integral) and int(joint) >= 0 for joint in joints):
                 raise ValueError(f"{name} must hold 0-based joint indices, found {joints}")
             object.__setattr__(self, name, tuple(map(int, joints)))
+        if not self.hips:
+            if self.left_leg or self.right_leg:
+                raise ValueError("hips needs at least one joint")
+            object.__setattr__(self, "hips", self.trunk[:1] or self.shoulders)
         uses = Counter(joint for joints in self.parts.values() for joint in joints)
         if repeated := sorted(joint for joint, count in uses.items() if count > 1):
             raise ValueError(f"joints {repeated} stand more than once among the body parts")
@@ -65,10 +71,10 @@ class Skeleton:
     @classmethod
     @cache
     def layout(cls, name: str) -> "Skeleton":
-        """A ready layout: `"kinect_v1"`, `"kinect_v2"`, `"mediapipe"` or `"coco"`.
+        """A ready layout: `"kinect_v1"`, `"kinect_v2"`, `"openpose"`, `"mediapipe"` or `"coco"`.
 
-        They have 20, 25, 33 and 17 joints, numbered as by their makers. The last two have no
-        trunk, and the nose stands for the head.
+        They have 20, 25, 25, 33 and 17 joints, numbered as by their makers. In the last three the
+        nose stands for the head, and the last two have no trunk.
 
         Examples
         --------
@@ -83,8 +89,9 @@ class Skeleton:
     def from_names(cls, joint_names: Sequence[str]) -> "Skeleton":
         """The layout of joints named like `left_elbow`, `ElbowLeft` or `l_elbow`.
 
-        It needs both shoulders, elbows, hips and knees, the same joints on both sides, and no
-        joint under two names. Joints with other names belong to no body part.
+        It needs both shoulders and elbows, the same joints on both sides, and no joint under two
+        names. With no joint below the hips it has no legs; otherwise it needs both hips and
+        knees. Joints with other names belong to no body part.
 
         Examples
         --------
@@ -98,8 +105,13 @@ class Skeleton:
 
     @property
     def parts(self) -> dict[str, tuple[int, ...]]:
-        """The joints of each body part, by name. An empty trunk is left out."""
+        """The joints of each body part, by name. An empty part is left out."""
         return {name: getattr(self, name) for name in PARTS if getattr(self, name)}
+
+    @property
+    def shoulders(self) -> tuple[int, int]:
+        """The first joint of the left arm and of the right."""
+        return self.left_arm[0], self.right_arm[0]
 
     @property
     def bones(self) -> list[tuple[int, int]]:
@@ -117,10 +129,10 @@ class Skeleton:
             chains = [
                 [self.left_arm[0], *self.head],
                 [self.right_arm[0], *self.head[:1]],
-                [self.left_leg[0], *self.left_arm],
-                [self.right_leg[0], *self.right_arm],
-                [self.left_arm[0], self.right_arm[0]],
-                [self.right_leg[0], *self.left_leg],
+                [*self.left_leg[:1], *self.left_arm],
+                [*self.right_leg[:1], *self.right_arm],
+                [*self.shoulders],
+                [*self.right_leg[:1], *self.left_leg],
                 [*self.right_leg],
             ]
         return [bone for chain in chains for bone in pairwise(chain)]

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix
 
 from soesn import Skeleton, datasets, plots
+from soesn.joint_names import JOINT_NAMES
 
 AWKWARD = ["<script>", "=1+1", "$x_$", "$x$", r"\$a\$", r"$\bad{", "_first", "a & b"]
 
@@ -78,10 +79,11 @@ def test_intervals_put_each_row_on_its_line(ax):
 
 
 @pytest.mark.parametrize("n_coordinates", [2, 3])
-@pytest.mark.parametrize("layout", ["kinect_v1", "kinect_v2", "mediapipe", "coco"])
+@pytest.mark.parametrize("layout", ["kinect_v1", "kinect_v2", "openpose", "mediapipe", "coco"])
 def test_every_layout_is_drawn_flat_or_in_depth(ax, layout, n_coordinates):
     body = Skeleton.layout(layout)
     frames = np.random.default_rng(0).normal(size=(2, body.n_joints, n_coordinates))
+    frames[:, body.shoulders, 1] += 10  # It stands along y.
     plots.skeleton(frames[0], body, ax)
     bones = ax.collections[0]
     forearm = frames[0, body.right_arm[1:3], :2]
@@ -91,6 +93,23 @@ def test_every_layout_is_drawn_flat_or_in_depth(ax, layout, n_coordinates):
     # With no spine, two sides, the shoulders and the hips make the trunk.
     assert colours.count(plots.PART_COLOURS["trunk"]) == (len(body.trunk) - 1 if body.trunk else 4)
     assert plots.animate(frames, body, ax).to_jshtml().count("data:image/png") == 2
+
+
+@pytest.mark.parametrize("n_joints", [20, 12], ids=["whole", "upper body"])
+@pytest.mark.parametrize("up", [1, -1], ids=["z up", "z down"])
+def test_a_body_that_stands_along_z_is_drawn_upright(ax, data, n_joints, up):
+    pose = data.X[0][0, :n_joints]
+    x, y, z = pose.T
+    body = Skeleton.from_names(JOINT_NAMES["kinect_v1"][:n_joints])
+    plots.skeleton(np.column_stack([x, -up * z, up * y]), body, ax)
+    np.testing.assert_array_equal(ax.collections[1].get_offsets(), pose[:, :2])
+
+
+def test_a_body_that_bends_towards_the_camera_is_not_turned(ax, data):
+    pose = data.X[0][0] - data.X[0][0, 0]
+    pose[:12] = pose[:12, [0, 2, 1]]
+    plots.skeleton(pose, data.skeleton, ax)
+    np.testing.assert_array_equal(ax.collections[1].get_offsets(), pose[:, :2])
 
 
 def test_flat_joints_have_no_side_view(ax):

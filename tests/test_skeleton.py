@@ -14,11 +14,21 @@ KINECT_LIMBS = {
     "left_leg": [12, 13, 14, 15],
     "right_leg": [16, 17, 18, 19],
 }
-# From NUI_SKELETON_POSITION_INDEX, JointType, PoseLandmark and COCO's keypoint list.
+# From NUI_SKELETON_POSITION_INDEX, JointType, PoseLandmark, BODY_25 and COCO's keypoint list.
 PUBLISHED = {
     "kinect_v1": Skeleton(**KINECT_LIMBS, trunk=[0, 1, 2], hips=[0, 12, 16], head=[3], n_joints=20),
     "kinect_v2": Skeleton(
         **KINECT_LIMBS, trunk=[0, 1, 20, 2], hips=[0, 12, 16], head=[3], n_joints=25
+    ),
+    "openpose": Skeleton(
+        left_arm=[5, 6, 7],
+        right_arm=[2, 3, 4],
+        left_leg=[12, 13, 14],
+        right_leg=[9, 10, 11],
+        trunk=[8, 1],
+        hips=[8, 12, 9],
+        head=[0],
+        n_joints=25,
     ),
     "mediapipe": Skeleton(
         left_arm=[11, 13, 15, 19],
@@ -71,3 +81,26 @@ def test_names_count_in_any_spelling_and_only_when_they_leave_no_doubt():
         Skeleton.from_names([*names, "l_elbow"])
     with pytest.raises(ValueError, match="no joint is named like right_foot"):
         Skeleton.from_names(names[:-1])
+
+
+@pytest.mark.parametrize(
+    ("layout", "n_joints", "trunk", "hips"),
+    [
+        ("kinect_v1", 12, (0, 1, 2), (0,)),
+        ("openpose", 8, (1,), (1,)),
+        ("coco", 13, (), (11, 12)),
+        ("coco", 11, (), (5, 6)),
+    ],
+)
+def test_an_upper_body_has_no_legs_and_still_an_origin(layout, n_joints, trunk, hips):
+    body, whole = Skeleton.from_names(JOINT_NAMES[layout][:n_joints]), PUBLISHED[layout]
+    assert (body.left_leg, body.right_leg, body.trunk, body.hips) == ((), (), trunk, hips)
+    assert (body.left_arm, body.right_arm) == (whole.left_arm, whole.right_arm)
+    assert set(body.bones) < set(whole.bones)
+
+
+def test_legs_need_their_knees_and_hips():
+    with pytest.raises(ValueError, match="no joint is named like left_knee"):
+        Skeleton.from_names([name for name in JOINT_NAMES["coco"] if "knee" not in name])
+    with pytest.raises(ValueError, match="hips needs at least one joint"):
+        Skeleton(left_arm=[0], right_arm=[1], left_leg=[2], right_leg=[3])

@@ -1,9 +1,11 @@
-"""Labelled recordings, and the ways to split them."""
+"""Recordings with their labels, and the ways to split them."""
 
 import hashlib
 import json
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,6 +37,8 @@ def odd_subjects_train(data: "Dataset") -> list[Split]:
 
 def stratified(data: "Dataset", n_folds: int = 5) -> list[Split]:
     """Deal each action's recordings in turn into folds, for data that names no subjects."""
+    if data.y is None:
+        raise ValueError(f"{data.name}: has no labels to split by; name their column with label=")
     folds = np.empty(len(data), dtype=np.intp)
     folds[np.argsort(data.y, kind="stable")] = np.arange(len(data)) % n_folds
     return hold_out_each(folds)
@@ -57,7 +61,7 @@ class Dataset:
         One float64 array a recording: `(frames, joints, 3)`, or `(frames, channels)` for a
         table without joints. The named datasets are in metres. A lost value is NaN.
     y, subjects, ids
-        Each recording's action, performer and own name.
+        Each recording's action, performer and own name. `y` is None if the files hold no labels.
     skeleton
         The body parts, or None if the joints are not known.
     columns
@@ -69,7 +73,7 @@ class Dataset:
     name: str
     title: str
     X: list[Frames]
-    y: NDArray[np.str_]
+    y: NDArray[np.str_] | Any  # Any stands for None, which only unlabelled files give.
     subjects: NDArray
     ids: NDArray[np.str_]
     skeleton: Skeleton | None
@@ -79,7 +83,7 @@ class Dataset:
     )
 
     def __post_init__(self) -> None:
-        for column in ("y", "subjects", "ids"):
+        for column in ("subjects", "ids") if self.y is None else ("y", "subjects", "ids"):
             values = _read_only(getattr(self, column))
             if values.shape != (len(self.X),):
                 raise ValueError(
@@ -95,8 +99,9 @@ class Dataset:
         return len(self.X)
 
     def __repr__(self) -> str:
+        actions = "no labels" if self.y is None else f"{len(set(self.y))} actions"
         return (
-            f"<Dataset {self.title}: {len(self)} recordings, {len(set(self.y))} actions, "
+            f"<Dataset {self.title}: {len(self)} recordings, {actions}, "
             f"{len(set(self.subjects))} subjects>"
         )
 
@@ -117,7 +122,7 @@ class Dataset:
         return replace(
             self,
             X=[self.X[i] for i in chosen],
-            y=self.y[chosen],
+            y=None if self.y is None else self.y[chosen],
             subjects=self.subjects[chosen],
             ids=self.ids[chosen],
         )
@@ -125,12 +130,25 @@ class Dataset:
 
 def content_hash(data: Dataset) -> str:
     """SHA-256 of the names, labels and numbers, whatever kind of file they came from."""
-    header = [data.ids.tolist(), data.y.tolist(), data.subjects.tolist(), [x.shape for x in data.X]]
+    labels = None if data.y is None else data.y.tolist()
+    header = [data.ids.tolist(), labels, data.subjects.tolist(), [x.shape for x in data.X]]
     digest = hashlib.sha256(json.dumps(header).encode())
     for x in data.X:
         # NaN and zero each have several bit patterns.
         digest.update(np.where(np.isnan(x), np.nan, x + 0.0).astype("<f8", order="C").data)
     return digest.hexdigest()
+
+
+def point_out_empty(data: Dataset) -> Dataset:
+    """Name the recordings that hold nothing but zeros and NaN, and return the data as it is."""
+    pairs = zip(data.ids.tolist(), data.X, strict=True)
+    if empty := [name for name, x in pairs if not (np.abs(x) > 0).any()]:
+        warnings.warn(
+            f"{data.name}: {len(empty)} of {len(data)} recordings hold only zeros or missing "
+            f"values: {', '.join(empty[:20])}{', ...' if empty[20:] else ''}",
+            stacklevel=2,
+        )
+    return data
 
 
 def check_size(where: str, n_recordings: int = 0, n_frames: int = 0) -> None:
