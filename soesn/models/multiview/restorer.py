@@ -45,7 +45,7 @@ class Restorer:
     @classmethod
     def fit(cls, clips: Array, labels: Integers, body: BodySignals) -> Self:
         """Learn from the training clips: the tilts of all, so that no rare class is missed."""
-        tilts = _known_tilts(body.torso_axes(clips) @ body.up, labels)
+        tilts = _known_tilts(_tilts(body.torso_axes(clips), body), labels)
         clips = clips[np.random.default_rng(0).permutation(len(clips))[:_SAMPLE]]
         size, jitter = _size_and_jitter(clips, body)
         waves = _waves(clips) / size[:, None, None, None]
@@ -63,8 +63,8 @@ class Restorer:
 
     def _stand_up(self, clips: Array, body: BodySignals) -> None:
         axes = body.torso_axes(clips)
-        new = ((axes @ body.up) @ self.tilts.T < np.cos(_NEW_TILT)).all(axis=1)
-        new &= np.linalg.det(axes) != 0  # An unseen torso has no tilt.
+        tilts = _tilts(axes, body)
+        new = tilts.any(axis=1) & (tilts @ self.tilts.T < np.cos(_NEW_TILT)).all(axis=1)
         turns = axes[new].swapaxes(1, 2) @ body.usual_axes()
         clips[new] = clips[new] @ turns[:, None]
 
@@ -76,6 +76,11 @@ class Restorer:
         waves = self.modes.T @ _waves(clips[shaky])
         waves *= noise / (noise + self.power[:, :, None])
         clips[shaky] -= fft.idct(self.modes @ waves, axis=1, norm="ortho")
+
+
+def _tilts(axes: Array, body: BodySignals) -> Array:
+    """The upright in each torso's axes; zero if the torso is not seen well enough to have any."""
+    return np.asarray(axes @ body.up * np.abs(np.linalg.det(axes)).round()[:, None])
 
 
 def _known_tilts(tilts: Array, labels: Integers) -> Array:

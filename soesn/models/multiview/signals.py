@@ -68,7 +68,11 @@ class BodySignals:
     def fit(cls, clips: Array, skeleton: Skeleton, resize: bool, face_front: bool) -> Self:
         """Find which way is up, and which is right."""
         joints = np.moveaxis(clips, -1, 0)
-        up = _unit(np.median(_spine(joints, skeleton).reshape(len(joints), -1), axis=1))
+        spine = _spine(joints, skeleton)
+        if not spine.any():  # Arms alone have none, but they mostly hang.
+            arms = _middle(joints, [*skeleton.left_arm[:2], *skeleton.right_arm[:2]])
+            spine = _unit(_torso(joints, skeleton)[1] - arms)
+        up = _unit(np.median(spine.reshape(len(joints), -1), axis=1))
         sides = _unit(_across(joints, skeleton))
         across = np.linalg.eigh(sides @ sides.T)[1][:, -1]  # A mean would cancel opposite headings.
         across *= -1 if (across @ sides).sum() < 0 else 1
