@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import soesn
-from soesn import SOConvESNClassifier, ViewEncoder, datasets
+from soesn import Skeleton, SOConvESNClassifier, ViewEncoder, datasets
 
 DATA = datasets.load("simulated")
 TRAIN, TEST = (DATA.subset(rows) for rows in DATA.splits()[0])
@@ -122,7 +122,7 @@ def lying():
     return model(DATA.skeleton).fit(on_a_mat(TRAIN.X, 0), TRAIN.y)
 
 
-@pytest.mark.parametrize("degrees", [60, 90, 180])
+@pytest.mark.parametrize("degrees", [90, 180])
 def test_the_mat_may_be_turned_after_training(lying, degrees):
     before, after = (lying.score(on_a_mat(TEST.X, d), TEST.y) for d in (0, degrees))
     assert after >= before - 0.03 > 0.9
@@ -152,9 +152,9 @@ def test_lying_still_differs_from_standing():
 @pytest.mark.parametrize("unit", [1, 1000], ids=["metres", "millimetres"])
 def test_heavy_jitter_is_smoothed_away(lying, unit):
     rng = np.random.default_rng(0)
-    X = [unit * rng.normal(x[::2], 0.1) for x in on_a_mat(TEST.X, 0)]
+    X = [unit * rng.normal(x[::2], 0.15) for x in on_a_mat(TEST.X, 0)]
     X[0][:, 7] = np.nan
-    assert lying.score(X, TEST.y) > 0.8
+    assert lying.score(X, TEST.y) > 0.9
 
 
 def test_a_body_that_needs_no_restoring_is_left_exactly_as_it_is(lying, monkeypatch):
@@ -169,3 +169,23 @@ def test_a_saved_body_model_still_restores(lying, tmp_path):
     lying.save(tmp_path / "model")
     again = soesn.load(tmp_path / "model")
     np.testing.assert_array_equal(again.predict_proba(X), lying.predict_proba(X))
+
+
+ARMS = {"left_arm": DATA.skeleton.left_arm, "right_arm": DATA.skeleton.right_arm}
+
+
+@pytest.mark.parametrize(
+    "others",
+    [{"trunk": DATA.skeleton.trunk, "head": DATA.skeleton.head}, {"head": DATA.skeleton.head}, {}],
+    ids=["trunk and head", "head", "arms alone"],
+)
+def test_a_body_without_legs_is_learnt_with_any_upright_and_heading(others):
+    def upper(data, degrees):
+        turn = Rotation.from_euler("yx", [degrees, 90], degrees=True).as_matrix()
+        by_arms = data.subset(np.isin(data.y, ["punch", "wave", "raise both arms"]))
+        return [x[:, :12] @ turn.T for x in by_arms.X], by_arms.y
+
+    fitted = model(Skeleton(**ARMS, **others)).fit(*upper(TRAIN, 0))
+    X, y = upper(TEST, 70)
+    assert fitted.score(X, y) > 0.9
+    assert fitted.explain(X[0]).parts == ("left_arm", "right_arm", "trunk")

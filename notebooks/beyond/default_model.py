@@ -333,9 +333,8 @@ if profile != "quick":
 # soesn.load("model.soesn").predict(data.X)
 # ```
 #
-# - Heading is removed only for joints in space, and for people who stand or sit. Set
-#   `face_front=False` if the way a person faces tells your classes apart, and `normalise=False` if
-#   their size does.
+# - Set `face_front=False` if the way a person faces tells your classes apart, and `normalise=False`
+#   if their size does.
 # - Set `mirror=False` if you know that the side matters, and raise `n_frames` to see a fast tremor.
 # - One view sees the true pace, so record new data at the frame rate of the training data.
 # - If some classes are over twice as common as others, the model corrects for that. It takes all

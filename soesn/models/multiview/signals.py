@@ -71,7 +71,7 @@ class BodySignals:
         spine = _spine(joints, skeleton)
         if not spine.any():  # Arms alone have none, but they mostly hang.
             arms = _middle(joints, [*skeleton.left_arm[:2], *skeleton.right_arm[:2]])
-            spine = _unit(_torso(joints, skeleton)[1] - arms)
+            spine = _unit(_middle(joints, skeleton.shoulders) - arms)
         up = _unit(np.median(spine.reshape(len(joints), -1), axis=1))
         sides = _unit(_across(joints, skeleton))
         across = np.linalg.eigh(sides @ sides.T)[1][:, -1]  # A mean would cancel opposite headings.
@@ -302,8 +302,7 @@ def _axes(up: Array, across: Array) -> list[Array]:
 
 def _torso(joints: Array, skeleton: Skeleton) -> tuple[Array, Array]:
     """The middles of the hips and of the shoulders, from `(axes, clips, frames, joints)`."""
-    shoulders = [skeleton.left_arm[0], skeleton.right_arm[0]]
-    return _middle(joints, skeleton.hips), _middle(joints, shoulders)
+    return _middle(joints, skeleton.hips), _middle(joints, skeleton.shoulders)
 
 
 def _spine(joints: Array, skeleton: Skeleton) -> Array:
