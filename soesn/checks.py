@@ -1,6 +1,6 @@
 """Checks of settings and sequences, shared so that every error reads alike."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 from operator import length_hint
 from typing import Any
@@ -116,6 +116,13 @@ class Checked(list[Array]):
 
     columns: tuple[str, ...] = ()
     people: Sequence[Any] = ()
+
+    def subset(self, indices: Iterable[int]) -> "Checked":
+        """Some of the sequences, which need no second check."""
+        chosen = list(indices)
+        some = Checked(self[i] for i in chosen)
+        some.columns, some.people = self.columns, [self.people[i] for i in chosen]
+        return some
 
 
 def check_sequences(

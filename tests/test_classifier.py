@@ -128,11 +128,13 @@ OUR_VALUES = {
     "face_front": False,
     "normalise": False,
     "cnn_share": 0.9,
+    "class_weight": "balanced",
     "mirror": False,
     "augment": False,
 }
 PAPERS_VALUES = {
     "distance": "euclidean",
+    "top_up": False,
     "directed": True,
     "rescale": "node",
     "tuner": RecurrenceTuner(input_scalings=[0.3], spectral_radii=[0.5]),
@@ -154,7 +156,7 @@ def test_no_parameter_is_ignored(model, values):
         if change == {"skeleton": None} and "views" in values:
             change["views"] = "auto"
         changed = clone(model).set_params(n_epochs=2).set_params(**change)
-        return changed.fit(TRAIN.X[::3], TRAIN.y[::3]).predict_proba(TEST.X[:3])
+        return changed.fit(TRAIN.X[3::3], TRAIN.y[3::3]).predict_proba(TEST.X[:3])
 
     assert model.get_params().keys() - values.keys() <= {"device", "progress", "channel_groups"}
     usual = probabilities()
@@ -179,11 +181,12 @@ def test_a_recording_is_checked_once_on_its_way_in(make, monkeypatch):
 
 def test_a_study_of_0_2_0_finds_its_model_unchanged():
     stored = json.loads((Path(__file__).parent / "stored_0_2_0/study_models.json").read_text())
+    as_then = {"distance": "squared", "top_up": False, "pad_to": None}
     models = {
         "default": SOConvESNClassifier(DATA.skeleton),
-        "paper": SOConvESNClassifier.paper(DATA.skeleton),
-        "SORN-E": SOConvESNClassifier.paper(DATA.skeleton, tuner=RecurrenceTuner()),
-        "another reading": SOConvESNClassifier.paper(DATA.skeleton, distance="euclidean"),
+        "paper": SOConvESNClassifier.paper(DATA.skeleton, **as_then),
+        "SORN-E": SOConvESNClassifier.paper(DATA.skeleton, tuner=RecurrenceTuner(), **as_then),
+        "another reading": SOConvESNClassifier.paper(DATA.skeleton, pad_to=None),
     }
     found = {
         name: ClassifierTask(model, (TRAIN.X, TRAIN.y), None, 0).describe()["model"]

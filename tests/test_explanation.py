@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from soesn import Explanation, SOConvESNClassifier, datasets, plots
-from soesn.models.base import read
+from soesn.checks import check_sequences
 from soesn.skeleton import PARTS
 
 DATA = datasets.load("simulated")
@@ -18,7 +18,9 @@ def default():
 
 @pytest.fixture(scope="module")
 def paper():
-    model = SOConvESNClassifier.paper(DATA.skeleton, n_filters=8, n_epochs=8, random_state=0)
+    model = SOConvESNClassifier.paper(
+        DATA.skeleton, pad_to=None, n_filters=8, n_epochs=8, random_state=0
+    )
     return model.fit(TRAIN.X, TRAIN.y)
 
 
@@ -42,8 +44,9 @@ def test_the_cnns_share_lies_in_the_windows_that_won_the_pooling(paper):
 @pytest.mark.parametrize("n_frames", [1, 9, None])
 def test_the_ridges_share_adds_up_to_its_score(default, n_frames):
     x, ridge = TEST.X[3][:n_frames], default.ridge_
-    ((_, scores),) = read(default.encoder_, ridge, [x])
-    score = 0.6 * 12 * (scores[0] - ridge.intercepts)
+    ((_, reading),) = default.scorer_.read(check_sequences([x]))
+    slope = default.scorer_.confidence.slope * reading.trust[0]
+    score = 0.6 * slope * (reading.ridge_scores[0] - ridge.intercepts)
     for label, expected in zip(default.classes_, score - score.mean(), strict=True):
         assert default.explain(x, label).ridge.sum() == pytest.approx(expected, abs=0.02)
 

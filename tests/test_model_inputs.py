@@ -47,7 +47,7 @@ def test_reordered_joints_are_put_right_however_they_travel(make, tmp_path):
 def test_names_reach_the_models_of_cross_validation_and_of_a_search():
     model, halves = SOConvESNClassifier(BODIES.skeleton, **SMALL), [(range(10), range(10, 20))]
     found = cross_validate(model, BODIES.X, BODIES.y, cv=halves, return_estimator=True)
-    assert found["estimator"][0].training_data_.columns == BODIES.columns
+    assert found["estimator"][0].columns_ == BODIES.columns
     model, backwards = SOConvESNClassifier(**SMALL), [table.iloc[:, ::-1] for table in TABLES]
     result = search.tune(
         model, {}, search.GridSearch(n_epochs=1), train=(TABLES, Y), validation=(backwards, Y)

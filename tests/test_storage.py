@@ -112,6 +112,20 @@ def test_a_model_of_format_1_predicts_as_it_did_and_can_be_saved_again(name, kin
         np.testing.assert_allclose(model.predict_proba(cases["X"]), cases[name], atol=2e-3)
 
 
+def test_a_papers_model_of_format_2_did_not_top_up(tmp_path, monkeypatch):
+    model = SOConvESNClassifier.paper(DATA.skeleton, top_up=False, **SMALL).fit(DATA.X, DATA.y)
+    model.save(tmp_path / "model")
+    with storage.opened(tmp_path / "model") as (_, contents):
+        del contents["training_data"], contents["confidence"], contents["settings"]["top_up"]
+        del contents["encoder"].top_up
+    with monkeypatch.context() as then:
+        then.setattr(storage, "FORMAT_VERSION", 2)
+        storage.write(contents, tmp_path / "model")
+    old = soesn.load(tmp_path / "model")
+    assert (old.top_up, old.encoder_.top_up) == (False, False)
+    np.testing.assert_array_equal(old.predict_proba(DATA.X), model.predict_proba(DATA.X))
+
+
 def test_any_cut_or_changed_byte_is_refused(path):
     whole, rng = path.read_bytes(), np.random.default_rng(0)
     for place in [0, 7, 20, len(whole) - 1, *rng.integers(len(whole), size=40)]:

@@ -2,12 +2,11 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -15,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from soesn._utils.types import Array, Floats, Integers, Sequences, State
 from soesn.checks import (
     MAX_FILTERS,
+    Checked,
     check_count,
     check_sequences,
     check_weights,
@@ -24,20 +24,20 @@ from soesn.checks import (
 from soesn.models import storage
 from soesn.models.encoder import Encoder
 from soesn.models.explanation import Explanation, trace
-from soesn.models.multiview.covariance import CovarianceReadout, log_covariances
-from soesn.models.training_data import TrainingData
+from soesn.models.scorer import Scorer
 from soesn.network import Committee, MultiscaleCNN
 from soesn.training import Runner, Training, load_weights
 
-RIDGE_SCALE = 12.0  # brings the ridge's scores, which differ by up to 1, to the size of logits
-
 
 class Prepared(NamedTuple):
-    """All that is fitted before the CNN, and one or more copies of the states that it trains on."""
+    """All that is fitted before the CNN, and one or more copies of the states that it trains on.
 
-    encoder: Encoder
-    ridge: CovarianceReadout | None
+    `labels` belong to one copy.
+    """
+
+    scorer: Scorer
     states: list[Floats]
+    labels: Integers
 
 
 class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -62,23 +62,25 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         sequences = check_sequences(X)
         classes, labels = encode_labels(y, len(sequences))
         seed = draw_seed(self.random_state)
-        known = TrainingData.of(sequences, labels)
-        sequences, labels = self.examples(sequences, labels, known)
-        encoder, ridge, states = self.prepare(sequences, labels, seed)
-        training = self.start_training(encoder, states, labels, seed)
-        del states  # The training holds its own copy.
+        prepared = self.prepare(sequences, labels, seed)
+        scorer, training = prepared.scorer, self.start_training(prepared, seed)
+        del prepared  # The training holds its own copy of the states.
         training.run(n_epochs if self.share() else 0, self.progress)
-        return self.adopt(classes, known, encoder, ridge, training.state(weights_only=True))
+        return self.adopt(classes, scorer, training.state(weights_only=True))
 
     def predict_proba(self, X: Sequences) -> Array:
-        """The probability of each of `classes_`. No sequence affects another's."""
-        check_is_fitted(self)
+        """The probability of each of `classes_`. No sequence affects another's.
+
+        A warning names the likely cause if many of the sequences are unlike the training data.
+        """
+        sequences, scorer, scores, trust = self._checked(X), self.scorer_, [], []
         runner = self._cpu_runner if self.device == "cpu" else Runner(self.network_, self.device)
-        sequences, scores = self._checked(X), []
-        for states, ridge_scores in read(self.encoder_, self.ridge_, sequences):
-            cnn_scores = runner.log_probabilities(runner.pack(states))
-            scores.append(blend(cnn_scores, ridge_scores, self.cnn_share_))
-        return np.exp(self.training_data_.answer_empty(np.concatenate(scores), sequences))
+        for states, reading in scorer.read(sequences):
+            packed = runner.pack([*map(self.encoder_.shorten, states)])
+            scores.append(scorer.blend(runner.log_probabilities(packed), reading, self.cnn_share_))
+            trust += list(reading.trust)
+        scorer.training_data.warn_if_unlike(sequences, np.array(trust), self.encoder_.skeleton)
+        return np.exp(np.concatenate(scores))
 
     def predict(self, X: Sequences) -> NDArray[Any]:
         """The most probable label of each sequence."""
@@ -87,14 +89,12 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def explain(self, sequence: ArrayLike, label: Any = None) -> Explanation:
         """Trace the score of `label`, by default the predicted one, to frames and body parts."""
-        check_is_fitted(self)
         alone = self._checked([sequence])
         label = self.predict(alone).tolist()[0] if label is None else label
         if label not in (classes := self.classes_.tolist()):
             raise ValueError(f"label must be one of {classes}, found {label!r}")
         direction = np.eye(len(classes))[classes.index(label)] - 1 / len(classes)
-        cnn, ridge = np.outer([self.cnn_share_, (1 - self.cnn_share_) * RIDGE_SCALE], direction)
-        return trace(alone, label, self.encoder_, self.network_, cnn, self.ridge_, ridge)
+        return trace(alone, label, direction, self.scorer_, self.network_, self.cnn_share_)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, whole or not at all. `soesn.load` reads it."""
@@ -105,9 +105,10 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         contents = {
             "settings": settings,
             "classes": self.classes_,
-            "training_data": self.training_data_,
+            "training_data": self.scorer_.training_data,
             "encoder": self.encoder_,
             "ridge": self.ridge_,
+            "confidence": self.scorer_.confidence,
             "cnn_share": self.cnn_share_,
             "weights": {name: w.numpy() for name, w in self.network_.state_dict().items()},
         }
@@ -121,22 +122,15 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         settings = {name: getattr(self, name) for name in encoder.get_params()}
         return clone(encoder.set_params(**settings | {"random_state": seed}))
 
-    def examples(
-        self, X: list[Array], labels: Integers, known: TrainingData
-    ) -> tuple[list[Array], Integers]:
-        """The recordings to train on, and their labels: here, all of them."""
-        return X, labels
-
     @abstractmethod
-    def prepare(self, X: Sequences, labels: Integers, seed: int) -> Prepared:
+    def prepare(self, X: Checked, labels: Integers, seed: int) -> Prepared:
         """Fit all that comes before the CNN."""
 
-    def start_training(
-        self, encoder: Encoder, states: list[Floats], labels: Integers, seed: int
-    ) -> Training:
-        """A new CNN for the echo states of a fitted encoder, at epoch 0."""
+    def start_training(self, prepared: Prepared, seed: int) -> Training:
+        """A new CNN for the prepared echo states, at epoch 0."""
+        scorer, states, labels = prepared
         return Training(
-            self._make_network(encoder, int(labels.max()) + 1, seed),
+            self._make_network(scorer.encoder, int(labels.max()) + 1, seed),
             states,
             labels,
             n_copies=len(states) // len(labels),
@@ -146,20 +140,14 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
             device=self.device,
         )
 
-    def adopt(
-        self,
-        classes: NDArray[Any],
-        known: TrainingData,
-        encoder: Encoder,
-        ridge: CovarianceReadout | None,
-        state: State,
-    ) -> Self:
+    def adopt(self, classes: NDArray[Any], scorer: Scorer, state: State) -> Self:
         """Become the fitted model that has these parts, and the weights of a training state."""
-        network = self._make_network(encoder, len(classes), seed=0)
+        network = self._make_network(scorer.encoder, len(classes), seed=0)
         load_weights(network, state)
-        self.classes_, self.encoder_, self.ridge_, self.network_ = classes, encoder, ridge, network
+        self.classes_, self.scorer_, self.network_ = classes, scorer, network
+        self.encoder_, self.ridge_ = scorer.encoder, scorer.ridge
+        self.columns_ = scorer.training_data.columns
         self.cnn_share_, self.settings_ = self.share(), self.get_params(deep=False)
-        self.training_data_ = known
         self._cpu_runner = Runner(network)  # Making one takes as long as predicting a recording.
         return self
 
@@ -167,8 +155,9 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The CNN's weight in the class scores."""
         return 1.0
 
-    def _checked(self, X: Sequences) -> list[Array]:
-        return check_sequences(X, self.encoder_.frame_shape_, self.training_data_.columns)
+    def _checked(self, X: Sequences) -> Checked:
+        check_is_fitted(self)
+        return check_sequences(X, self.encoder_.frame_shape_, self.columns_)
 
     def _filter_shape(self) -> tuple[int, list[int]]:
         n_filters = check_count("n_filters", self.n_filters, high=MAX_FILTERS)
@@ -190,20 +179,3 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags.input_tags.two_d_array = False
         tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         return tags
-
-
-def read(
-    encoder: Encoder, ridge: CovarianceReadout | None, X: Sequences
-) -> Iterator[tuple[list[Floats], Array | None]]:
-    """Batch by batch: what the CNN reads of each sequence, and the ridge regression's scores."""
-    for batch in encoder.batches(X):
-        scores = ridge.scores(log_covariances(batch, encoder.blocks_)) if ridge else None
-        yield list(map(encoder.shorten, batch)), scores
-
-
-def blend(cnn_scores: Array, ridge_scores: Array | None, cnn_share: float) -> Array:
-    """The model's log-probabilities, from the CNN's and the ridge regression's scores."""
-    if ridge_scores is None:
-        return cnn_scores
-    scores = cnn_share * cnn_scores + (1 - cnn_share) * RIDGE_SCALE * ridge_scores
-    return np.asarray(log_softmax(scores, axis=1))

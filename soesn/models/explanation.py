@@ -7,9 +7,16 @@ import numpy as np
 import torch
 
 from soesn._utils.types import Array, Floats, Integers
-from soesn.models.encoder import Encoder
-from soesn.models.multiview.covariance import CovarianceReadout
+from soesn.checks import Checked
+from soesn.models.scorer import Scorer
 from soesn.network import Committee, MultiscaleCNN
+
+_OTHER_SIDE = {
+    "left_arm": "right_arm",
+    "right_arm": "left_arm",
+    "left_leg": "right_leg",
+    "right_leg": "left_leg",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,23 +61,25 @@ class Explanation:
 
 
 def trace(
-    alone: list[Array],
+    alone: Checked,
     label: Any,
-    encoder: Encoder,
+    direction: Array,
+    scorer: Scorer,
     network: MultiscaleCNN | Committee,
-    cnn_direction: Array,
-    ridge: CovarianceReadout | None,
-    ridge_direction: Array,
+    cnn_share: float,
 ) -> Explanation:
-    """Explain the one sequence in `alone`. Each readout's class scores count by its direction."""
-    (sequence,), (states,) = alone, encoder.transform(alone)
+    """Explain the one sequence in `alone`. The class scores count by `direction`."""
+    (((states,), reading),) = scorer.read(alone)
+    encoder, ridge = scorer.encoder, scorer.ridge
+    for_cnn, for_ridge = np.outer(scorer.factors(cnn_share), direction * reading.trust)
     parts = tuple(dict.fromkeys(encoder.column_parts_))
-    membership = np.array(encoder.column_parts_)[:, None] == np.array(parts)
+    shown = [_OTHER_SIDE.get(part, part) for part in parts] if reading.mirrored[0] else parts
+    membership = np.array(encoder.column_parts_)[:, None] == np.array(shown)
     shares = (
-        _through_pooling(network, encoder.shorten(states), cnn_direction),
-        ridge.trace(states, encoder.blocks_, ridge_direction) if ridge else np.zeros(states.shape),
+        _through_pooling(network, encoder.shorten(states), for_cnn),
+        ridge.trace(states, encoder.blocks_, for_ridge) if ridge else np.zeros(states.shape),
     )
-    return Explanation(label, parts, *(encoder.spread(s @ membership, sequence) for s in shares))
+    return Explanation(label, parts, *(encoder.spread(s @ membership, alone[0]) for s in shares))
 
 
 def _through_pooling(network: MultiscaleCNN | Committee, states: Floats, direction: Array) -> Array:

@@ -11,6 +11,7 @@ from soesn.models.multiview.signals import SeriesSignals
 from soesn.models.multiview.views import ViewEncoder
 from soesn.models.paper.classifier import LeeLooClassifier
 from soesn.models.paper.encoder import FORMAT_1_READING
+from soesn.models.scorer import Scorer
 from soesn.models.training_data import TrainingData
 
 
@@ -38,8 +39,8 @@ def load(path: str | os.PathLike[str]) -> EchoStateClassifier:
         kind = SOConvESNClassifier if isinstance(encoder, ViewEncoder) else LeeLooClassifier
         model = kind(**contents["settings"] | {"device": "cpu"})
         weights = {f"weight/{name}": values for name, values in contents["weights"].items()}
-        known = contents["training_data"]
-        model.adopt(contents["classes"], known, encoder, contents["ridge"], weights)
+        parts = (contents[name] for name in ("training_data", "encoder", "ridge", "confidence"))
+        model.adopt(contents["classes"], Scorer(*parts), weights)
         model.cnn_share_ = contents["cnn_share"]
         return model
 
@@ -67,8 +68,8 @@ def _upgrade_format_1(contents: dict[str, Any]) -> None:
 
 
 def _upgrade_format_2(contents: dict[str, Any]) -> None:
-    """Format 2 knew nothing of the training data, and did not top SORN up."""
-    contents["training_data"] = TrainingData()
+    """Format 2 knew nothing of the training data, was not calibrated, and did not top SORN up."""
+    contents["training_data"], contents["confidence"] = TrainingData(), None
     if not isinstance(contents["encoder"], ViewEncoder):
         contents["encoder"].top_up = contents["settings"].setdefault("top_up", False)
         return

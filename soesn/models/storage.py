@@ -21,6 +21,7 @@ from sklearn.base import BaseEstimator
 
 from soesn._utils.atomic import replacing
 from soesn._utils.types import State
+from soesn.models.multiview.confidence import ClassProfiles, Confidence
 from soesn.models.multiview.covariance import CovarianceReadout
 from soesn.models.multiview.restorer import Restorer
 from soesn.models.multiview.signals import BodySignals, SeriesSignals
@@ -28,6 +29,7 @@ from soesn.models.multiview.view_inputs import ViewInputs
 from soesn.models.multiview.views import ViewEncoder
 from soesn.models.paper.encoder import EchoStateEncoder
 from soesn.models.training_data import TrainingData
+from soesn.models.traits import Traits
 from soesn.reservoir import Reservoir
 from soesn.skeleton import Skeleton
 from soesn.sorn import SORN
@@ -43,11 +45,14 @@ _RECORDS = {
     for c in (
         BodySignals,
         SeriesSignals,
+        ClassProfiles,
+        Confidence,
         CovarianceReadout,
         Reservoir,
         Restorer,
         Skeleton,
         TrainingData,
+        Traits,
         Tuning,
         ViewInputs,
     )

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from soesn._utils.types import Array, Sequences, State
-from soesn.checks import check_sequences, encode_labels
-from soesn.models.base import EchoStateClassifier, Prepared, blend, read
+from soesn._utils.types import Floats, Sequences, State
+from soesn.checks import Checked, check_sequences, encode_labels
+from soesn.models.base import EchoStateClassifier, Prepared
 from soesn.models.paper.encoder import FORMAT_1_READING
-from soesn.models.training_data import TrainingData
+from soesn.models.scorer import Reading, Scorer
 from soesn.training import Training, check_device
 
 Labelled = tuple[Sequences, ArrayLike]
@@ -22,7 +22,7 @@ _ENCODINGS_KEPT = 8
 
 class _Encoding(NamedTuple):
     prepared: Prepared
-    validation: list[tuple[list[Any], Array | None]]
+    validation: list[tuple[list[Floats], Reading]]
 
 
 class ClassifierTask:
@@ -37,10 +37,7 @@ class ClassifierTask:
         self._model, self._seed = clone(model), seed
         self._X = check_sequences(train[0])
         self._classes, self._labels = encode_labels(train[1], len(self._X))
-        self._known = TrainingData.of(self._X, self._labels)
-        self._examples = model.examples(self._X, self._labels, self._known)
-        self._held_out: list[Array] = []
-        self._answers = np.array([], dtype=int)
+        self._held_out, self._answers = Checked(), np.array([], dtype=int)
         if validation is not None:
             self._held_out = check_sequences(validation[0], self._X[0].shape[1:], self._X.columns)
             answers = np.asarray(validation[1])
@@ -53,7 +50,7 @@ class ClassifierTask:
             if self._answers.max() < 0:
                 raise ValueError("no validation label occurs among the training labels")
         self._encodings: OrderedDict[str, _Encoding] = OrderedDict()
-        self._packed: tuple[Training, EchoStateClassifier, list[Any]] | None = None
+        self._packed: tuple[Training, Scorer, float, list[Any]] | None = None
 
     def describe(self) -> dict[str, str]:
         """The model's settings and a digest of the data, which a resumed study must match."""
@@ -71,23 +68,21 @@ class ClassifierTask:
         """A new training with these settings."""
         model = self._configure(params)
         encoding = self._encode(model)
-        encoder, _, states = encoding.prepared
-        training = model.start_training(encoder, states, self._examples[1], seed)
-        batches = [(training.pack(states), scores) for states, scores in encoding.validation]
-        self._packed = training, model, batches
+        training = model.start_training(encoding.prepared, seed)
+        batches = [(training.pack(states), reading) for states, reading in encoding.validation]
+        self._packed = training, encoding.prepared.scorer, model.share(), batches
         return training
 
     def validate(self, learner: Training) -> tuple[float, float]:
         """Accuracy (Eq. 24) and cross-entropy. A class that training never saw counts as wrong."""
         assert self._packed and self._packed[0] is learner, "only the latest training is validated"
-        _, model, batches = self._packed
+        _, scorer, share, batches = self._packed
         scores = np.concatenate(
             [
-                blend(learner.log_probabilities(packed), ridge, model.share())
-                for packed, ridge in batches
+                scorer.blend(learner.log_probabilities(packed), reading, share)
+                for packed, reading in batches
             ]
         )
-        scores = self._known.answer_empty(scores, self._held_out)
         known = self._answers >= 0
         accuracy = np.mean(scores.argmax(axis=1) == self._answers)
         return float(accuracy), float(-scores[known, self._answers[known]].mean())
@@ -95,19 +90,20 @@ class ClassifierTask:
     def fitted_model(self, params: dict[str, Any], state: State) -> EchoStateClassifier:
         """The classifier that has the weights of `state`."""
         model = self._configure(params | {"n_epochs": int(state["epoch"])})
-        encoder, ridge, _ = self._encode(model).prepared
-        return model.adopt(self._classes, self._known, encoder, ridge, state)
+        return model.adopt(self._classes, self._encode(model).prepared.scorer, state)
 
     def _configure(self, params: dict[str, Any]) -> EchoStateClassifier:
         model: EchoStateClassifier = clone(self._model).set_params(**params)
         return model
 
     def _encode(self, model: EchoStateClassifier) -> _Encoding:
-        copies = [getattr(model, name, None) for name in ("mirror", "augment")]
-        key = repr([_settings(model.make_encoder(self._seed)), model.share() < 1, copies])
+        others = [getattr(model, name, None) for name in ("mirror", "augment", "class_weight")]
+        key = repr([_settings(model.make_encoder(self._seed)), model.share() < 1, others])
         if key not in self._encodings:
-            encoder, ridge, _ = prepared = model.prepare(*self._examples, self._seed)
-            held_out = list(read(encoder, ridge, self._held_out)) if self._held_out else []
+            prepared = model.prepare(self._X, self._labels, self._seed)
+            batches = prepared.scorer.read(self._held_out) if self._held_out else ()
+            shorten = prepared.scorer.encoder.shorten
+            held_out = [([*map(shorten, states)], reading) for states, reading in batches]
             self._encodings[key] = _Encoding(prepared, held_out)
             if len(self._encodings) > _ENCODINGS_KEPT:
                 self._encodings.popitem(last=False)
@@ -125,7 +121,7 @@ def _study_text(model: EchoStateClassifier) -> str:
     listed = {
         name: value
         for name, value in _settings(model).items()
-        if (name, value) not in FORMAT_1_READING.items()
+        if (name, value) not in (FORMAT_1_READING | {"class_weight": None}).items()
     }
     if not hasattr(model, "tuner"):
         listed["tuner"] = None

@@ -2,12 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from soesn._utils.types import Array, Integers, Sequences
-from soesn.checks import check_count, check_flag, check_number, check_sequences
+from soesn.checks import (
+    Checked,
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    check_sequences,
+)
 from soesn.models.base import EchoStateClassifier, Prepared
 from soesn.models.multiview import readouts
 from soesn.models.multiview.covariance import MAX_BLOCK
@@ -29,7 +37,11 @@ class SOConvESNClassifier(EchoStateClassifier):
 
     `X` is a list of `(frames, joints, 3)` recordings of any lengths, or one stacked array. Joints
     may have two axes. With `skeleton=None` it may hold `(frames, channels)` series. NaN marks a
-    missing value. Labels may be strings.
+    missing value, as does a mask. Labels may be strings. The columns of DataFrames and of a
+    dataset's recordings are matched by name; those of bare arrays, by position.
+
+    The probabilities are calibrated on held-out training recordings, and fall towards equal ones
+    for a recording that is far from every class. An empty recording gets the class frequencies.
 
     Parameters
     ----------
@@ -83,10 +95,16 @@ class SOConvESNClassifier(EchoStateClassifier):
     cnn_share
         The CNNs' weight in the class scores, from 0 to 1. The rest goes to ridge regression on the
         covariance of the echo states. By default it is 0.4 for a body and 0.25 for a series.
+        At 1 the probabilities are the CNNs' own: not calibrated, and there is no `novelty`.
+    class_weight
+        With None, classes are taken to be as common in new data as in training. With "balanced",
+        all are taken to be equally likely, so that a rare class is predicted more often.
     mirror
-        Learn from each body's mirror image too: almost fully if the training data shows that people
-        use either side, not at all if it shows that the side tells classes apart, and else a
-        little. If you know that it does, set it to False. A series has no mirror image.
+        Recognise an action that is done with the other hand or leg. A doubtful recording is scored
+        as its mirror image if that fits a class clearly better, and the model learns from mirror
+        images as far as the training data shows that people use either side. Classes that are each
+        other's mirror image, such as "wave left" and "wave right", are found and left alone. If
+        you know that the side matters in every class, set it to False. A series has no sides.
     augment
         Learn from up to 11 copies of each body at other paces, sizes and angles too; fewer as the
         dataset grows, and none from about 1,300 short recordings. A series is not copied.
@@ -110,6 +128,9 @@ class SOConvESNClassifier(EchoStateClassifier):
     Attributes
     ----------
     classes_ : (classes,)
+    columns_ : tuple of str
+        The names of the joints or channels, if the training data had any. New recordings that
+        name theirs are put in this order.
     encoder_ : ViewEncoder
     network_ : Committee
         One CNN for each view. Kept on the CPU, whatever `device` is. Predictions on the CPU use a
@@ -147,6 +168,7 @@ class SOConvESNClassifier(EchoStateClassifier):
     normalise: bool = True
     whiten: bool = False
     cnn_share: float | None = None
+    class_weight: Literal["balanced"] | None = None
     mirror: bool = True
     augment: bool = True
     n_filters: int = 32
@@ -170,29 +192,55 @@ class SOConvESNClassifier(EchoStateClassifier):
             raise ValueError(f"{foreign} belong to our own model, not the paper's; leave them out")
         return model.set_params(**settings)
 
-    def examples(
-        self, X: list[Array], labels: Integers, known: TrainingData
-    ) -> tuple[list[Array], Integers]:
-        """The recordings that are not empty, and their labels."""
+    def fit(self, X: Sequences, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Build the reservoirs on `X`, fit the readouts, and calibrate them.
+
+        `groups` names the person in each recording, so that the probabilities are calibrated for
+        people whom the model has not seen. A dataset's recordings bring their person with them.
+        Recordings that hold only NaN or zeros are left out.
+        """
+        sequences = check_sequences(X)
+        if groups is not None:
+            if np.shape(groups) != (len(sequences),):
+                raise ValueError(
+                    f"X holds {len(sequences)} sequences, but groups has shape {np.shape(groups)}"
+                )
+            sequences.people = np.asarray(groups).tolist()
+        return super().fit(sequences, y)
+
+    def novelty(self, X: Sequences) -> Array:
+        """For each recording, a score that is higher the less it is like any training class.
+
+        It multiplies two squared distances: of the echo states' level, swing and speed from those
+        of the best class, and of the ridge regression's scores from perfect ones. Set a threshold
+        from the scores of known actions by new people. Each recording is taken as it is, so an
+        action that training saw only on the other side counts as new. An empty one gets infinity.
+        """
+        sequences = self._checked(X)
+        if self.scorer_.confidence is None:
+            raise ValueError("novelty needs a model that this version fitted, with cnn_share < 1")
+        batches = self.encoder_.batches(sequences)
+        scores = np.concatenate([self.scorer_.match(states).novelty for states in batches])
+        return np.where(self.scorer_.training_data.empty(sequences), np.inf, scores)
+
+    def prepare(self, X: Checked, labels: Integers, seed: int) -> Prepared:
+        """Fit the reservoirs and the ridge regression, and make the CNNs' copies of the states."""
+        if self.n_neurons is not None:
+            check_count("n_neurons", self.n_neurons, high=MAX_BLOCK)
+        check_choice("class_weight", self.class_weight, [None, "balanced"])
+        encoder = self.make_encoder(seed)
+        assert isinstance(encoder, ViewEncoder)
+        known = TrainingData.of(X, labels, self.class_weight == "balanced")
         kept = np.flatnonzero(~known.empty(X))
-        if kept.size == len(X):
-            return X, labels
         if (orphans := np.flatnonzero(~np.isin(labels, labels[kept]))).size:
             raise ValueError(
                 f"sequence {orphans[0]}: holds only zeros or NaN, as do all others of its class"
             )
-        return [X[i] for i in kept], labels[kept]
-
-    def prepare(self, X: Sequences, labels: Integers, seed: int) -> Prepared:
-        """Fit the reservoirs and the ridge regression, and make the CNNs' copies of the states."""
-        if self.n_neurons is not None:
-            check_count("n_neurons", self.n_neurons, high=MAX_BLOCK)
-        encoder = self.make_encoder(seed)
-        assert isinstance(encoder, ViewEncoder)
         return readouts.prepare(
             encoder,
-            check_sequences(X),
-            labels,
+            X.subset(kept),
+            labels[kept],
+            known,
             with_ridge=self.share() < 1,
             mirror=check_flag("mirror", self.mirror),
             augment=check_flag("augment", self.augment),

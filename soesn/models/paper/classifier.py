@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from soesn._utils.types import Integers, Sequences
+from soesn._utils.types import Integers
+from soesn.checks import Checked
 from soesn.models.base import EchoStateClassifier, Prepared
 from soesn.models.paper.encoder import EchoStateEncoder
+from soesn.models.scorer import Scorer
+from soesn.models.training_data import TrainingData
 from soesn.network import MultiscaleCNN
 from soesn.reservoir import Rescale
 from soesn.skeleton import Skeleton
@@ -90,6 +93,9 @@ class LeeLooClassifier(EchoStateClassifier):
     Attributes
     ----------
     classes_ : (classes,)
+    columns_ : tuple of str
+        The names of the joints or channels, if the training data had any. New recordings that
+        name theirs are put in this order.
     encoder_ : EchoStateEncoder
     network_ : MultiscaleCNN
         Kept on the CPU, whatever `device` is. Predictions on the CPU use a copy of its weights,
@@ -139,7 +145,9 @@ class LeeLooClassifier(EchoStateClassifier):
     _encoder_class = EchoStateEncoder
     _network_class = MultiscaleCNN
 
-    def prepare(self, X: Sequences, labels: Integers, seed: int) -> Prepared:
+    def prepare(self, X: Checked, labels: Integers, seed: int) -> Prepared:
         """Fit the reservoirs, and run the training recordings through them."""
         encoder = self.make_encoder(seed)
-        return Prepared(encoder, None, encoder.fit_transform(X))
+        states = encoder.fit_transform(X)
+        known = TrainingData.of(X, labels).with_traits(X, self.skeleton)
+        return Prepared(Scorer(known, encoder), states, labels)
