@@ -34,6 +34,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as 
 BODIES = datasets.simulate(2, 1)
 MODELS = {"default": SOConvESNClassifier, "paper": SOConvESNClassifier.paper}
 SPARE_BYTES = 150 * 2**20
+GAPPED = [1, 2, 3, 1_000_000]
 
 
 @contextmanager
@@ -123,10 +124,20 @@ PAST = {
         ),
         "ts": lambda folder: written(folder / "a.ts", "@data\n" + "1:a\n" * 200_001),
     },
-    "datasets.spreadsheet.MAX_COLUMNS": {
+    "datasets.cells.MAX_COLUMNS": {
         "header": lambda folder: written(folder / "a.csv", "a," * 10_000 + "a"),
         "row": lambda folder: written(
             folder / "a.csv", "sequence,label,a\n" + "1,x,1\n" * 60 + "1," * 20_000_000
+        ),
+    },
+    "datasets.measurements.MAX_ABSENT": {
+        "csv": lambda folder: written(
+            folder / "a.csv",
+            "sequence,frame,a\n" + "".join(f"{i},{t},1\n" for i in range(101) for t in GAPPED),
+        ),
+        "ts": lambda folder: written(
+            folder / "a.ts",
+            "@timeStamps true\n@data\n" + (",".join(f"({t},1)" for t in GAPPED) + ":") * 101 + "a",
         ),
     },
     "datasets.sensor_logs.MAX_VALUES": {"log": lambda folder: home(folder, 2023, 100)},
@@ -135,6 +146,7 @@ PAST = {
         "csv": lambda folder: written(
             folder / "a.csv", "sequence,label,a\n" + "1,x,1\n" * 8_000_000
         ),
+        "gap": lambda folder: written(folder / "a.csv", "frame,a\n1,1\n2,1\n3,1\n1e12,1\n"),
         "ts": lambda folder: written(folder / "a.ts", "@data\n" + "1," * 1_000_000 + "1:a"),
         "reservoir": lambda _: partial(Reservoir.random(60, 9).run, frames(1_000_001, 60)),
         **{

@@ -95,7 +95,7 @@ def test_spreadsheet_forms_give_the_same_data(read, form):
         ("", "the file is empty"),
         (HEADER, "a header but no rows"),
         ("1,2,3\n4,5,6\n", "no header"),
-        (PLAIN.replace("label", "action"), "no column 'label'.*label='...'"),
+        (PLAIN.replace("label", "action"), "column 'action': 'sit down' is not a n.*label="),
         (PLAIN.replace("force", "Grip"), "more than one column named 'grip'"),
         (PLAIN.replace("grip", ""), "line 2: column 5 holds '0.5', but has no name"),
         (PLAIN[:-3], "line 4: expected 6 values, found 5"),
@@ -135,13 +135,6 @@ def test_other_encodings_are_asked_for_not_guessed(read, tmp_path):
         datasets.read_csv(tmp_path / "own.csv")
 
 
-def test_a_clock_is_not_silently_a_measurement(read):
-    text = PLAIN.replace("frame", "Time")
-    with pytest.warns(UserWarning, match=r"took \['Time'\] for measurements"):
-        read(text)
-    assert read(text, frame="time").columns == ("grip", "force")
-
-
 def test_empty_cells_are_missing_values(read):
     data = read(PLAIN.replace("0.5", "").replace(",3\n", ",NA\n"))
     assert np.isnan(data.X[0]).tolist() == [[True, False], [False, True]]
@@ -175,7 +168,9 @@ def test_unknown_joints_need_a_skeleton_of_their_size(read, bodies):
     assert (read(text).skeleton, read(text).X[0].shape[1:]) == (None, (20, 3))
     assert_same_frames(read(text, skeleton=KINECT_V1).X, bodies.X)
     assert_same_frames(read(text.replace("_", ""), skeleton=KINECT_V1).X, bodies.X)
-    assert read(table.assign(pulse=60).to_csv(index=False)).X[0].shape[1:] == (61,)
+    assert read(table.assign(pulse=60 + table.frame % 3).to_csv(index=False)).X[0].shape[1:] == (
+        61,
+    )
     small = Skeleton(**{**vars(KINECT_V1), "n_joints": 25})
     with pytest.raises(ValueError, match="has 20 joints, but the skeleton has 25"):
         read(text, skeleton=small)
@@ -203,9 +198,9 @@ def test_a_folder_has_a_file_for_each_recording(tmp_path):
     assert_same_frames(data.X, [[[6, 5]], [[2, 1], [4, 3]]])
     assert data.columns == ("B", "A")
     for text, message in [
-        ("a,b\n1,2\n", "no column 'label'"),
+        ("a,b\n1,2\n", "z.csv, line 2: has no label, but other files do"),
         ("label,a,c\nx,1,2\n", "only one has 'b'"),
-        ("label,subject,a,b\nx,1,1,2\n", "has no subject column, but other files do"),
+        ("label,subject,a,b\nx,1,1,2\n", "has no subject, but other files do"),
     ]:
         (tmp_path / "z.csv").write_text(text)
         with pytest.raises(ValueError, match=message):

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from soesn.datasets.dataset import Frames
 
+MAX_COLUMNS = 10_000
+
 NO_VALUE = ("", "NA", "N/A", "#N/A", "NaN", "nan")
 NO_NUMBER = ("?", "null", "none")  # As labels, these are an unknown or a resting class.
 MIGHT_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
@@ -21,6 +23,8 @@ MIGHT_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 _NUMERIC = "biuf"  # The kinds of dtype: Boolean, integer, unsigned and float.
 _MISSING = {word.casefold() for word in NO_VALUE + NO_NUMBER}
 _SPACED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([\xa0\u202f]\d{3})+([.,]\d+)?")
+_DATE_OR_TIME = re.compile(r"\d:\d\d|\d+([-/.])\d\d?\1\d\d")
+_DURATION = re.compile(r"(\d+ days? )?\d+:\d\d:\d\d(\.\d+)?")
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0")  # Spreadsheets may write 3 as 3.0.
 
 
@@ -34,6 +38,14 @@ def column_name(name: object) -> str:
     levels = map(tidy, name if isinstance(name, tuple) else [name])
     # "Unnamed: 0" is what pandas calls a column with no name.
     return "_".join(level for level in levels if level and not level.startswith("Unnamed: "))
+
+
+def without_scorer(columns: Sequence[tuple]) -> list[tuple]:
+    """DeepLabCut's column names without the levels that all share, above the body part's."""
+    tracked = {name for name in columns if name[-1] in ("x", "y", "z", "likelihood")}
+    shared = [len(set(level)) == 1 for level in zip(*tracked, strict=True)][:-2]
+    start = [*shared, False].index(False)
+    return [name[start:] if name in tracked else name for name in columns]
 
 
 @dataclass(frozen=True)
@@ -63,7 +75,10 @@ class Table:
     def __post_init__(self) -> None:
         names = Counter(name.casefold() for name in self.header if name)
         if repeated := [name for name, count in names.items() if count > 1]:
-            raise ValueError(f"{self.where}: has more than one column named {repeated[0]!r}")
+            raise ValueError(
+                f"{self.where}: has more than one column named {repeated[0]!r}; rename them, or "
+                "read a header of several rows with pandas and pass the table to from_frame"
+            )
         if not len(self.cells):
             raise ValueError(f"{self.where}: has a header but no rows")
         # pandas and R number the rows in a first column with no name.
@@ -84,8 +99,50 @@ class Table:
         place = f"{self.where}, {self.row_name(row)}"
         return place if column is None else f"{place}, column {self.header[column]!r}"
 
-    def names(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
-        """A column's distinct values in order of appearance, and the number of each row's."""
+    def names(self, columns: Sequence[int]) -> tuple[NDArray[np.intp], list[str]]:
+        """The number of each row's name, and the distinct names in order of appearance.
+
+        Several columns make one name, such as "Ann/2".
+        """
+        codes, names = self._names(columns[0])
+        for more_codes, more in map(self._names, columns[1:]):
+            codes, pairs = pd.factorize(codes * len(more) + more_codes)
+            names = [f"{names[pair // len(more)]}/{more[pair % len(more)]}" for pair in pairs]
+        return codes, names
+
+    def numbers(self, columns: Sequence[int]) -> tuple[Frames, dict[int, str]]:
+        """Some columns, with NaN for a missing value, and the first fault in each of them.
+
+        A fault matters only if its column proves to be a measurement. To let that be judged, a
+        column of dates comes as seconds, and one of words as a number for each word.
+        """
+        chosen, faults = self.cells.take(columns, axis="columns"), {}
+        if all(dtype.kind in _NUMERIC for dtype in chosen.dtypes):
+            values = chosen.to_numpy(float, na_value=np.nan)
+        else:
+            values = np.empty(chosen.shape, order="F")
+            for index, column in enumerate(columns):
+                try:
+                    values[:, index] = self._parse(column)
+                except ValueError as error:
+                    values[:, index], faults[index] = _stand_in(self._column(column)), str(error)
+        infinite = np.isinf(values)
+        for index in np.flatnonzero(infinite.any(axis=0)).tolist():
+            place = self.place(int(infinite[:, index].argmax()), columns[index])
+            faults[index] = f"{place}: the value is infinite"
+        return np.where(infinite, np.nan, values) if infinite.any() else values, faults
+
+    def times(self, column: int) -> Frames:
+        """A column that orders the rows: numbers, or the seconds of dates or durations."""
+        times = seconds(self._column(column))
+        times = self._parse(column) if times is None else times
+        for row in np.flatnonzero(~np.isfinite(times)):
+            raise ValueError(
+                f"{self.place(row)}: the frame number is missing, or is no finite number or time"
+            )
+        return times
+
+    def _names(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
         codes, values = pd.factorize(self._column(column).array, use_na_sentinel=False)
         numbers: dict[str, int] = {}
         renumbered = []
@@ -97,29 +154,6 @@ class Table:
             whole = _WHOLE_NUMBER.fullmatch(name)
             renumbered.append(numbers.setdefault(whole[1] if whole else name, len(numbers)))
         return np.array(renumbered)[codes], list(numbers)
-
-    def numbers(self, columns: Sequence[int]) -> Frames:
-        """Some columns, with NaN for a missing value."""
-        chosen = self.cells.take(columns, axis="columns")
-        if all(dtype.kind in _NUMERIC for dtype in chosen.dtypes):
-            values = chosen.to_numpy(float, na_value=np.nan)
-        else:
-            values = np.column_stack([self._parse(column) for column in columns])
-        if np.isinf(values).any():
-            row, index = np.argwhere(np.isinf(values))[0]
-            raise ValueError(f"{self.place(row, columns[index])}: the value is infinite")
-        return values
-
-    def times(self, column: int) -> NDArray:
-        """A column that orders the rows: numbers, or a DataFrame's dates or durations."""
-        cells = self._column(column)
-        if cells.dtype.kind in "mM":
-            times = (cells - cells.min()).dt.total_seconds().to_numpy(float)
-        else:
-            times = self._parse(column)
-        for row in np.flatnonzero(~np.isfinite(times)):
-            raise ValueError(f"{self.place(row)}: the frame number is missing or infinite")
-        return times
 
     def _column(self, column: int) -> pd.Series:
         return self.cells.iloc[:, column]
@@ -159,6 +193,28 @@ class Table:
             return float(text.replace(",", ".").replace("_", "?"))  # Python takes 1_0 for 10.
         except ValueError:
             raise ValueError(
-                "is not a number. Correct it, or if the column is not a measurement, name those "
-                "that are with channels=[...]"
+                "is not a number. Correct it, or give the column its role with label=, subject=, "
+                "sequence=, frame= or joint=, or list the measurements in channels=[...]"
             ) from None
+
+
+def seconds(cells: pd.Series) -> Frames | None:
+    """Dates or durations as seconds from the earliest, or None if the first cell is neither."""
+    if cells.dtype.kind in _NUMERIC:
+        return None
+    if cells.dtype.kind not in "mM":
+        cells = cells.astype(str).str.strip()
+        if not _DATE_OR_TIME.search(first := str(cells.iloc[0])):
+            return None
+        if _DURATION.fullmatch(first):
+            cells = pd.to_timedelta(cells, errors="coerce")
+        else:
+            cells = pd.to_datetime(cells, format="mixed", utc=True, errors="coerce")
+    return (cells - cells.min()).dt.total_seconds().to_numpy(float)
+
+
+def _stand_in(cells: pd.Series) -> Frames:
+    if (times := seconds(cells)) is not None:
+        return times
+    codes = pd.util.hash_array(cells.astype(str).to_numpy(object))
+    return np.where(cells.isna(), np.nan, codes)

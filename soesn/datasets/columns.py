@@ -7,7 +7,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from soesn.datasets.dataset import Frames, mark_lost
+from soesn.datasets.dataset import Frames
+from soesn.datasets.lost_joints import body_size, mark_impossible, mark_origin
 from soesn.joint_names import JOINT_NAMES, plain
 from soesn.skeleton import Skeleton
 
@@ -18,8 +19,10 @@ _OTHER_FORMS = (
     re.compile(rf"{_FIELD}(?:[_. ]|(?=\d))(?P<joint>.+)", re.IGNORECASE),  # x_left_elbow, x7
     re.compile(rf"(?P<joint>.+?){_FIELD}( ?[(\[]\w+[)\]])?", re.IGNORECASE),  # ElbowLeftX (m)
 )
+_BARE_FIELD = re.compile(rf"(.*[_. ])?{_FIELD}( ?[(\[]\w+[)\]])?", re.IGNORECASE)  # x, Pos X (mm)
 _AXES = ("x", "y", "z")
 _WIDEST_BODY_METRES = 5
+_FEWEST_JOINTS = 4  # Up to three points may well be the sensors of a phone.
 
 Fields = dict[str, dict[str, str]]  # For each joint, the column of each axis and score.
 
@@ -27,6 +30,24 @@ Fields = dict[str, dict[str, str]]  # For each joint, the column of each axis an
 def is_joint_column(name: str) -> bool:
     """Whether a column is named like `left_elbow_x`."""
     return bool((match := _USUAL_FORM.fullmatch(name)) and match["field"].lower() in _AXES)
+
+
+def coordinate_columns(offered: Sequence[str]) -> set[str]:
+    """The columns whose names make them part of a point, which has at least an x and a y."""
+    points = [
+        has for form in (_USUAL_FORM, *_OTHER_FORMS) for has in _group(offered, form).values()
+    ]
+    return {name for has in points if {"x", "y"} <= has.keys() for name in has.values()}
+
+
+def fields_of_a_point(offered: Sequence[str]) -> dict[str, str]:
+    """In a row that is one joint, the axis or score that each column holds; empty if no x and y."""
+    columns: dict[str, str] = {}
+    for name in sorted(offered, key=len):  # Of x and world_x, the plainer one counts.
+        if match := _BARE_FIELD.fullmatch(name):
+            columns.setdefault(match["field"].lower(), name)
+    fields = {name: field for field, name in columns.items() if {"x", "y"} <= columns.keys()}
+    return {name: fields[name] for name in offered if name in fields}
 
 
 class Columns:
@@ -40,11 +61,10 @@ class Columns:
         The joints, or else the channels.
     """
 
-    def __init__(self, offered: list[str], skeleton: Skeleton | str | None, where: str) -> None:
-        if not offered:
-            raise ValueError(f"{where}: has no column of measurements")
-        self.where, self.offered = where, {name.casefold() for name in offered}
-        self.skeleton = Skeleton.layout(skeleton) if isinstance(skeleton, str) else skeleton
+    def __init__(
+        self, offered: list[str], skeleton: Skeleton | None, where: str, is_long: bool
+    ) -> None:
+        self.where, self.skeleton, self._is_long = where, skeleton, is_long
         self.channels, self.names = offered, tuple(offered)
         self.scores: list[str] = []
         self.shape: tuple[int, ...] = (len(offered),)
@@ -62,9 +82,9 @@ class Columns:
         if self.skeleton:
             self.skeleton.check_joint_count(self.shape[0], where)
         else:
-            self._point_out_scores(offered)
+            self._offer_layouts(offered)
 
-    def frames(self, table: Frames, min_confidence: float | None) -> Frames:
+    def frames(self, table: Frames, min_confidence: float | None, scale: float) -> Frames:
         """Rows of `channels` and `scores` as frames, in which an undetected joint is NaN."""
         frames = np.ascontiguousarray(table[:, : len(self.channels)]).reshape(-1, *self.shape)
         scores = table[:, len(self.channels) : len(self.channels) + len(self.scores)]
@@ -77,13 +97,15 @@ class Columns:
             frames[scores < min_confidence] = np.nan
         elif (scores > 0).any():  # Some trackers fill the column with zeros.
             frames[scores == 0] = np.nan
-        if self.skeleton is None:
-            return frames
-        if self._by_position and self.shape[1] == 3:
-            self._check_depth(frames[..., 2], trunk=bool(self.skeleton.trunk))
-        if self.shape[1] == 3:
+        if self.skeleton:
+            mark_origin(frames, (*self.skeleton.hips, *self.skeleton.trunk))
+        if frames.ndim == 3 and len(self.names) >= _FEWEST_JOINTS:
+            mark_impossible(frames, self.where)
+        if self.skeleton and self._by_position and self.shape[1] == 3:
+            self._check_depth(frames[..., 2], self.skeleton)
+        frames *= scale
+        if self.skeleton and self.shape[1] == 3:
             self._check_metres(frames)
-        _mark_origin(frames, (*self.skeleton.hips, *self.skeleton.trunk))
         return frames
 
     def _is_body(self, joints: Fields) -> bool:
@@ -114,7 +136,9 @@ class Columns:
         lacking = [f"{j}_{axis}" for j, has in joints.items() for axis in axes if axis not in has]
         unused = sorted(set(offered) - {name for has in joints.values() for name in has.values()})
         scores = [[has[field] for field in has if field not in _AXES] for has in joints.values()]
-        if not self.skeleton and (lacking or unused or any(scores)):
+        # Beside other points, a column like ball_v may be a measurement.
+        tracked = self._is_long or all("likelihood" in has for has in joints.values())
+        if not self.skeleton and (lacking or unused or (any(scores) and not tracked)):
             return
         if lacking:
             raise ValueError(f"{self.where}: has no column {lacking[0]!r}")
@@ -127,14 +151,22 @@ class Columns:
                 stacklevel=2,
             )
 
-    def _point_out_scores(self, offered: list[str]) -> None:
+    def _offer_layouts(self, offered: list[str]) -> None:
+        """Points that have scores or only numbers for names may be a body that we cannot name."""
         for form in (_USUAL_FORM, *_OTHER_FORMS):
             joints = _group(offered, form)
             fitting = [name for name, names in JOINT_NAMES.items() if len(names) == len(joints)]
-            if fitting and all(has.keys() - _AXES for has in joints.values()):
+            if len(self.shape) == 1 and all(has.keys() - _AXES for has in joints.values()):
+                taken = f"the coordinates and scores of {len(joints)} points for plain channels"
+            elif self._is_long and all(map(str.isdecimal, joints)):
+                taken = f"{len(joints)} numbered points without a body"
+            else:
+                continue
+            if fitting:
+                advice = " or ".join(f"skeleton={name!r}" for name in fitting)
                 warnings.warn(
-                    f"{self.where}: took the coordinates and scores of {len(joints)} points for "
-                    f"plain channels; if they are a body's joints, pass skeleton={fitting[0]!r}",
+                    f"{self.where}: took {taken}; if they are a body's joints, name the tracker "
+                    f"with {advice}",
                     stacklevel=2,
                 )
                 return
@@ -149,39 +181,26 @@ class Columns:
         self.names, self.shape = tuple(offered[::n_axes]), (len(offered) // n_axes, n_axes)
         self._by_position = True
 
-    def _check_depth(self, third: Frames, trunk: bool) -> None:
+    def _check_depth(self, third: Frames, skeleton: Skeleton) -> None:
         third = third[~np.isnan(third)]
         if ((third >= 0) & (third <= 1) | (third == 2)).all():
             doubt = (
                 f"{self.where}: every third column ({self.channels[2]!r}, ...) looks like a "
                 "confidence, not a depth; name the columns like <joint>_x, _y and _z or _score"
             )
-            if not trunk:  # Such layouts come from pictures, which have scores and no depth.
+            # Such layouts come from pictures, which have scores and no depth.
+            if not skeleton.trunk or skeleton == Skeleton.layout("openpose"):
                 raise ValueError(doubt)
             warnings.warn(doubt, stacklevel=2)
 
     def _check_metres(self, frames: Frames) -> None:
-        sample = frames[:: len(frames) // 100 + 1]
-        sizes = np.fmax.reduce(np.fmax.reduce(sample, 1) - np.fmin.reduce(sample, 1), 1)
-        if (sizes := sizes[sizes > 0]).size and (size := np.median(sizes)) > _WIDEST_BODY_METRES:
+        if (size := body_size(frames)) > _WIDEST_BODY_METRES:
             warnings.warn(
                 f"{self.where}: a body measures about {size:.0f}, so the unit is not the metre "
                 "that the paper's settings assume; convert with scale=, such as 0.001 for "
                 "millimetres",
                 stacklevel=2,
             )
-
-
-def _mark_origin(frames: Frames, centres: Sequence[int]) -> None:
-    """Make a joint at exactly the origin NaN, unless it is the one that the table is centred on."""
-    rows = np.unique(np.nonzero(frames[..., 0] == 0)[0])
-    marked = mark_lost(frames[rows])
-    seen = ~np.isnan(marked).all(axis=(1, 2))
-    for joint in centres:
-        always = len(rows) and not np.nan_to_num(frames[:, joint]).any()
-        if always and (frames < 0).any(axis=(0, 1)).all():  # The origin lies inside the body.
-            marked[seen, joint] = frames[rows[seen], joint]
-    frames[rows] = marked
 
 
 def _group(offered: Sequence[str], form: re.Pattern[str]) -> Fields:

@@ -24,6 +24,8 @@ Opener = Callable[[], Any]
 MAX_BYTES = 2**30
 """The most that one call reads, after unpacking. The largest named dataset has 0.07 GB."""
 
+NAME_THE_ENCODING = "name the file's own, such as encoding='cp1252' or encoding='utf-16'"
+
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -43,21 +45,20 @@ class File:
     where: str
     content: bytes
 
-    def text(self, encoding: str = "utf-8-sig") -> str:
+    def text(self, encoding: str = "utf-8-sig", advice: str = "save the file as UTF-8") -> str:
         try:
             return self.content.decode(encoding)
         except UnicodeDecodeError as error:
             line = self.content.count(b"\n", 0, error.start) + 1
             raise ValueError(
-                f"{self.where}, line {line}: not text in the encoding {error.encoding}; "
-                "save the file as UTF-8"
+                f"{self.where}, line {line}: not text in the encoding {error.encoding}; {advice}"
             ) from None
 
     def lines(self, encoding: str = "utf-8") -> bytes:
         """The text in UTF-8 with no byte-order mark, and a line feed at the end of every line."""
         content = self.content
         if encoding != "utf-8" or not content.isascii():
-            content = self.text(encoding).removeprefix("\ufeff").encode()
+            content = self.text(encoding, NAME_THE_ENCODING).removeprefix("\ufeff").encode()
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         return content if content.endswith(b"\n") else content + b"\n"
 
@@ -129,6 +130,11 @@ def walk(
 def holds(path: Location, pattern: str) -> bool:
     """Whether `walk` would find a file. None is read."""
     return any(_entries(path, pattern, None))
+
+
+def places(path: Location, pattern: str) -> list[PurePosixPath]:
+    """The places that `walk` would give. No file is read."""
+    return [place for place, _ in _entries(path, pattern, None)]
 
 
 def is_single_file(path: Location) -> bool:

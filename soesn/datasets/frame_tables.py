@@ -1,50 +1,57 @@
 """Your own recordings, from CSV files or a DataFrame with a row for each frame."""
 
 import re
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from soesn.checks import check_choice, check_number
-from soesn.datasets.cells import Table, column_name
-from soesn.datasets.columns import Columns
-from soesn.datasets.dataset import Dataset, check_size
-from soesn.datasets.files import Location
+from soesn.datasets import paths
+from soesn.datasets.bookkeeping import find_bookkeeping
+from soesn.datasets.cells import Table, column_name, without_scorer
+from soesn.datasets.columns import Columns, coordinate_columns
+from soesn.datasets.dataset import Dataset, Frames, check_size, point_out_empty
+from soesn.datasets.files import Location, is_single_file
+from soesn.datasets.measurements import Measurements
 from soesn.datasets.recordings import Recording, gather, sort_rows
-from soesn.datasets.roles import Roles
+from soesn.datasets.roles import Names, Roles
 from soesn.datasets.spreadsheet import read_tables
 from soesn.skeleton import Skeleton
 
-_BOOKKEEPING = re.compile(
-    r"index|time([_ ]?(stamp|m?s))?|(frame|subject)[_ ]?(id|idx|no|num|number|index)"
-    r"|(person|participant|patient|user|actor)([_ ]?id)?",
+_OTHER_FORMAT = re.compile(
+    r"\.(bvh|c3d|feather|h5|hdf5|jsonl?|mat|mot|np[yz]|ods|parquet|pkl|trc|xls[mx]?|xml)(\.gz)?$",
     re.IGNORECASE,
+)
+_USE_FROM_FRAME = (
+    'read it into a DataFrame and pass that to from_frame. "Your own data" in the book has a cell '
+    "for JSON, TRC and Excel"
 )
 
 
 def read_csv(
     path: Location,
     *,
-    sequence: str = "sequence",
-    label: str = "label",
-    subject: str = "subject",
-    frame: str = "frame",
+    sequence: Names = "sequence",
+    label: str | None = "label",
+    subject: str | None = "subject",
+    frame: str | None = "frame",
+    joint: Names = "joint",
     channels: Sequence[str] | None = None,
     skeleton: Skeleton | str | None = None,
     min_confidence: float | None = None,
     scale: float = 1.0,
     decimal: str | None = None,
     encoding: str = "utf-8",
+    pattern: str | None = None,
 ) -> Dataset:
     """Read recordings from a table with one row for each frame, or from a folder of tables.
 
     Columns named `<joint>_x`, `_y` and optionally `_z` become joints, and their names give the
     skeleton where they can. Any other table gives `(frames, channels)`. An empty cell is NaN, and
-    so is a joint that a tracker did not detect: one with a confidence of 0, or a body's joint at
-    exactly the origin. Recordings are sorted by name.
+    so are a frame that the frame column skips and a joint that a tracker did not detect. A column
+    that in every recording is constant, or only rises, would give away the answer: it is left out
+    with a warning. Recordings are sorted by name.
 
     Parameters
     ----------
@@ -53,10 +60,13 @@ def read_csv(
         file names the recording, and without a label column its subfolder names the action.
     sequence, label, subject, frame
         The columns, in any letter case, of the recording's name, its action, its performer and
-        the order of its rows (a count or a time). The last two are optional. Without subjects,
-        each recording counts as its own, and `splits()` cannot keep people apart.
+        the order of its rows (a count or a time). Each may be absent or None, and several columns
+        may make up `sequence`. Without it a file is one recording, and without labels `y` is None.
+        Without subjects, each recording counts as its own, and `splits()` cannot keep people apart.
+    joint
+        In a table with a row for each joint of each frame, the column that names the joint.
     channels
-        The columns of measurements, in the order wanted. By default, all the others.
+        The columns of measurements, in the order wanted. None of these is left out.
     skeleton
         The body parts, where the names of the joints do not tell: a `Skeleton`, or a name for
         `Skeleton.layout`, such as `"coco"`.
@@ -68,6 +78,9 @@ def read_csv(
         `"."` or `","`. Needed only if thousands are separated, or might be.
     encoding
         Such as `"cp1252"` or `"utf-16"`.
+    pattern
+        Takes labels and subjects from each file's path below the folder, such as
+        `"{subject}-{label}-*.csv"` or `"{label}/{subject}/*.csv"`. A `*` skips any text.
 
     Examples
     --------
@@ -79,20 +92,25 @@ def read_csv(
     >>> data.X[0].tolist(), data.y.tolist()
     ([[0.5], [0.7]], ['lift'])
     """
-    _check_options(channels, min_confidence, scale, decimal)
-    roles = Roles(channels, sequence=sequence, label=label, subject=subject, frame=frame)
-    tables = read_tables(path, roles, decimal, encoding)
+    _check_options(min_confidence, scale, decimal)
+    if _OTHER_FORMAT.search(str(path)) and is_single_file(path):
+        raise ValueError(f"{path}: is not a CSV file; {_USE_FROM_FRAME}")
+    naming = paths.Naming(path, pattern, wants_labels=label is not None)
+    keys = {"sequence": sequence, "label": label, "subject": subject, "frame": frame}
+    roles = Roles(channels, **keys | dict.fromkeys(naming.roles), joint=joint)
+    tables = read_tables(naming.files(), roles, decimal, encoding)
     title = Path(path).expanduser().resolve().stem
-    return _to_dataset(str(path), title, tables, roles, skeleton, min_confidence, scale)
+    return _to_dataset(str(path), title, tables, roles, naming, skeleton, min_confidence, scale)
 
 
 def from_frame(
     table: pd.DataFrame,
     *,
-    sequence: str = "sequence",
-    label: str = "label",
-    subject: str = "subject",
-    frame: str = "frame",
+    sequence: Names = "sequence",
+    label: str | None = "label",
+    subject: str | None = "subject",
+    frame: str | None = "frame",
+    joint: Names = "joint",
     channels: Sequence[str] | None = None,
     skeleton: Skeleton | str | None = None,
     min_confidence: float | None = None,
@@ -101,15 +119,14 @@ def from_frame(
 ) -> Dataset:
     """Take recordings from a DataFrame with one row for each frame, as `read_csv` does from a file.
 
-    The options are those of `read_csv`. The DataFrame is not changed, and an error names a row by
-    its index.
+    The options are those of `read_csv`, less the two for files. The DataFrame is not changed, and
+    an error names a row by its index.
 
     Parameters
     ----------
     table
-        A level of its index may serve as the sequence, label, subject or frame, and the frame may
-        be a date or a duration. Column names with several levels are joined, so that
-        `("left_elbow", "x")` is `left_elbow_x`.
+        A level of its index may serve as the sequence, label, subject, frame or joint. Column
+        names with several levels are joined, so that `("left_elbow", "x")` is `left_elbow_x`.
 
     Examples
     --------
@@ -120,26 +137,28 @@ def from_frame(
     """
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"table must be a pandas DataFrame, found {type(table).__name__}")
-    _check_options(channels, min_confidence, scale, decimal)
-    roles = Roles(channels, sequence=sequence, label=label, subject=subject, frame=frame)
-    cells = table.set_axis(list(map(column_name, table.columns)), axis="columns")
-    absent = set(roles.keys.values()) - {name.casefold() for name in cells.columns}
+    _check_options(min_confidence, scale, decimal)
+    roles = Roles(
+        channels, sequence=sequence, label=label, subject=subject, frame=frame, joint=joint
+    )
+    columns = list(table.columns)
+    if table.columns.nlevels > 2 and "scorer" in (table.columns.names[0], columns[0][0]):
+        columns = without_scorer(columns)
+    cells = table.set_axis(list(map(column_name, columns)), axis="columns")
+    present = {name.casefold() for name in cells.columns}
     for level, name in enumerate(map(column_name, table.index.names)):
-        if name.casefold() in absent:
+        if roles.of(name) and name.casefold() not in present:
             cells[name] = table.index.get_level_values(level)
-    named = Table("DataFrame", "row", list(cells), cells, decimal or ".", decimal is not None)
-    return _to_dataset(named.where, named.where, [named], roles, skeleton, min_confidence, scale)
+    where = "DataFrame"
+    named = Table(where, "row", list(cells), cells, decimal or ".", decimal is not None)
+    return _to_dataset(where, where, [named], roles, None, skeleton, min_confidence, scale)
 
 
-def _check_options(
-    channels: Sequence[str] | None, min_confidence: float | None, scale: float, decimal: str | None
-) -> None:
+def _check_options(min_confidence: float | None, scale: float, decimal: str | None) -> None:
     check_choice("decimal", decimal, [".", ",", None])
     check_number("scale", scale)
     if min_confidence is not None:
         check_number("min_confidence", min_confidence, zero=True)
-    if isinstance(channels, str):
-        raise ValueError(f"channels must be a list of column names, found {channels!r}")
 
 
 def _to_dataset(
@@ -147,47 +166,63 @@ def _to_dataset(
     title: str,
     tables: Iterable[Table],
     roles: Roles,
+    naming: paths.Naming | None,
     skeleton: Skeleton | str | None,
     min_confidence: float | None,
     scale: float,
 ) -> Dataset:
-    """The first table decides what is measured. The others have the same, in any order."""
-    layout = None
+    skeleton = Skeleton.layout(skeleton) if isinstance(skeleton, str) else skeleton
+    measured = None
     recordings: list[Recording] = []
-    pieces = []
     for table in tables:
-        keys = roles.find(table)
-        others = {
-            column.casefold(): position
-            for position, column in enumerate(table.header)
-            if column and position not in keys.values()
-        }
-        written = [table.header[position] for position in others.values()]
-        offered = written if roles.channels is None else roles.channels
-        layout = layout or Columns(offered, skeleton, table.where)
-        _check_columns(layout, table.where, offered, others)
-        found, order = sort_rows(table, keys)
-        measured = [others[column.casefold()] for column in layout.channels + layout.scores]
-        pieces.append(table.numbers(measured)[order])
-        recordings += found
+        keys, offered = roles.find(table)
+        rows = sort_rows(table, keys, title, naming.read(table, keys) if naming else {})
+        measured = measured or Measurements(table.where, offered, "joint" in keys)
+        measured.add(table, offered, rows)
+        recordings += rows.recordings
         check_size(table.where, n_recordings=len(recordings))
-    if layout is None:
-        raise FileNotFoundError(f"{name}: holds no .csv or .tsv file")
-    suspects = list(filter(_BOOKKEEPING.fullmatch, layout.channels))
-    if suspects and roles.channels is None:
-        warnings.warn(
-            f"{name}: took {suspects} for measurements; see frame=, subject= and channels=",
-            stacklevel=3,
+    if measured is None:
+        raise FileNotFoundError(
+            f"{name}: holds no .csv or .tsv file. For another format, {_USE_FROM_FRAME}"
         )
-    values = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
-    values[:, : len(layout.channels)] *= scale
-    return gather(name, title, recordings, layout.frames(values, min_confidence), layout)
+
+    names, values, faults = measured.stack()
+    kept = names
+    if roles.channels is None:
+        kept = _measurements(
+            name, dict(zip(names, values.T, strict=True)), faults, recordings, skeleton
+        )
+    layout = Columns(kept, skeleton, measured.where, measured.is_long)
+    used = layout.channels + layout.scores
+    for column in (column for column in used if column in faults):
+        raise ValueError(faults[column])
+    if used != names:
+        values = values.take(pd.Index(names).get_indexer(used), axis=1)
+    frames = layout.frames(values, min_confidence, scale)
+    return point_out_empty(gather(name, title, recordings, frames, layout))
 
 
-def _check_columns(layout: Columns, where: str, offered: list[str], others: Iterable[str]) -> None:
-    if differing := sorted({name.casefold() for name in offered} ^ layout.offered):
-        raise ValueError(f"{where} and {layout.where}: only one has {differing[0]!r}")
-    if missing := sorted(layout.offered.difference(others)):
-        raise ValueError(f"{where}: has no column of measurements named {missing[0]!r}")
-    if len(layout.offered) < len(offered):
-        raise ValueError(f"channels names a column twice: {offered[:20]}")
+def _measurements(
+    where: str,
+    columns: dict[str, Frames],
+    texts: Collection[str],
+    recordings: list[Recording],
+    skeleton: Skeleton | None,
+) -> list[str]:
+    """The columns that are no bookkeeping. A joint is never that, even if it rests."""
+    coordinates = coordinate_columns(list(columns))
+    for_training = len({recording.label for recording in recordings}) > 1
+    if skeleton and not coordinates:  # Only their number shows which columns are the joints'.
+        n_joints = skeleton.n_joints or len(columns) // 3
+        if len(columns) in (2 * n_joints, 3 * n_joints):
+            return list(columns)
+        for_training = False
+    spare = find_bookkeeping(
+        where,
+        {name: values for name, values in columns.items() if name not in coordinates},
+        [recording.n_frames for recording in recordings],
+        texts=texts,
+        for_training=for_training,
+        others_remain=bool(coordinates),
+    )
+    return [name for name in columns if name not in spare]

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from soesn.datasets import frame_tables, spreadsheet, uea
+from soesn.datasets import frame_tables, paths, uea
 from soesn.datasets.dataset import Dataset, content_hash
 from soesn.datasets.files import Location, holds
 from soesn.datasets.public.catalogue import SOURCES, load_public
@@ -96,9 +96,9 @@ def _read_own(path: Location, options: dict[str, Any]) -> Dataset:
     if not available(path):
         raise FileNotFoundError(f"{path}: neither a file or folder, nor one of {list(TITLES)}")
     # The archive hands out a problem in several formats at once, of which .tsv has no header.
-    has_tables = holds(path, spreadsheet.TABLE_NAMES)
+    has_tables = holds(path, paths.TABLE_NAMES)
     if not holds(path, r".*_TRAIN\.ts" if has_tables else r".*\.ts"):
         return frame_tables.read_csv(path, **options)
-    if foreign := sorted(options.keys() - {"problem"}):
+    if foreign := sorted(options.keys() - {"problem", "encoding"}):
         raise ValueError(f"{path}: the options {foreign} are for CSV files, not for .ts files")
     return uea.read_ts(path, **options)

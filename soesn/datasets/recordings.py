@@ -3,10 +3,13 @@
 import re
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from soesn.checks import MAX_FRAMES
 from soesn.datasets.cells import Table
 from soesn.datasets.columns import Columns
 from soesn.datasets.dataset import (
@@ -17,6 +20,10 @@ from soesn.datasets.dataset import (
     stratified,
     unseen_subjects,
 )
+from soesn.datasets.roles import Keys
+from soesn.datasets.timeline import GAP, frames_advanced
+
+Codes = NDArray[np.intp]
 
 
 @dataclass(slots=True)
@@ -25,67 +32,132 @@ class Recording:
 
     where: str
     name: str
-    label: str
+    label: str | None
     subject: str | None
     n_frames: int
 
 
-def sort_rows(table: Table, keys: dict[str, int]) -> tuple[list[Recording], NDArray[np.intp]]:
-    """A table's recordings, and the order of the rows that puts one after the other."""
-    stem = str(table.path).rpartition(".")[0]
-    if "sequence" in keys:
-        owners, names = table.names(keys["sequence"])
-    else:
-        owners, names = np.zeros(len(table.cells), np.intp), [stem]
-    lengths = np.bincount(owners)
-    check_size(table.where, len(names), lengths.max())
+class Rows(NamedTuple):
+    """A table's recordings and joints, and the frame and joint that each row belongs to.
+
+    The frames are counted through one recording after the other. Where a row is a whole frame,
+    there is one joint, with no name.
+    """
+
+    recordings: list[Recording]
+    joint_names: list[str]
+    frames: Codes
+    joints: Codes
+
+
+def sort_rows(table: Table, keys: Keys, title: str, from_path: dict[str, str]) -> Rows:
+    """Find each row's place. A table without a sequence column is one recording."""
+    stem = str(table.path).rpartition(".")[0] if table.path else title
+    owners, names = _names(table, keys.get("sequence"), stem)
+    joints, joint_names = _names(table, keys.get("joint"), "")
+    check_size(table.where, len(names), np.bincount(owners).max() // len(joint_names))
     # Recordings are numbered as they appear, so each begins where the numbers reach a new high.
     first_rows = np.searchsorted(np.maximum.accumulate(owners), np.arange(len(names)))
 
-    says: dict[str, list] = {
-        "label": [table.path.parent.name if table.path else None] * len(names),
-        "subject": [None] * len(names),
-    }
-    for role in (role for role in says if role in keys):
-        codes, values = table.names(keys[role])
-        says[role] = [values[code] for code in codes[first_rows]]
+    says = []
+    for role in ("label", "subject"):
+        codes, values = _names(table, keys.get(role), from_path.get(role, ""))
+        says.append([values[code] or None for code in codes[first_rows]])
         for row in np.flatnonzero(codes != codes[first_rows][owners]):
-            owner = owners[row]
+            owner, first = owners[row], first_rows[owners[row]]
             raise ValueError(
                 f"{table.place(row)}: sequence {names[owner]!r} has {role} {values[codes[row]]!r}, "
-                f"but {says[role][owner]!r} on {table.row_name(first_rows[owner])}; "
-                "each recording needs a name of its own"
+                f"but {values[codes[first]]!r} on {table.row_name(first)}; "
+                f"{_advise_names(table, keys, role)}. If the column is no {role}, pass {role}=None"
             )
-    order = _order(table, keys.get("frame"), owners, names)
+    if "frame" in keys:
+        frames, lengths = _by_time(table, keys["frame"][0], owners, names, joints)
+    else:
+        frames, lengths = _as_they_stand(table, owners, names, joints)
     if table.path:
         names = [f"{stem}/{name}" for name in names] if len(names) > 1 else [stem]
     places = map(table.place, first_rows.tolist())
-    return list(map(Recording, places, names, *says.values(), lengths.tolist())), order
+    recordings = list(map(Recording, places, names, *says, lengths.tolist()))
+    return Rows(recordings, joint_names, frames, joints)
 
 
-def _order(
-    table: Table, frame_column: int | None, owners: NDArray[np.intp], names: list[str]
-) -> NDArray[np.intp]:
-    """The rows by recording, and within it by time."""
-    steps = np.diff(owners)
-    if frame_column is None:
-        for row in np.flatnonzero(steps < 0) + 1:
-            raise ValueError(
-                f"{table.place(row)}: sequence {names[owners[row]]!r} goes on after another one; "
-                "add a frame column to give its rows an order"
-            )
-        return np.arange(len(owners))
-    times = table.times(frame_column)
-    if np.where(steps == 0, times[1:] > times[:-1], steps > 0).all():
-        return np.arange(len(owners))
-    order = np.lexsort((times, owners))
-    for i in np.flatnonzero((np.diff(times[order]) == 0) & (np.diff(owners[order]) == 0)):
+def _names(table: Table, columns: list[int] | None, default: str) -> tuple[Codes, list[str]]:
+    return table.names(columns) if columns else (np.zeros(len(table.cells), np.intp), [default])
+
+
+def _advise_names(table: Table, keys: Keys, role: str) -> str:
+    if "sequence" not in keys:
+        return "there is no column 'sequence' to tell recordings apart: name yours with sequence="
+    # The person comes first, whichever of the two was found to differ.
+    columns = [*keys.get("subject", ()), *keys[role], *keys["sequence"]]
+    names = [table.header[column] for column in dict.fromkeys(columns)]
+    return f"each recording needs a name of its own: if yours start again, pass sequence={names}"
+
+
+def _as_they_stand(
+    table: Table, owners: Codes, names: list[str], joints: Codes
+) -> tuple[Codes, Codes]:
+    """Each row's frame, and the recordings' lengths, where only the order of the rows tells."""
+    for row in np.flatnonzero(np.diff(owners) < 0) + 1:
+        raise ValueError(
+            f"{table.place(row)}: sequence {names[owners[row]]!r} goes on after another one; "
+            "add a frame column to give its rows an order, or if names start again for each "
+            "person or action, list all their columns in sequence=[...]"
+        )
+    if not joints.any():
+        return np.arange(len(owners)), np.bincount(owners)
+    tracks = pd.Series(owners).groupby([owners, joints])
+    counts = tracks.transform("size")
+    lengths = counts.groupby(owners).max().to_numpy()
+    for row in np.flatnonzero(counts != lengths[owners]):
+        raise ValueError(
+            f"{table.place(row)}: this joint has fewer rows than others of its recording; "
+            "name the column that tells their frames with frame="
+        )
+    return (np.cumsum(lengths) - lengths)[owners] + tracks.cumcount().to_numpy(), lengths
+
+
+def _by_time(
+    table: Table, column: int, owners: Codes, names: list[str], joints: Codes
+) -> tuple[Codes, Codes]:
+    """Each row's frame, and the recordings' lengths, with room for the frames that are missing."""
+    times = table.times(column)
+    order = np.lexsort((joints, times, owners))
+    same_frame = (np.diff(times[order]) == 0) & (np.diff(owners[order]) == 0)
+    for i in np.flatnonzero(same_frame & (np.diff(joints[order]) == 0)):
         first, second = order[i : i + 2]
         raise ValueError(
             f"{table.place(first)} and {table.row_name(second)}: sequence "
-            f"{names[owners[first]]!r} has frame {table.cells.iat[first, frame_column]} twice"
+            f"{names[owners[first]]!r} has frame {table.cells.iat[first, column]} twice. If a row "
+            "is one joint, name the joints' column with joint=. If these are two recordings, list "
+            "the columns that tell them apart in sequence=[...]. Or else pass frame=None"
         )
-    return order
+    opens_frame = np.r_[True, ~same_frame]
+    rows = order[opens_frame]
+    advanced = _frames_advanced(times[rows], owners[rows])
+    lengths = np.bincount(owners[rows], advanced)
+    if lengths.max() > MAX_FRAMES:
+        row = rows[np.argmax(advanced * (owners[rows] == lengths.argmax()))]
+        raise ValueError(
+            f"{table.place(row, column)}: the gap before this row takes a recording past the limit "
+            f"of {MAX_FRAMES:,} frames; frame=None reads the rows as they stand"
+        )
+    frames = np.empty(len(order), np.intp)
+    frames[order] = (np.cumsum(advanced) - 1)[np.cumsum(opens_frame) - 1]
+    return frames, lengths.astype(np.intp)
+
+
+def _frames_advanced(times: Frames, owners: Codes) -> Frames:
+    """How far each frame lies behind the one before it, where both are sorted by recording."""
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    ends = np.r_[starts[1:], len(times)]
+    steps = np.diff(times, prepend=np.nan)
+    steps[starts] = np.nan
+    advanced = np.ones(len(times))
+    uneven = np.fmax.reduceat(steps, starts) >= GAP * np.fmin.reduceat(steps, starts)
+    for start, end in zip(starts[uneven], ends[uneven], strict=True):
+        advanced[start + 1 : end] = frames_advanced(steps[start + 1 : end])
+    return advanced
 
 
 def gather(
@@ -100,22 +172,32 @@ def gather(
     for role in ("name", "label", "subject"):
         _check_spelling(recordings, role)
     ids = np.array([recording.name for recording in recordings])
-    people = [recording.subject for recording in recordings if recording.subject]
-    if people and (unnamed := [r.where for r in recordings if not r.subject]):
-        raise ValueError(f"{unnamed[0]}: has no subject column, but other files do")
+    labels, people = (_in_all_or_none(recordings, role) for role in ("label", "subject"))
     numbered = all(re.fullmatch("[0-9]{1,18}", person) for person in set(people))
-    by_subject: dict[str, Splitter] = {"unseen_subjects": unseen_subjects} if people else {}
+    by_subject: dict[str, Splitter] = (
+        {"unseen_subjects": unseen_subjects} if len(set(people)) > 1 else {}
+    )
     return Dataset(
         name=name,
         title=title,
         X=[X[i] for i in order],
-        y=np.array([recording.label for recording in recordings]),
+        y=np.array(labels) if labels else None,
         subjects=np.array(people, dtype=np.int64 if numbered else str) if people else ids,
         ids=ids,
         skeleton=layout.skeleton,
         columns=layout.names,
         protocols=by_subject | {"stratified": stratified},
     )
+
+
+def _in_all_or_none(recordings: list[Recording], role: str) -> list[str]:
+    values = [getattr(recording, role) for recording in recordings]
+    if any(values) and not all(values):
+        where = recordings[values.index(None)].where
+        raise ValueError(
+            f"{where}: has no {role}, but other files do; add one, or pass {role}=None"
+        )
+    return list(filter(None, values))
 
 
 def _natural_order(name: str) -> list[tuple[int, str]]:

@@ -4,24 +4,33 @@ import csv
 import io
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from soesn.checks import MAX_FRAMES
-from soesn.datasets.cells import MIGHT_BE_THOUSANDS, NO_VALUE, Table, column_name, tidy
+from soesn.datasets.cells import (
+    MAX_COLUMNS,
+    MIGHT_BE_THOUSANDS,
+    NO_VALUE,
+    Table,
+    column_name,
+    tidy,
+    without_scorer,
+)
 from soesn.datasets.dataset import check_size
-from soesn.datasets.files import File, Location, is_single_file, read_file, walk
+from soesn.datasets.files import NAME_THE_ENCODING, File
 from soesn.datasets.roles import Roles
 
-TABLE_NAMES = r".*\.[ct]sv"
-MAX_COLUMNS = 10_000
 HEADER_WITHIN = 50  # lines
 
 _DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}\d.,;|eE\s]*\d")
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
+_DEEPLABCUT = re.compile(rb"scorer([,;\t]).*\n(.*\n){1,2}?coords\1.*\n")
 _WORD = re.compile(rb"[A-Za-z\x80-\xff][^,;\t|\n]*")
 
 
@@ -34,13 +43,14 @@ class Header(NamedTuple):
 
 
 def read_tables(
-    path: Location, roles: Roles, decimal: str | None, encoding: str
+    files: Iterable[tuple[PurePosixPath | None, File]],
+    roles: Roles,
+    decimal: str | None,
+    encoding: str,
 ) -> Iterator[Table]:
-    """The rows of a file, or of each in a folder or archive, indexed by their line numbers."""
-    if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise ValueError(f"{path}: a workbook; pass pandas.read_excel(path) to from_frame")
+    """The rows of each file, indexed by their line numbers."""
     header = None
-    for inner, file in _files(path):
+    for inner, file in files:
         where, content = file.where, file.lines(encoding)
         del file  # If its line ends had to change, it is a second copy of the text.
         if not (header and content.startswith(header.top)):
@@ -54,22 +64,20 @@ def read_tables(
         yield Table(where, "line", header.names, cells, mark, decimal is not None, inner)
 
 
-def _files(path: Location) -> Iterator[tuple[PurePosixPath | None, File]]:
-    if is_single_file(path):
-        yield None, read_file(path)
-    else:
-        yield from walk(path, TABLE_NAMES)
-
-
 def _find_header(where: str, content: bytes, roles: Roles) -> Header:
     """The line with most of the names that we expect, or else with most names at all."""
     if content.isspace():
         raise ValueError(f"{where}: the file is empty")
+    if top := _DEEPLABCUT.match(content):
+        _check_width(where, 1, top[0].partition(b"\n")[0])
+        levels = _split(top[0].decode().splitlines(), top[1].decode())
+        columns = without_scorer(list(zip(*levels, strict=False))[1:])
+        return Header(top[0], top[1].decode(), ["frame", *map(column_name, columns)])
     header, best = None, (0, 0)
     stream = io.BytesIO(content)
     for number, line in zip(range(1, HEADER_WITHIN + 1), stream, strict=False):
         if b"\0" in line:
-            raise ValueError(f"{where}: holds NUL bytes; save it as UTF-8, or pass encoding=")
+            raise ValueError(f"{where}: holds NUL bytes, so it is not UTF-8; {NAME_THE_ENCODING}")
         _check_width(where, number, line)
         n_words = len(_WORD.findall(line))
         if (n_words, n_words) <= best:  # Too few to win, as in most rows of data.
@@ -80,7 +88,8 @@ def _find_header(where: str, content: bytes, roles: Roles) -> Header:
             words = [name for name in names if name and not _NUMBER.fullmatch(name)]
             if (score := (sum(map(roles.expects, words)), len(words))) > best:
                 header, best = Header(content[: stream.tell()], delimiter, names), score
-    if header is None:
+    # A row of data may hold a word too, but no name of a column is a fraction.
+    if header is None or (not best[0] and any(map(_FRACTION.fullmatch, header.names))):
         raise ValueError(f"{where}: no header; the first row must name the columns")
     return header
 
@@ -222,12 +231,12 @@ def _check_width(where: str, number: int, line: bytes) -> None:
 
 def _check_lengths(where: str, body: bytes, header: Header, roles: Roles) -> None:
     """Count the rows of each recording before their numbers take any memory."""
-    names = [name.casefold() for name in header.names]
-    if roles.keys["sequence"] not in names:
+    keys = roles.positions(where, header.names)
+    columns = sorted({*keys.get("sequence", ()), *keys.get("joint", ())})
+    if not columns:
         check_size(where, n_frames=body.count(b"\n"))
         return
-    lengths = pd.Series(dtype=float)
-    column = names.index(roles.keys["sequence"])
-    for chunk in _parse(body, header, usecols=[column], dtype="category", chunksize=MAX_FRAMES):
-        lengths = lengths.add(chunk[column].value_counts(), fill_value=0)
-        check_size(where, len(lengths), lengths.max())
+    lengths: Counter = Counter()
+    for chunk in _parse(body, header, usecols=columns, dtype="category", chunksize=MAX_FRAMES // 4):
+        lengths.update(chunk.groupby(columns, observed=True).size().to_dict())
+        check_size(where, 0 if "joint" in keys else len(lengths), max(lengths.values(), default=0))

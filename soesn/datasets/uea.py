@@ -4,11 +4,24 @@ import io
 import re
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
+import pandas as pd
 
-from soesn.datasets.dataset import Dataset, Frames, Split, check_size, stratified
-from soesn.datasets.files import File, Location, collect, is_number, is_single_file, read_file
+from soesn.datasets.cells import seconds
+from soesn.datasets.dataset import Dataset, Frames, Split, check_size, point_out_empty, stratified
+from soesn.datasets.files import (
+    NAME_THE_ENCODING,
+    File,
+    Location,
+    collect,
+    is_number,
+    is_single_file,
+    read_file,
+)
+from soesn.datasets.measurements import MAX_ABSENT
+from soesn.datasets.timeline import frames_advanced
 
 PARTS = ("TRAIN", "TEST")
 
@@ -16,19 +29,17 @@ _DATA_TAG = re.compile(rb"^[ \t]*@data[ \t]*\n", re.IGNORECASE | re.MULTILINE)
 _TAG = re.compile(r"^[ \t]*@(\w+)[ \t]*(.*)", re.MULTILINE)
 _STRAY_LINE = re.compile(r"^[ \t]*[^#%@\s].*", re.MULTILINE)
 _MISSING = ("?", "na", "n/a", "nan", "null", "none")
-_REFUSED = {
-    ("timestamps", "true"): "values with time stamps are not read; resample them to even steps",
-    ("targetlabel", "true"): "a regression problem, which has no classes",
-    ("classlabel", "false"): "the cases have no class labels",
-}
+_STAMPED_VALUE = re.compile(r"\(([^(),]+),([^(),]+)\)")
+_STAMPED_CHANNEL = re.compile(rf"(?:[\s,]*{_STAMPED_VALUE.pattern})++\s*")
+_JITTER = 1.5  # The longest step over the shortest. Rounding gives 0.04 s and 0.03 s at 30 Hz.
 
 
-def read_ts(path: Location, problem: str | None = None) -> Dataset:
+def read_ts(path: Location, problem: str | None = None, *, encoding: str = "utf-8") -> Dataset:
     """Read a .ts file of the UEA or UCR archive, or the training and test files of a problem.
 
     A case becomes `(frames, channels)`. Cases may differ in length, and `?` or `NaN` is a missing
-    value. The format names no subjects, so each case counts as its own. Files with time stamps
-    or without class labels are refused.
+    value. The format names no subjects, so each case counts as its own. Time stamps must be
+    evenly spaced, apart from gaps, which become NaN. With `@classLabel false`, `y` is None.
 
     Parameters
     ----------
@@ -37,6 +48,8 @@ def read_ts(path: Location, problem: str | None = None) -> Dataset:
         `<problem>_TRAIN.ts` and `<problem>_TEST.ts`, which are then the one fold of `splits()`.
     problem
         Picks a pair of files where the folder holds several.
+    encoding
+        Such as `"cp1252"` or `"utf-16"`.
 
     Examples
     --------
@@ -49,7 +62,7 @@ def read_ts(path: Location, problem: str | None = None) -> Dataset:
     ([[1.0, 4.0], [2.0, 5.0], [nan, 6.0]], ['up', 'down'])
     """
     if is_single_file(path):
-        return _read_file(read_file(path), str(path), "case")
+        return _read_file(read_file(path), encoding, str(path), "case")
     prefix = re.escape(problem) if problem else ".+"
     files = collect(path, rf"{prefix}_(TRAIN|TEST)\.ts")
     problems = sorted({name.rpartition("_")[0] for name in files})
@@ -60,18 +73,20 @@ def read_ts(path: Location, problem: str | None = None) -> Dataset:
         if part not in by_part:
             wanted = problems[0] if problems else problem or "<problem>"
             raise FileNotFoundError(f"{path}: no file named {wanted}_{part}.ts")
-    train, test = (_read_file(by_part[part], str(path), part.lower()) for part in PARTS)
+    train, test = (_read_file(by_part[part], encoding, str(path), part.lower()) for part in PARTS)
     if train.X[0].shape[1] != test.X[0].shape[1]:
         raise ValueError(
             f"{by_part['TEST'].where}: has {test.X[0].shape[1]} channels, "
             f"but the training file has {train.X[0].shape[1]}"
         )
+    if (train.y is None) != (test.y is None):
+        raise ValueError(f"{path}: only one of the two files has labels; read each by its own path")
     ids = np.concatenate([train.ids, test.ids])
     return replace(
         train,
         title=problems[0],
         X=train.X + test.X,
-        y=np.concatenate([train.y, test.y]),
+        y=None if train.y is None else np.concatenate([train.y, test.y]),
         subjects=ids,
         ids=ids,
         protocols={"official": official, "stratified": stratified},
@@ -84,40 +99,53 @@ def official(data: Dataset) -> list[Split]:
     return [(np.flatnonzero(trains), np.flatnonzero(~trains))]
 
 
-def _read_file(file: File, name: str, id_prefix: str) -> Dataset:
-    content = file.lines()
+def _read_file(file: File, encoding: str, name: str, id_prefix: str) -> Dataset:
+    content = file.lines(encoding)
     tags, start = _header(content, file.where)
     check_size(file.where, n_recordings=content.count(b"\n", start))
     X: list[Frames] = []
     y = []
+    labelled = not tags.get("classlabel", "").lower().startswith("false")
+    stamped = tags.get("timestamps", "").lower() == "true"
+    n_absent = 0
     lines = io.BytesIO(content)
     lines.seek(start)
     for number, line in enumerate(lines, start=content.count(b"\n", 0, start) + 1):
         if not (case := line.decode().strip()) or case.startswith(("#", "%")):
             continue
         where = f"{file.where}, line {number}"
-        *channels, label = case.split(":")
-        X.append(_frames(channels, where))
-        y.append(_class_name(label.strip(), tags, where))
+        # A time of day has colons of its own.
+        channels = re.split(r"(?<=\))\s*:", case) if stamped else case.split(":")
+        label = channels.pop() if labelled or not channels[-1] else ""
+        if stamped:
+            X.append(_stamped_frames(channels, where, MAX_ABSENT - n_absent))
+            n_absent += X[-1].size - case.count("(")
+        else:
+            X.append(_frames(channels, where))
+        if labelled:
+            y.append(_class_name(label.strip(), tags, where))
         _check_shape(X[-1], X[0], tags, where)
     if not X:
         raise ValueError(f"{file.where}: has no case after @data")
     ids = np.array([f"{id_prefix}_{number}" for number in range(1, len(X) + 1)])
-    return Dataset(
+    data = Dataset(
         name=name,
         title=tags.get("problemname") or name,
         X=X,
-        y=np.array(y),
+        y=np.array(y) if labelled else None,
         subjects=ids,
         ids=ids,
         skeleton=None,
         protocols={"stratified": stratified},
     )
+    return point_out_empty(data)
 
 
 def _header(content: bytes, where: str) -> tuple[dict[str, str], int]:
     """The value of each tag, by its name in lower case, and where the cases start."""
     end = _DATA_TAG.search(content)
+    if not end and b"\0" in content:
+        raise ValueError(f"{where}: holds NUL bytes, so it is not UTF-8; {NAME_THE_ENCODING}")
     if not end:
         raise ValueError(f"{where}: has no line @data, so it is not a .ts file")
     header = content[: end.start()].decode()
@@ -128,9 +156,10 @@ def _header(content: bytes, where: str) -> tuple[dict[str, str], int]:
             "but is neither a # comment nor an @ tag"
         )
     tags = {tag.lower(): " ".join(value.split()) for tag, value in _TAG.findall(header)}
-    for (tag, value), cause in _REFUSED.items():
-        if tags.get(tag, "").lower() == value:
-            raise ValueError(f"{where}: @{tag} is {value}: {cause}")
+    if tags.get("targetlabel", "").lower() == "true":
+        raise ValueError(
+            f"{where}: @targetlabel is true: a regression problem, which has no classes"
+        )
     return tags, end.end()
 
 
@@ -153,6 +182,40 @@ def _frames(channels: list[str], where: str) -> Frames:
         if not np.isinf(values).any():
             return values.reshape(len(channels), -1).T
     return np.reshape([_value(cell, where) for cell in text.split(",")], (len(channels), -1)).T
+
+
+def _stamped_frames(channels: list[str], where: str, room: int) -> Frames:
+    """Channels like `(0,1.5),(1,2.5)` on their common clock, with at most `room` values absent."""
+    if not channels or not all(map(_STAMPED_CHANNEL.fullmatch, channels)):
+        raise ValueError(f"{where}: with @timeStamps true, each value is written (time,value)")
+    check_size(where, n_frames=max(channel.count("(") for channel in channels))
+    pairs = [_STAMPED_VALUE.findall(channel) for channel in channels]
+    channel = np.repeat(np.arange(len(pairs)), list(map(len, pairs)))
+    stamps, cells = zip(*chain.from_iterable(pairs), strict=True)
+    times = seconds(pd.Series(stamps))
+    if times is None:
+        times = np.array([float(stamp) if is_number(stamp) else np.nan for stamp in stamps])
+    clock, tick = np.unique(times, return_inverse=True)
+    if np.isnan(times).any() or len(np.unique(tick * len(pairs) + channel)) < len(times):
+        raise ValueError(f"{where}: a time stamp is neither a number nor a time, or stands twice")
+
+    advanced = frames_advanced(np.diff(clock))
+    steps = np.diff(clock) / advanced
+    if len(steps) and steps.max() > _JITTER * steps.min():
+        raise ValueError(
+            f"{where}: the time stamps are not evenly spaced; resample the values with pandas, "
+            "and pass the table to from_frame"
+        )
+    n_frames = int(advanced.sum()) + 1
+    check_size(where, n_frames=n_frames)
+    if n_frames * len(pairs) - len(times) > room:
+        raise ValueError(
+            f"{where}: gaps take the data past the limit of {MAX_ABSENT:,} absent values"
+        )
+    frames = np.full((n_frames, len(pairs)), np.nan)
+    frame = np.r_[0, np.cumsum(advanced)].astype(np.intp)[tick]
+    frames[frame, channel] = [_value(cell, where) for cell in cells]
+    return frames
 
 
 def _value(cell: str, where: str) -> float:
