@@ -193,6 +193,9 @@ LONG_FORMS = {
     "shuffled": LONG.sample(frac=1, random_state=0),
     "no frame column": LONG.drop(columns="frame_number"),
     "other names": LONG.set_axis(["Frame", "Joint", "Pos X (m)", "Pos Y (m)", "Pos Z (m)"], axis=1),
+    "capitals": LONG.assign(
+        landmark=LONG.landmark.str.upper().where(LONG.index < 9, LONG.landmark)
+    ),
     "scores": LONG.assign(visibility=0.9),
 }
 

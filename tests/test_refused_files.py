@@ -1,5 +1,7 @@
 """Files as people have them: each is read, or the error's advice leads to the right result."""
 
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -138,9 +140,11 @@ def test_deeplabcuts_likelihoods_are_scores(tmp_path, animals):
     values[4, 1, 2] = 0.1
     table = pd.DataFrame(values.reshape(20, -1), columns=columns)
     table.to_csv(tmp_path / "own.csv")
+    (tmp_path / "resaved.csv").write_text("sep=;\n" + table.to_csv(sep=";", quoting=csv.QUOTE_ALL))
     values[4, 1] = np.nan
     for data in (
         datasets.load(tmp_path / "own.csv", min_confidence=0.5),
+        datasets.load(tmp_path / "resaved.csv", min_confidence=0.5),
         datasets.from_frame(table, min_confidence=0.5),
     ):
         assert_array_equal(data.X, [values[..., :2]])

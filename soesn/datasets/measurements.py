@@ -57,7 +57,8 @@ class Measurements:
             raise ValueError(f"{table.where} and {self.where}: only one has {differing[0]!r}")
         if missing := sorted(self._offered.difference(header)):
             raise ValueError(f"{table.where}: has no column of measurements named {missing[0]!r}")
-        joints = [self._joints.setdefault(name, len(self._joints)) for name in rows.joint_names]
+        names = map(str.casefold, rows.joint_names)
+        joints = [self._joints.setdefault(name, len(self._joints)) for name in names]
         if self.is_long and len(self._joints) * len(self._fields) > MAX_COLUMNS:
             raise ValueError(f"{table.where}: its joints make more than {MAX_COLUMNS:,} columns")
         values, faults = table.numbers([header[name.casefold()] for name in self._fields])

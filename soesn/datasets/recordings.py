@@ -68,7 +68,7 @@ def sort_rows(table: Table, keys: Keys, title: str, from_path: dict[str, str]) -
             raise ValueError(
                 f"{table.place(row)}: sequence {names[owner]!r} has {role} {values[codes[row]]!r}, "
                 f"but {values[codes[first]]!r} on {table.row_name(first)}; "
-                f"{_advise_names(table, keys, role)}. If the column is no {role}, pass {role}=None"
+                f"{_advise_names(table, keys, role)}. Or else correct the cell, or pass {role}=None"
             )
     if "frame" in keys:
         frames, lengths = _by_time(table, keys["frame"][0], owners, names, joints)

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -30,7 +31,9 @@ HEADER_WITHIN = 50  # lines
 _DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}\d.,;|eE\s]*\d")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
-_DEEPLABCUT = re.compile(rb"scorer([,;\t]).*\n(.*\n){1,2}?coords\1.*\n")
+_DEEPLABCUT = re.compile(
+    rb'(?:.*\n){0,9}?([" ]*scorer[" ]*([,;\t]).*\n(?:.*\n){1,3}?[" ]*coords\b.*\n)', re.IGNORECASE
+)
 _WORD = re.compile(rb"[A-Za-z\x80-\xff][^,;\t|\n]*")
 
 
@@ -69,10 +72,7 @@ def _find_header(where: str, content: bytes, roles: Roles) -> Header:
     if content.isspace():
         raise ValueError(f"{where}: the file is empty")
     if top := _DEEPLABCUT.match(content):
-        _check_width(where, 1, top[0].partition(b"\n")[0])
-        levels = _split(top[0].decode().splitlines(), top[1].decode())
-        columns = without_scorer(list(zip(*levels, strict=False))[1:])
-        return Header(top[0], top[1].decode(), ["frame", *map(column_name, columns)])
+        return _deeplabcut_header(where, top)
     header, best = None, (0, 0)
     stream = io.BytesIO(content)
     for number, line in zip(range(1, HEADER_WITHIN + 1), stream, strict=False):
@@ -92,6 +92,15 @@ def _find_header(where: str, content: bytes, roles: Roles) -> Header:
     if header is None or (not best[0] and any(map(_FRACTION.fullmatch, header.names))):
         raise ValueError(f"{where}: no header; the first row must name the columns")
     return header
+
+
+def _deeplabcut_header(where: str, top: re.Match[bytes]) -> Header:
+    """Its rows name the scorer, perhaps the animal, the body part and the axis of each column."""
+    lines, delimiter = top[1].decode().splitlines(), top[2].decode()
+    _check_width(where, 1, top[1].partition(b"\n")[0])
+    levels = [names for line in lines if any(names := _column_names(line.casefold(), delimiter))]
+    _, *columns = zip_longest(*levels, fillvalue="")
+    return Header(top[0], delimiter, ["frame", *map(column_name, without_scorer(columns))])
 
 
 def _column_names(line: str, delimiter: str) -> list[str]:
