@@ -1,5 +1,6 @@
 """Checks of settings and sequences, shared so that every error reads alike."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 from operator import length_hint
@@ -178,6 +179,8 @@ def _in_order(sequence: Any, columns: tuple[str, ...], where: str) -> Any:
     if (own := _column_names(sequence)) in ((), columns):
         return sequence
     if missing := [name for name in columns if name not in own]:
+        if sequence.ndim == 2 and (axes := _axes_of_points(own, columns)):
+            return np.take(np.asarray(sequence), axes, axis=1)
         spare = [name for name in own if name not in columns]
         raise ValueError(
             f"{where}: lacks the columns {missing} of the training data"
@@ -185,6 +188,14 @@ def _in_order(sequence: Any, columns: tuple[str, ...], where: str) -> Any:
             + "; add them, as NaN if need be, or pass np.asarray(x) to go by position"
         )
     return sequence.take([own.index(name) for name in columns], axis=1)
+
+
+def _axes_of_points(channels: tuple[str, ...], points: tuple[str, ...]) -> list[list[int]]:
+    """Where channels like `wrist_x` hold each point's axes; empty unless every point is there."""
+    places = {re.sub(r"[. ](?=.$)", "_", name.casefold()): i for i, name in enumerate(channels)}
+    axes = "xyz" if f"{points[0]}_z" in places else "xy"
+    found = [[places.get(f"{point}_{axis}", -1) for axis in axes] for point in points]
+    return found if min(map(min, found)) >= 0 else []
 
 
 def _shape_advice(sequences: list[Array], expected: tuple[int, ...]) -> str:

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from own_tables import N_FRAMES, advised, noise, through_csv, wide, write_files
 
-from soesn import Skeleton, datasets
+from soesn import Skeleton, SOConvESNClassifier, datasets
 from soesn.joint_names import JOINT_NAMES
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -88,6 +88,18 @@ def test_a_new_recording_keeps_what_a_model_may_need_and_loses_its_clock(tmp_pat
     new = pd.DataFrame({"t": np.arange(20) / 30, "lift": np.arange(20) ** 2, "pulse": 60})
     with pytest.warns(UserWarning, match=r"\['t'\]"):
         assert through_csv(new, tmp_path).columns == ("lift", "pulse")
+
+
+def test_a_model_of_points_finds_them_beside_a_column_that_only_training_left_out(tmp_path):
+    table, values = noise(columns=["Acc_X", "Acc_Y", "Gyro_X", "Gyro_Y"])
+    table["trial"] = table.sequence
+    with pytest.warns(UserWarning, match="trial"):
+        data = through_csv(table, tmp_path)
+    model = SOConvESNClassifier(cnn_share=0, random_state=0).fit(data.X, data.y)
+    new = through_csv(table[table.sequence == 2].drop(columns="label").iloc[:, ::-1], tmp_path)
+    assert (data.X[0].shape[1:], new.X[0].shape[1:]) == ((2, 2), (5,))
+    expected = model.predict_proba([values[2].reshape(-1, 2, 2)])
+    assert_array_equal(model.predict_proba(new.X), expected)
 
 
 @pytest.mark.parametrize("name", ["participant", "Patient ID", "subject_id", "user", "Actor"])
@@ -279,6 +291,14 @@ def test_a_gap_in_a_steady_clock_is_missing_data(tmp_path, frames, places):
     expected[list(places)] = a
     assert_array_equal(data.X[0][:, 0], expected)
     assert_array_equal(data.X[1][:, 0], a)
+
+
+def test_a_column_named_like_frame_number_shows_gaps_if_it_holds_numbers(tmp_path):
+    table = TABLE.rename(columns={"frame": "Frame No"}).drop(index=3)
+    assert np.isnan(through_csv(table, tmp_path).X[0][3]).all()
+    table["Frame No"] = "base_link"
+    with pytest.warns(UserWarning, match="Frame No"):
+        assert len(through_csv(table, tmp_path).X[0]) == N_FRAMES - 1
 
 
 def test_empty_recordings_are_named(tmp_path):

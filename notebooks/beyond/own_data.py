@@ -6,91 +6,86 @@
 # %% [markdown]
 # # Your own data
 #
-# Give this notebook the path of your recordings. It tells you how well the default model does on
-# people whom it has not seen, which actions it confuses and how orderly each movement is, and it
-# saves a model for later use.
+# Give this notebook the path of your recordings. It scores the default model on people whom it has
+# not seen, saves a model, and labels any new recordings with it.
 #
 # ```bash
-# make run NB=beyond/own_data ARGS="-p path my_study.csv"
+# make run NB=beyond/own_data ARGS="-p path my_study.csv -p new_path next_week/"
 # ```
 #
-# The path may be a CSV file with a row for each frame, a folder with a file for each recording, or
-# a `.ts` file. [Data](../../book/data.md#your-own-recordings) describes the formats.
+# A path may be a CSV file, a folder with a file for each recording, or a `.ts` file.
+# [Data](../../book/data.md#your-own-recordings) describes these, and there are cells for
+# [JSON, TRC and Excel](#other-formats) below. With no path we use simulated bodies, which say
+# nothing about real people.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick", which scores two folds only
-path = ""  # empty for a made-up example
-layout = ""  # kinect_v1, kinect_v2, mediapipe or coco, if the joints' names do not tell
-sequence_column = "sequence"
-label_column = "label"
-subject_column = "subject"
-frame_column = "frame"
-options = {}  # more for the reader, such as channels, decimal, encoding or min_confidence
+path = ""  # labelled recordings; empty for a made-up example
+new_path = ""  # recordings to label with the saved model
+layout = ""  # kinect_v1, kinect_v2, openpose, mediapipe or coco, if the joints' names do not tell
+sequence_column = ""  # this and the next three: empty for the usual names
+label_column = ""
+subject_column = ""
+frame_column = ""
+options = {}  # more for the reader, such as pattern, joint, channels or encoding
+new_options = {}  # what differs for the new recordings
 output_folder = ""  # empty for soesn-results/NAME, after your file
 seed = 0
 
-# %% tags=["hide-input", "imports"]
-from dataclasses import replace
+# %%
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+given = {"sequence": sequence_column, "label": label_column, "subject": subject_column}
+given |= {"frame": frame_column, "skeleton": layout}
+reading = {option: value for option, value in given.items() if value != ""} | options
+
+scratch = TemporaryDirectory()
+usual_folder = f"soesn-results/{Path(str(path)).resolve().stem}" if path else scratch.name
+folder = Path(str(output_folder or usual_folder)).expanduser()
+folder.mkdir(parents=True, exist_ok=True)
+saving = bool(path) or not (folder / "model.soesn").exists()  # The example replaces no model.
+
+# %% [markdown]
+# ## Load, score, fit and save
+
+# %%
+from sklearn.model_selection import cross_validate
+
+from soesn import SOConvESNClassifier, datasets
+
+data = datasets.load(str(path), **reading) if path else datasets.simulate(4, 2)
+assert data.y is not None, "found no labels: set label_column, or a pattern among the options"
+
+model = SOConvESNClassifier(data.skeleton, progress=False, random_state=seed)
+splits = data.splits()[: 2 if profile == "quick" else None]
+folds = cross_validate(model, data.X, data.y, cv=splits, return_estimator=True, error_score="raise")
+tested_on = "unseen people" if "unseen_subjects" in data.protocols else "held-out recordings"
+print(f"{folds['test_score'].mean():.1%} right on {tested_on}")
+
+model.fit(data.X, data.y)
+if saving:
+    model.save(folder / "model.soesn")
+
+# %% [markdown]
+# That is the whole job. The file holds only numbers and text, so loading it runs no code. The rest
+# of this page checks the result, and [labels new recordings](#label-new-recordings).
+#
+# ## What did we read?
+#
+# Check this, and any warning above, before you trust the score.
+
+# %% tags=["hide-input", "imports"]
 from textwrap import fill
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-import soesn
-from soesn import SOConvESNClassifier, datasets, evaluation, plots, preprocessing, report, rqa
-from soesn.joint_names import JOINT_NAMES
+from soesn import plots, preprocessing, report
 from soesn.recurrence import recurrence_plot
-from soesn.stability import check_echo_state
 
 plots.use_style()
-
-# %% [markdown]
-# ## The recordings
-#
-# With no path, we write a small file of simulated bodies and read that. Two of its labels are wrong
-# on purpose, so that there is something to find. Its scores say nothing about real people. The
-# folded code shows how to turn arrays of your own into such a file.
-
-
-# %% tags=["hide-input"]
-def write_example(file):
-    bodies = datasets.simulate(n_subjects=4, n_repetitions=2)
-    labels = np.where(np.isin(bodies.ids, ["wave_s02_e01", "wave_s04_e02"]), "punch", bodies.y)
-    names = [f"{joint}_{axis}" for joint in JOINT_NAMES["kinect_v1"] for axis in "xyz"]
-    tables = {
-        (name, label, subject): pd.DataFrame(x.reshape(len(x), -1), columns=names)
-        for x, name, label, subject in zip(
-            bodies.X, bodies.ids, labels, bodies.subjects, strict=True
-        )
-    }
-    pd.concat(tables, names=["sequence", "label", "subject", "frame"]).round(4).to_csv(file)
-
-
-if not path:
-    scratch = TemporaryDirectory()
-    path, output_folder = Path(scratch.name, "example.csv"), output_folder or scratch.name
-    write_example(path)
-    report.table(pd.read_csv(path, nrows=3).iloc[:, :7], None, "The first cells of the example.")
-
-# %%
-columns = {
-    "sequence": sequence_column,
-    "label": label_column,
-    "subject": subject_column,
-    "frame": frame_column,
-}
-given = {role: str(name) for role, name in columns.items() if name != role}
-given |= {"skeleton": layout} if layout else {}
-data = datasets.load(str(path), **given | options)
-
-# %% [markdown]
-# Check that we read what you meant before you trust any score.
 
 # %% tags=["hide-input"]
 n_people = len(set(data.subjects)) if "unseen_subjects" in data.protocols else 0
@@ -116,7 +111,7 @@ shape = data.X[0].shape[1:]
 kind = (
     f"a body of {shape[0]} joints in {shape[1]}-D"
     if data.skeleton
-    else f"{np.prod(shape)} channels, with no body (if they are joints, set `layout`)"
+    else f"{np.prod(shape)} channels, with no body (if they are a body's joints, set `layout`)"
 )
 report.table(
     inventory.dropna(axis=1),
@@ -148,7 +143,9 @@ fig, axes = panels()
 for action, x in examples.items():
     if body := data.skeleton:
         poses = preprocessing.preprocess(x, body)
-        upright = np.sign(poses[:, body.left_arm[0], 1].mean()) or 1  # In pictures, y points down.
+        heights = poses[..., 1].mean(axis=0)  # In pictures, y points down.
+        below = (body.left_leg or body.left_arm[:2])[-1]
+        upright = np.sign(heights[body.left_arm[0]] - heights[below]) or 1
         for pose, alpha in [(poses[0], 0.25), (poses[len(poses) // 2], 1)]:
             plots.skeleton(pose * [1, upright, 1][: shape[1]], body, axes[action], alpha=alpha)
         axes[action].set_axis_off()
@@ -168,52 +165,53 @@ report.figure(
 )
 
 # %% [markdown]
-# ## How well does it work?
+# ## What is the score worth?
 #
-# A model that has seen a person finds that person's other recordings easy. So we hold out whole
-# subjects, each once. To know what a score is worth, we also fit a logistic regression to the mean
-# and the spread of each channel. Neither model chooses anything on the held-out recordings.
-
+# A model that has seen a person finds that person's other recordings easy. So where the data name
+# their subjects, each fold holds out whole people. For comparison, we fit a logistic regression to
+# the mean and the spread of each channel. Neither model chooses anything on held-out recordings.
 
 # %%
-def statistics(X, skeleton):
-    clean = [
-        preprocessing.preprocess(x, skeleton) if skeleton else preprocessing.fill_missing(x)
-        for x in X
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from soesn import evaluation, preprocessing
+
+
+def statistics(x):
+    body = data.skeleton
+    clean = preprocessing.preprocess(x, body) if body else preprocessing.fill_missing(x)
+    return np.ravel([clean.mean(axis=0), clean.std(axis=0)])
+
+
+features = np.array([statistics(x) for x in data.X])
+simple = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+
+# %%
+# The intervals are over people, or failing that over recordings.
+units = data if tested_on == "unseen people" else replace(data, subjects=data.ids)
+rows = {"Default model": [], "Logistic regression": []}
+for fold, (train, test) in enumerate(splits):
+    held_out = units.subset(test)
+    guesses = [
+        folds["estimator"][fold].predict(held_out.X),
+        simple.fit(features[train], data.y[train]).predict(features[test]),
     ]
-    return np.array([np.ravel([x.mean(axis=0), x.std(axis=0)]) for x in clean])
-
-
-features = FunctionTransformer(statistics, kw_args={"skeleton": data.skeleton})
-models = {
-    "Default model": SOConvESNClassifier(data.skeleton, progress=False, random_state=seed),
-    "Logistic regression": make_pipeline(
-        features, StandardScaler(), LogisticRegression(max_iter=1000)
-    ),
-}
-
-# %%
-protocol = "stratified" if n_people == 1 else next(iter(data.protocols))
-splits = data.splits(protocol)[: 2 if profile == "quick" else None]
-for train, test in splits:
-    if len(set(data.y[train])) < 2:
-        held_out = sorted(set(data.subjects[test].tolist()))[:5]
-        raise ValueError(f"without {held_out}, fewer than two actions are left to learn from")
-
-people = data if n_people > 1 else replace(data, subjects=data.ids)  # The intervals' units.
-scores = {
-    name: pd.DataFrame(
-        evaluation.evaluate(model, people, split, "last", seed) | {"fold": fold, "seed": seed}
-        for fold, split in enumerate(splits)
-    )
-    for name, model in models.items()
-}
+    for name, predicted in zip(rows, guesses, strict=True):
+        rows[name].append(evaluation.outcome(held_out, predicted) | {"fold": fold, "seed": seed})
+scores = {name: pd.DataFrame(outcomes) for name, outcomes in rows.items()}
 
 # %% tags=["hide-input"]
 ours, baseline = scores.values()
 summary = {name: f"{evaluation.accuracy(rows)}" for name, rows in scores.items()}
 difference = evaluation.Interval(*np.clip(evaluation.compare(ours, baseline), -100, 100))
 summary["Difference (points)"] = f"{difference:+.1f}"
+protocol = next(iter(data.protocols))
 design = {
     "unseen_subjects": f"on unseen subjects, in {len(splits)} folds",
     "stratified": f"in {len(splits)} stratified folds",
@@ -244,8 +242,7 @@ if unlearnable:
 # ## What does it confuse?
 
 # %% tags=["hide-input"]
-tested = np.concatenate([test for _, test in splits])
-answers = evaluation.predictions(ours).assign(recording=data.ids[tested])
+answers = evaluation.predictions(ours)
 side = min(3 + 0.25 * len(inventory), 12)
 fig, ax = plt.subplots(figsize=(side, side))
 plots.confusion(answers.actual, answers.predicted, ax, normalise=False)
@@ -266,14 +263,15 @@ report.figure(
 # %% [markdown]
 # ## How orderly are the movements?
 #
-# We now fit the final model to all recordings, and look inside its reservoirs. First we check that
-# each forgets the state that it started from. If one did not, its states would tell of that start
-# as well as of your data.
+# We look inside the final model's reservoirs. First we check that each forgets the state that it
+# started from. If one did not, its states would tell of that start as well as of your data.
 
 # %%
-model = models["Default model"].fit(data.X, data.y)
+from soesn import rqa
+from soesn.stability import check_echo_state
+
 encoder = model.encoder_
-sample = data.subset(recordings.groupby("action").head(20).index)
+sample = data.subset(pd.Series(data.y).groupby(data.y).head(20).index)
 memory = {
     name: check_echo_state(encoder.reservoirs_[name], inputs).frames_to_forget
     for name, inputs in encoder.inputs(sample.X).items()
@@ -312,8 +310,7 @@ fig.supylabel("frame", size="medium")
 report.figure(
     fig,
     None,
-    f"""The recurrence plots of the recordings drawn above, which the model brings to a length of
-    {encoder.n_frames_} frames.""",
+    "The recurrence plots of the recordings drawn above, after the model has resampled them.",
     alt="A square for each action, black where two frames have similar echo states.",
 )
 report.table(
@@ -326,50 +323,142 @@ report.table(
 )
 
 # %% [markdown]
-# ## A model to keep
+# ## Label new recordings
 #
-# The final model's file holds only numbers and text, so loading it runs no code. We load it again,
-# and check that nothing changed.
+# For each recording we give the predicted action, its probability and its novelty, which is higher
+# the less the recording is like any action in training. A spreadsheet would run a name like `=1+1`
+# as a formula, so in a CSV file such a name gets an apostrophe in front.
+
 
 # %%
-folder = Path(output_folder or Path("soesn-results", Path(path).resolve().stem)).expanduser()
-folder.mkdir(parents=True, exist_ok=True)
-model.save(folder / "model.soesn")
+def label(model, data):
+    probabilities = model.predict_proba(data.X)
+    return pd.DataFrame(
+        {
+            "recording": data.ids,
+            "predicted": model.classes_[probabilities.argmax(axis=1)],
+            "probability": probabilities.max(axis=1),
+            "novelty": model.novelty(data.X),
+        }
+    )
 
-loaded = soesn.load(folder / "model.soesn")
-assert np.array_equal(loaded.predict_proba(sample.X), model.predict_proba(sample.X))
+
+def export(table, file):
+    safe = table.replace(r"^(?![+-]?[\d.]+$)(?=[=+\-@])", "'", regex=True)
+    safe.to_csv(file, index=False, float_format="%.4g", encoding="utf-8-sig")
+
 
 # %% [markdown]
-# Beside it we put the held-out answers. A spreadsheet would run a name like `=1+1` as a formula, so
-# such a name gets an apostrophe in front.
+# The held-out recordings come first, each labelled by the model of its fold. They show how novel a
+# known action can look, and the most novel are worth checking for a wrong label or bad tracking.
 
 # %%
-exported = answers[["recording", "fold", "actual", "predicted"]]
-exported = exported.replace(r"^(?![+-]?[\d.]+$)(?=[=+\-@])", "'", regex=True)
-exported.to_csv(folder / "predictions.csv", index=False, encoding="utf-8-sig")
+known = pd.concat(
+    label(fitted, data.subset(test)).assign(actual=data.y[test], fold=fold)
+    for fold, (fitted, (_, test)) in enumerate(zip(folds["estimator"], splits, strict=True))
+)
+if saving:
+    export(known, folder / "predictions.csv")
 
 # %% tags=["remove-input"]
-place = "a temporary folder" if "scratch" in vars() and folder == path.parent else folder
-report.say(
-    f"""We wrote `model.soesn` ({(folder / "model.soesn").stat().st_size / 1e6:.1f} MB)
-    and `predictions.csv` to {report.literal(place)}. Another run replaces them."""
+report.table(
+    known.nlargest(5, "novelty")[["recording", "actual", "predicted", "probability", "novelty"]],
+    None,
+    f"The most novel held-out recordings. The median novelty is {known.novelty.median():.2g}.",
 )
 
 # %% [markdown]
-# New recordings must have the same joints or channels, in the same order:
+# New files need no labels, and their columns may stand in any order: the model matches them by
+# name, and says if one is missing.
+
+# %%
+import soesn
+
+if new_path:
+    unlabelled = {"label": None, "subject": None, "pattern": None}
+    new = datasets.load(str(new_path), **reading | unlabelled | new_options)
+    labels = label(soesn.load(folder / "model.soesn"), new)
+    export(labels, folder / "new_labels.csv")
+
+# %% tags=["remove-input"]
+place = "a temporary folder" if folder == Path(scratch.name) else report.literal(folder)
+if saving:
+    report.say(
+        f"""We wrote `model.soesn` ({(folder / "model.soesn").stat().st_size / 1e6:.1f} MB) and the
+        held-out `predictions.csv` to {place}. Another run with a `path` replaces them."""
+    )
+if new_path:
+    report.table(
+        labels.head(10),
+        None,
+        f"The first of the {len(labels):,} rows that we wrote to `new_labels.csv` in {place}.",
+    )
+if new_path and saving:
+    n_strange = (labels.novelty > known.novelty.quantile(0.95)).sum()
+    report.say(
+        f"""Of the new recordings, {n_strange:,} of {len(labels):,} are more novel than 95% of the
+        held-out ones. Those may show an action that the model does not know."""
+    )
+
+# %% [markdown]
+# ## Other formats
 #
-# ```python
-# new = datasets.load("next_week.csv")  # its label column may hold any word, such as "unknown"
-# model = soesn.load("soesn-results/my_study/model.soesn")
-# assert new.skeleton == model.skeleton
-# model.predict(new.X)
-# ```
+# Each function below returns a table with a row for each frame. Pass it to `datasets.from_frame`,
+# or save it with `.to_csv("my_study.csv", index=False)` and give this notebook that path.
 #
+# **JSON** has no standard form for movements. This reads a list of recordings, such as
+# `[{"label": "wave", "subject": "Ann", "frames": [{"left_elbow": {"x": 0.1, "y": 0.4}}]}]`.
+
+# %%
+import json
+
+
+def read_json(file):
+    tables = []
+    for number, recording in enumerate(json.loads(Path(file).read_bytes())):
+        frames = pd.json_normalize(recording.pop("frames"))
+        tables.append(frames.assign(**{"sequence": number} | recording))
+    return pd.concat(tables, ignore_index=True)
+
+
+# %% [markdown]
+# **TRC** files hold the markers of motion capture. This reads a folder with a subfolder for each
+# action. The unit stays that of the files, which is usually the millimetre.
+
+
+# %%
+def read_trc(folder):
+    tables = []
+    for file in sorted(Path(folder).glob("*/*.trc")):
+        header = file.read_text("utf-8").splitlines()[3].split("\t")
+        markers = [name for name in header[2:] if name.strip()]
+        names = ["frame", "time"] + [f"{marker}_{axis}" for marker in markers for axis in "xyz"]
+        table = pd.read_csv(file, sep="\t", skiprows=5, names=names, usecols=range(len(names)))
+        keys = {"sequence": f"{file.parent.name}/{file.stem}", "label": file.parent.name}
+        tables.append(table.drop(columns="time").assign(**keys))
+    return pd.concat(tables, ignore_index=True)
+
+
+# %% [markdown]
+# **Excel** needs `pip install openpyxl`. For one sheet, `pd.read_excel(file)` is enough. This reads
+# a workbook with a sheet for each recording.
+
+
+# %%
+def read_workbook(file):
+    sheets = pd.read_excel(file, sheet_name=None)
+    tables = [sheet.assign(sequence=name) for name, sheet in sheets.items()]
+    return pd.concat(tables, ignore_index=True)
+
+
+# %% [markdown]
 # ## Rerun this page
 #
-# The model is fitted once for each fold, of which there are at most ten, and once more at the end.
+# The model is fitted once for each fold, of which there are at most ten, and once more on all
+# recordings. The last command labels new files with the model that the one before it saved.
 #
 # ```bash
-# make run NB=beyond/own_data ARGS="-p path poses/ -p layout mediapipe -p subject_column patient"
+# make run NB=beyond/own_data ARGS="-p path poses/ -p layout mediapipe -p subject_column athlete"
 # make run NB=beyond/own_data ARGS="-p path study.csv -y 'options: {encoding: cp1252}'"
+# make run NB=beyond/own_data ARGS="-p output_folder soesn-results/study -p new_path monday.csv"
 # ```

@@ -99,6 +99,7 @@ def _read_own(path: Location, options: dict[str, Any]) -> Dataset:
     has_tables = holds(path, paths.TABLE_NAMES)
     if not holds(path, r".*_TRAIN\.ts" if has_tables else r".*\.ts"):
         return frame_tables.read_csv(path, **options)
+    options = {name: value for name, value in options.items() if value is not None}
     if foreign := sorted(options.keys() - {"problem", "encoding"}):
         raise ValueError(f"{path}: the options {foreign} are for CSV files, not for .ts files")
     return uea.read_ts(path, **options)

@@ -15,7 +15,7 @@ TABLE_NAMES = r".*\.[ct]sv"
 _LETTER = r"[^\W\d_]"
 _FURTHER_WORDS = rf"(?:[-_ ]{_LETTER}+)*"
 _WHOLE_WORD = rf"(?!(?<={_LETTER}){_LETTER}|(?<=\d)\d)"
-_NUMBERED_PERSON = re.compile(rf"({PERSON.pattern}|subj?|[sp])[-_ ]?\d+", re.IGNORECASE)
+_NUMBERED_PERSON = re.compile(rf"({PERSON.pattern}|sub|[sp])[-_ ]?\d+", re.IGNORECASE)
 
 
 class Naming:

@@ -9,7 +9,7 @@ from soesn.datasets.columns import fields_of_a_point, is_joint_column
 Names = str | Sequence[str] | None
 Keys = dict[str, list[int]]  # For each role that a table fills, the positions of its columns.
 
-_PERSON = "subject|participant|person|patient|user|actor|performer|volunteer"
+_PERSON = "subject|subj|participant|person|patient|user|actor|performer|volunteer"
 _NUMBERED = "[-_. ]?(id|idx|no|nr|num|number|index|name|code|#)"
 PERSON = re.compile(rf"({_PERSON})({_NUMBERED})?")
 
@@ -87,6 +87,8 @@ class Roles:
         keys = self.positions(table.where, table.header)
         if self.keys["joint"] == ["joint"] and not _is_long(table, keys.get("joint")):
             keys.pop("joint", None)
+        if self.keys["frame"] == ["frame"] and not _counts_frames(table, keys.get("frame")):
+            keys.pop("frame", None)
         taken = {column for columns in keys.values() for column in columns}
         unwanted = {"", *(role for role, names in self.keys.items() if not names)}
         others = [
@@ -103,6 +105,14 @@ class Roles:
 def _as_list(names: Names) -> list[str]:
     several = names if isinstance(names, list | tuple) else [] if names is None else [names]
     return [column_name(name).casefold() for name in several]
+
+
+def _counts_frames(table: Table, frame: list[int] | None) -> bool:
+    """Whether a column named like `frame_id` numbers the frames. In ROS, it names the axes."""
+    if not frame or table.header[frame[0]].casefold() == "frame":
+        return bool(frame)
+    cells = table.cells.iloc[:, frame[0]]
+    return cells.dtype.kind in "iuf" and bool(cells.notna().all() and cells.nunique() > 1)
 
 
 def _is_long(table: Table, joint: list[int] | None) -> bool:
