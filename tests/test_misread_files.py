@@ -128,7 +128,7 @@ def test_a_column_of_people_keeps_the_role_that_it_was_given(tmp_path):
 )
 @pytest.mark.parametrize("packed", [False, True])
 def test_folders_that_may_be_people_or_actions_ask_for_a_pattern(tmp_path, form, packed):
-    truth = [(label, subject) for label in ("bow", "sit down") for subject in ("ann", "bob")]
+    truth = [(label, subject) for label in ("bow", "sit down") for subject in ("ann", "bo")]
     path = tmp_path / "all"
     write_files(path, [form.format(label=label, subject=subject) for label, subject in truth])
     path = shutil.make_archive(path, "zip", path) if packed else path

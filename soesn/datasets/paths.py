@@ -124,8 +124,10 @@ def _check_folders_are_actions(path: Location, knows_people: bool, named_after_o
     found = [place for place in places(path, TABLE_NAMES) if place.parent.name]
     folders_of_word = defaultdict(set)
     for place in found:
-        rest = place.stem.casefold().replace(place.parent.name.casefold(), "")
-        folders_of_word["".join(re.findall(_LETTER, rest))].add(place.parent)
+        own, above = (
+            re.findall(f"{_LETTER}+", part.stem.casefold()) for part in (place, place.parent)
+        )
+        folders_of_word["".join(word for word in own if word not in above)].add(place.parent)
     # As in ann/wave.csv and bob/wave.csv. Takes have numbers or single letters.
     recurring = [word for word, folders in folders_of_word.items() if word[1:] and len(folders) > 1]
     either_way = len(recurring) > 1 and not knows_people
