@@ -34,6 +34,7 @@ from soesn import (
     SOConvESNClassifier,
     evaluation,
     plots,
+    preprocessing,
     report,
     search,
 )
@@ -48,7 +49,7 @@ if profile == "quick":
 lanes = {
     "Prepare the data": [
         ("Recordings", "joints in each frame\n§4.1"),
-        ("Preprocessing", "centre and smooth\n§4.2"),
+        ("Preprocessing", "centre, smooth and pad\n§4.2"),
         ("Five body parts", "two arms, two legs,\nand the trunk"),
     ],
     "SORN-E, for each part (no labels)": [
@@ -117,7 +118,7 @@ for role, group in {"train": train, "validate": validation, "test": test}.items(
 # %% [markdown]
 # ## Grow and tune the reservoirs
 #
-# `EchoStateEncoder` cleans each recording, cuts it into five body parts, and
+# `EchoStateEncoder` cleans and pads each recording, cuts it into five body parts, and
 # [grows a reservoir](3_2_1_sorn.ipynb) for each. Its tuner then picks two scales by
 # [recurrence analysis](3_2_2_recurrence.ipynb): the *input scaling*, which is how hard the joints
 # drive the reservoir, and the *spectral radius*, which is how long it remembers.
@@ -129,13 +130,13 @@ reservoirs = pd.DataFrame(
     (part.replace("_", " "), r.n_neurons, r.input_scaling, r.spectral_radius)
     for part, r in encoder.reservoirs_.items()
 ).set_axis(["body part", "neurons", "input scaling", "spectral radius"], axis=1)
-report.table(reservoirs.round(2), None, "Each part gets a reservoir of its own size.")
+report.table(reservoirs.round(2), None, "The five reservoirs, and the scales chosen for each.")
 
 # %% [markdown]
 # ## Look at the echo states
 #
 # A recording is now a table with a row for each frame and a column for each neuron. That is all the
-# CNN will see.
+# CNN will see. Every recording is padded with zeros to the length of the longest one in training.
 
 # %%
 (states,) = encoder.transform(train.X[:1])
@@ -153,6 +154,8 @@ image = heat.imshow(
 ends = reservoirs["neurons"].cumsum()
 heat.set_yticks(ends - (reservoirs["neurons"] + 1) / 2, reservoirs["body part"])
 heat.hlines(ends[:-1] - 0.5, -0.5, len(states) - 0.5, color="black", lw=0.8)
+n_recorded = len(preprocessing.preprocess(train.X[0], data.skeleton))
+heat.axvline(n_recorded - 0.5, color="black", ls="--", lw=1)
 heat.set_xlabel("frame")
 heat.locator_params(axis="x", integer=True)
 fig.colorbar(image, label="activation")
@@ -160,7 +163,8 @@ report.figure(
     fig,
     None,
     f"""A recording of “{report.literal(train.y[0])}”, and its echo states with a row for each
-    neuron. Every reservoir starts from rest, so the first frames are pale.""",
+    neuron. Any padding begins at the dashed line. There the input is zero, and only what a
+    reservoir remembers is left.""",
     alt="Overlaid poses of a stick figure, beside a heatmap of each neuron's activation over time.",
 )
 

@@ -18,7 +18,7 @@
 profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]  # the live cells use the first
 body_part = "right_arm"
-vigilance = 0.05  # V, in square metres
+vigilance = 0.05  # V, in metres
 sorn_learning_rate = 0.5  # ε
 noise = 0.1  # η
 seeds = 3  # random orders of the recordings
@@ -29,9 +29,9 @@ from math import ceil
 
 import matplotlib.pyplot as plt
 import numpy as np
-import seaborn as sns
 from matplotlib.collections import LineCollection
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 
 from soesn import SORN, EchoStateEncoder, Reservoir, datasets, plots, preprocessing, report, results
 from soesn.recurrence import recurrence_plot
@@ -44,20 +44,28 @@ if profile == "quick":
 # ## The input
 #
 # Each of the five body parts gets its own SORN. A frame $u(t)$ is the positions of that part's
-# joints, measured from the hips ([§4.2](4_2_preprocessing.ipynb)). We join the training recordings
-# end to end. The paper asks for $N$ nodes, three for each coordinate of a limb.
+# joints, measured from the hips ([§4.2](4_2_preprocessing.ipynb)). We pad the training recordings
+# with zeros to one length, as the paper does, and join them end to end. The paper asks for $N$
+# nodes, three for each coordinate of a limb.
 
 # %%
 data = report.live_dataset(dataset_names[0])
 train = data.subset(data.splits()[0][0])
-encoder = EchoStateEncoder(
-    data.skeleton, vigilance=vigilance, sorn_learning_rate=sorn_learning_rate, noise=noise
-)
-encoder.set_params(distance="squared", pruning="idle", pad_to=None).fit(train.X)
-inputs = encoder.inputs(train.X)[body_part]
-frames = np.concatenate([u for u in inputs if u.any()])  # an empty recording is no pose
-n_nodes = encoder.sorns_[body_part].n_nodes
+settings = {"vigilance": vigilance, "sorn_learning_rate": sorn_learning_rate, "noise": noise}
+input_scaling = report.published["lee_loo"]["reservoir"]["input_scaling"].get(data.name, 0.1)
+encoder = EchoStateEncoder(data.skeleton, input_scaling=input_scaling, **settings).fit(train.X)
+
+
+# %%
+def join(recordings):
+    return np.concatenate([u for u in recordings if u.any()])  # an empty recording is no pose
+
+
+# %%
+inputs = encoder.inputs(train.X)
+frames, n_nodes = join(inputs[body_part]), encoder.sorns_[body_part].n_nodes
 print(f"{len(frames):,} frames of {frames.shape[1]} coordinates; N = {n_nodes}")
+print(f"{1 - frames.any(axis=1).mean():.0%} of the frames are padding")
 
 # %% [markdown]
 # ## One frame
@@ -69,7 +77,7 @@ print(f"{len(frames):,} frames of {frames.shape[1]} coordinates; N = {n_nodes}")
 #
 # Among the nodes $w_j$ we find the nearest, $b$, and the second nearest, $s$:
 #
-# $$ k(z, w_j) = \lVert z - w_j \rVert^2 \tag{4} $$
+# $$ k(z, w_j) = \lVert z - w_j \rVert \tag{4} $$
 #
 # $$ b = \arg\min_j k(z, w_j) \tag{5} $$
 #
@@ -79,10 +87,10 @@ print(f"{len(frames):,} frames of {frames.shape[1]} coordinates; N = {n_nodes}")
 #
 # $$ k(z, w_b) \le V \tag{7} $$
 #
-# The paper prints $k$ as a squared distance, but its text calls it the Euclidean distance. We
-# follow the equation here, and try the other reading [below](#how-large-do-the-graphs-get).
+# The paper's text calls $k$ the Euclidean distance, but its Eq. 4 prints the square of it. We
+# follow the text, for a reason that we measure [below](#how-large-do-the-graphs-get).
 #
-# If even the nearest does not, the pose is new, and joins the $K$ nodes so far:
+# If even the nearest node does not match, the pose is new, and joins the $K$ nodes so far:
 #
 # $$ K \leftarrow K + 1, \qquad w_K = z \tag{2, 3} $$
 #
@@ -102,13 +110,13 @@ print(f"{len(frames):,} frames of {frames.shape[1]} coordinates; N = {n_nodes}")
 
 # %%
 def k(z, C):
-    return ((z - C) ** 2).sum(axis=-1)  # Eq. 4
+    return np.linalg.norm(z - C, axis=-1)  # Eq. 4
 
 
-def learn(z, C, E):
+def learn(z, C, E, V):
     """Show one frame to the graph of nodes C and edges E. Return both, and the winning node."""
     ranking = np.argsort(k(z, C), kind="stable")  # Eq. 5, 6
-    matches = [j for j in ranking[:2] if k(z, C[j]) <= vigilance]  # Eq. 7
+    matches = [j for j in ranking[:2] if k(z, C[j]) <= V]  # Eq. 7
     if not matches:
         return np.vstack([C, z]), np.pad(E, (0, 1)), len(C)  # Eq. 2, 3
     b = matches[0]
@@ -123,35 +131,54 @@ def learn(z, C, E):
 # %% [markdown]
 # ## All the frames
 #
-# Learning stops at $N$ nodes, or when the frames run out. Every $N/10$ frames, the paper prunes
-# nodes with no edge by a "least-recently-used policy". We read that as the nodes that have no edge
-# and have won no frame since the last pruning.
+# Learning stops at $N$ nodes. Every $N/10$ frames, the paper prunes nodes with no edge by a
+# "least-recently-used policy". We read that as the *idle* nodes: those that have no edge and have
+# won no frame since the last pruning.
 
 
 # %%
-def grow(frames, n_nodes):
-    C, E, winners = np.empty((0, frames.shape[1])), np.empty((0, 0), bool), []
+def one_pass(frames, C, E, n_nodes, V, prunes):
+    winners = []
     for t, u in enumerate(frames, start=1):
-        C, E, winner = learn(u + noise / t**2, C, E)  # Eq. 1
-        winners.append(winner)
         if len(C) == n_nodes:
             break
-        if t % ceil(n_nodes / 10) == 0:
+        C, E, winner = learn(u + noise / t**2, C, E, V)  # Eq. 1
+        winners.append(winner)
+        if prunes and len(C) < n_nodes and t % ceil(n_nodes / 10) == 0:
             keep = E.any(axis=1) | np.isin(range(len(C)), winners)
             C, E, winners = C[keep], E[keep][:, keep], []
     return C, E
 
 
 # %% [markdown]
-# The package's `SORN` is a compiled form of the same loop, and grows the same graph.
+# The frames can run out before there are $N$ nodes. The paper does not say what happens then, but
+# its reservoirs all have $N$ neurons. So we add a *top-up*: SORN passes over the frames again,
+# without pruning. Only if that is not enough does it halve the vigilance for each further pass.
+
 
 # %%
-C, E = grow(frames, n_nodes)
+def grow(frames, n_nodes):
+    C, E = np.empty((0, frames.shape[1])), np.empty((0, 0), bool)
+    C, E = one_pass(frames, C, E, n_nodes, vigilance, prunes=True)
+    for halvings in range(20):  # the top-up, which leaves a full graph as it is
+        C, E = one_pass(frames, C, E, n_nodes, vigilance / 2**halvings, prunes=False)
+    return C, E
 
-sorn = SORN(n_nodes, vigilance, sorn_learning_rate, noise, pruning="idle", distance="squared")
-sorn.fit(frames)
-assert np.allclose(sorn.centroids_, C) and np.array_equal(sorn.edges_, E)
-print(f"{len(C)} nodes and {E.sum() // 2} edges after {sorn.n_frames_seen_:,} frames")
+
+# %% [markdown]
+# The package's `SORN` is a compiled form of the same loops. With these settings, which are the
+# encoder's, it grows the same graph for every body part.
+
+# %%
+for part, recordings in inputs.items():
+    C, E = grow(join(recordings), n_nodes)
+    sorn = SORN(n_nodes, vigilance, sorn_learning_rate, noise, distance="euclidean", top_up=True)
+    sorn.fit(join(recordings))
+    assert np.allclose(sorn.centroids_, C) and np.array_equal(sorn.edges_, E)
+    print(f"{part:10}{len(C)} nodes and {E.sum() // 2} edges, in pass {sorn.n_passes_}")
+
+sorn = encoder.sorns_[body_part]
+C, E = sorn.centroids_, sorn.edges_
 
 # %% [markdown]
 # ## Watching it grow
@@ -162,28 +189,34 @@ print(f"{len(C)} nodes and {E.sum() // 2} edges after {sorn.n_frames_seen_:,} fr
 # %% tags=["hide-input"]
 rest = preprocessing.preprocess(train.X[0], data.skeleton)[0]
 n_axes = rest.shape[1]
-stops = np.unique(np.geomspace(1, sorn.n_frames_seen_, 7)[3:].round().astype(int))
+last = min(sorn.n_frames_seen_, len(frames))
+snapshots = [
+    clone(sorn).set_params(top_up=False).fit(frames[: ceil(share * last)])
+    for share in (0.1, 0.3, 0.6)
+]
 fig, axes = plt.subplots(2, 2, figsize=(7, 6.8), sharex=True, sharey=True)
-for ax, stop in zip(axes.flat, stops, strict=False):
-    graph = SORN(**sorn.get_params()).fit(frames[:stop])
+for ax, graph in zip(axes.flat, [*snapshots, sorn], strict=True):
+    seen = frames[: graph.n_frames_seen_]
+    path = seen[seen.any(axis=1), -n_axes:][:, :2]
     tips, links = graph.centroids_[:, -n_axes:][:, :2], np.argwhere(np.triu(graph.edges_))
     plots.skeleton(rest, data.skeleton, ax, colour="#cccccc")
-    ax.scatter(*frames[:stop, -n_axes:][:, :2].T, s=3, color=plots.COLOURS[5], alpha=0.4, lw=0)
+    ax.scatter(*path.T, s=3, color=plots.COLOURS[5], alpha=0.4, lw=0)
     ax.add_collection(LineCollection(tips[links], color="black", lw=1, zorder=4))
     ax.scatter(*tips.T, s=20, color=plots.COLOURS[1], edgecolor="white", lw=0.5, zorder=5)
-    title = f"after {stop:,} frames; nodes: {len(tips)}, edges: {len(links)}"
+    title = f"{graph.n_frames_seen_:,} frames; nodes: {len(tips)}, edges: {len(links)}"
     ax.set(adjustable="box", title=title, xlabel="x (m)", ylabel="y (m)")
     ax.label_outer()
 # The view closes in on where the last joint goes, but for its wildest positions.
-low, high = np.quantile(frames[: stops[-1], -n_axes:][:, :2], [0.002, 0.998], axis=0)
+low, high = np.quantile(path, [0.002, 0.998], axis=0)
 middle, reach = (low + high) / 2, 0.6 * (high - low).max()
 ax.set(xlim=(middle[0] - reach, middle[0] + reach), ylim=(middle[1] - reach, middle[1] + reach))
 report.figure(
     fig,
     None,
     f"""SORN's graph for the {body_part.replace("_", " ")} in {report.literal(data.title)}. Small
-    blue dots are where the last joint has been so far. The nodes spread over them, and edges join
-    poses that are alike. Nodes that look close here may differ in depth.""",
+    blue dots are where the last joint has been so far. An edge joins two nodes that both matched
+    one frame, so it is short, and often hidden by their dots. The padding puts a node at the
+    origin.""",
     alt="Four snapshots of a graph of limb poses growing over a grey stick figure.",
 )
 
@@ -200,7 +233,7 @@ report.figure(
 # A graph with no edge makes Eq. 12 zero over zero. Its reservoir gets no recurrence at all.
 
 # %%
-input_scaling, spectral_radius = 0.1, 0.99
+spectral_radius = 0.99
 W_in = input_scaling * (2 * (C - C.min()) / (C.max() - C.min()) - 1)  # Eq. 11, 13
 W_res = spectral_radius * E / (np.linalg.eigvalsh(E).max() or 1)  # Eq. 12, 14
 
@@ -217,17 +250,18 @@ assert np.allclose(reservoir.w_in, W_in) and np.allclose(reservoir.w_res, W_res)
 
 # %%
 x, X = np.zeros(len(C)), []
-for u in inputs[0]:
+for u in inputs[body_part][0]:
     x = np.tanh(W_res @ x + W_in @ u)  # Eq. 15
     X.append(x)  # Eq. 16
 
-assert np.allclose(reservoir.run(inputs[0]), X)
+assert np.allclose(reservoir.run(inputs[body_part][0]), X)
 
 # %% [markdown]
 # `EchoStateEncoder` does all of this for each body part.
 
 # %% tags=["hide-input"]
-example = {part: series for part, (series,) in encoder.inputs(train.X[:1]).items()}
+n_frames = len(preprocessing.preprocess(train.X[0], data.skeleton))
+example = {part: recordings[0][:n_frames] for part, recordings in inputs.items()}
 states = {part: encoder.reservoirs_[part].run(series) for part, series in example.items()}
 peak = np.quantile(np.abs(np.hstack(list(states.values()))), 0.98)
 fig, axes = plt.subplots(5, 5, figsize=(8.4, 8.6), width_ratios=[1.2, 1, 1, 1.2, 1])
@@ -261,10 +295,10 @@ report.figure(
     fig,
     "Fig. 2",
     f"""Five body parts become five reservoirs, drawn from the paper's description with our own
-    weights. The recording is “{report.literal(train.y[0])}”.
-    Of the {len(degrees)} neurons, {(degrees <= 1).sum()} have at most one
-    edge. The last column marks the pairs of frames whose states are close, which
-    [§3.2.2](3_2_2_recurrence.ipynb) uses to tune each reservoir.""",
+    weights. The recording is “{report.literal(train.y[0])}”, without its padding. Of the
+    {len(degrees)} neurons, {(degrees <= 1).sum()} have at most one edge. The last column marks the
+    pairs of frames whose states are close, which [§3.2.2](3_2_2_recurrence.ipynb) uses to tune each
+    reservoir.""",
     alt="""For each of five body parts: joint traces, input weights, recurrent weights, a heatmap
     of echo states and a recurrence plot.""",
 )
@@ -299,129 +333,118 @@ for name, weights in {"SORN": reservoir.w_res, "random": random.w_res}.items():
 # %% [markdown]
 # ## How large do the graphs get?
 #
-# The paper uses $N$ "as stopping criterion to fix the size of the reservoir". But a graph can end
-# with fewer nodes, if the frames run out first. That depends on two things that the paper leaves
-# open: whether the vigilance bounds the squared or the Euclidean distance, and which nodes are
-# pruned. We cross the two, and give names to two readings that other pages use:
+# The paper uses $N$ "as stopping criterion to fix the size of the reservoir". Whether SORN gets
+# there depends on how the paper is read. The book names two readings:
 #
-# - The **literal reading** is the one above: the squared distance of Eq. 4, idle nodes pruned, and
-#   no padding.
-# - The **full-size reading** takes the Euclidean distance of the text, prunes nothing before $N$ is
-#   reached, and pads the recordings with zeros, as the paper's §4.2 does.
+# - The **main reading** is the one above. It follows the text: the Euclidean distance, pruning and
+#   padding. To those it adds the top-up.
+# - The **literal reading** follows the equations alone: the squared distance of Eq. 4 and pruning,
+#   with no padding and no top-up.
 #
-# We also shuffle the recordings, since the paper does not give their order. While we have the
-# graphs, we measure how far a test frame lies from its nearest node.
+# We grow every graph of every fold with both distances, with and without padding. We record its
+# size after one pass, its size after ten passes that all prune, and the passes that the top-up
+# needs. The paper does not give the order of the recordings, so we also shuffle them.
+
 
 # %%
-READINGS = {
-    "literal": {"distance": "squared", "pruning": "idle", "pad_to": None},
-    "squared, all edgeless nodes pruned": {"distance": "squared", "pruning": "all", "pad_to": None},
-    "squared, no pruning": {"distance": "squared", "pruning": None, "pad_to": None},
-    "Euclidean, idle nodes pruned": {"distance": "euclidean", "pruning": "idle", "pad_to": None},
-    "Euclidean, all edgeless nodes pruned": {
-        "distance": "euclidean",
-        "pruning": "all",
-        "pad_to": None,
-    },
-    "Euclidean, no pruning": {"distance": "euclidean", "pruning": None, "pad_to": None},
-    "full-size": {"distance": "euclidean", "pruning": None, "pad_to": "longest"},
-}
-
-
-def graphs(dataset, fold, reading, shuffle, **settings):
+def graphs(dataset, fold, shuffle, **settings):
     data = datasets.load(dataset)
     train, test = data.splits()[fold]
     rng = np.random.default_rng(shuffle)  # 0 keeps the order of the files
     train, test = data.subset(rng.permutation(train) if shuffle else train), data.subset(test)
-    encoder = EchoStateEncoder(data.skeleton, **READINGS[reading], **settings).fit(train.X)
-    encoder.set_params(pad_to=None)  # padding is no pose to cover
+    encoder = EchoStateEncoder(data.skeleton, **settings).fit(train.X)
+    fed = encoder.inputs(train.X)
+    encoder.set_params(pad_to=None)  # the next section measures poses, and padding is none
     seen, unseen = encoder.inputs(train.X), encoder.inputs(test.X)
     rows = []
     for part, sorn in encoder.sorns_.items():
-        poses, size = np.concatenate(unseen[part]), len(sorn.centroids_)
-        picks = rng.choice(np.concatenate(seen[part]), (10, size))
-        rows.append(
-            {"part": part, "asked": sorn.n_nodes, "nodes": size, "edges": sorn.edges_.sum() // 2}
-            | {"from_nodes": cdist(poses, sorn.centroids_).min(axis=1).mean()}
-            | {"from_mean": cdist(poses, [np.concatenate(seen[part]).mean(axis=0)]).mean()}
-            | {"by_chance": np.mean([cdist(poses, pick).min(axis=1).mean() for pick in picks])}
-        )
+        plain, frames = clone(sorn).set_params(top_up=False), join(fed[part])
+        known, poses = join(seen[part]), join(unseen[part])
+        picks = rng.choice(known, (10, len(sorn.centroids_)))
+        row = {
+            "part": part,
+            "asked": sorn.n_nodes,
+            "one_pass": len(plain.fit(frames).centroids_),
+            "ten_passes": len(plain.fit(np.tile(frames, (10, 1))).centroids_),
+            "nodes": len(sorn.centroids_),
+            "passes": sorn.n_passes_,
+            "edges": sorn.edges_.sum() // 2,
+            "from_nodes": cdist(poses, sorn.centroids_).min(axis=1).mean(),
+            "from_mean": cdist(poses, [known.mean(axis=0)]).mean(),
+            "by_chance": np.mean([cdist(poses, pick).min(axis=1).mean() for pick in picks]),
+        }
+        rows.append(row)
     return rows
 
 
 # %%
-settings = {"vigilance": vigilance, "sorn_learning_rate": sorn_learning_rate, "noise": noise}
 base = results.grid(results.folds(dataset_names), **settings)
-points = results.grid(base, reading="literal", shuffle=range(seeds + 1))
-points += results.grid(base, reading=list(READINGS)[1:], shuffle=0)
+points = results.grid(base, distance=["euclidean", "squared"], pad_to=["longest", None], shuffle=0)
+points += results.grid(base, distance="euclidean", pad_to="longest", shuffle=range(1, seeds + 1))
 sizes = results.run("sorn_graphs", graphs, points, n_jobs)
 
-# %% tags=["hide-input"]
-titles = {name: report.title(name) for name in dataset_names}
-shown = sizes.assign(
-    reading=sizes.reading.where(sizes.shuffle == 0, "literal, recordings shuffled"),
-    part=sizes.part.str.replace("_", " "),
+# %%
+sizes["case"] = (
+    sizes.distance.replace("euclidean", "Euclidean")
+    + np.where(sizes.pad_to.isna(), ", not padded", ", padded")
+    + np.where(sizes.shuffle > 0, ", shuffled", "")
 )
-fig, axes = plt.subplots(1, len(titles), figsize=(8, 5.4), sharey=True, squeeze=False)
-for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
-    rows = shown[shown.dataset == name]
-    sns.pointplot(
-        rows,
-        x="nodes",
-        y="reading",
-        hue="part",
-        estimator="median",
-        errorbar=("pi", 100),
-        palette=list(plots.PART_COLOURS.values()),
-        markers=list("os^vD"),
-        dodge=0.6,
-        linestyle="none",
-        linewidth=1.2,
-        ax=ax,
-    )
-    ax.axvline(rows.asked.max(), color="#333333", ls="--", lw=1, label="N", zorder=0)
-    ax.set(title=plots.literal(title), xlim=(0, None), ylabel="")
-    for boundary in np.arange(rows.reading.nunique() - 1) + 0.5:
-        ax.axhline(boundary, color="#e4e4e4", lw=0.8)
-plots.legend_below(fig, ncols=6)
-report.figure(
-    fig,
+sizes["full in one pass"] = sizes.one_pass == sizes.asked
+sizes["full in ten passes that prune"] = sizes.ten_passes == sizes.asked
+sizes["full with one pass of top-up"] = (sizes.nodes == sizes.asked) & (sizes.passes <= 2)
+main, literal = (sizes[sizes.case == case] for case in ("Euclidean, padded", "squared, not padded"))
+
+# %% tags=["remove-input"]
+by_case = sizes.groupby("case", sort=False)
+overview = by_case[[column for column in sizes if column.startswith("full")]].sum()
+overview.insert(0, "graphs", by_case.size())
+report.table(
+    overview.rename_axis("distance and input"),
     None,
-    """The size that SORN reaches under each reading. Marks are medians over the folds, and lines
-    the range.""",
-    alt="Nodes reached by each body part under each reading of the distance and the pruning rule.",
+    """How many graphs reach $N$ nodes with no change of vigilance, over all folds and body parts.
+    The first row is the main reading. The literal reading is one pass of “squared, not padded”.""",
+)
+topped_up = overview["full with one pass of top-up"]
+report.say(
+    f"""A new node has no edge yet, and pruning comes round every few frames, so many nodes do not
+    last. Under the main reading, one pass fills {main["full in one pass"].sum()} of the {len(main)}
+    graphs, and ten passes that prune fill {main["full in ten passes that prune"].sum()}. One more
+    pass without pruning fills {topped_up["Euclidean, padded"]}. With the squared distance it fills
+    {topped_up["squared, padded"]}, and any others need a lower vigilance than the paper's: a node
+    then matches frames within {np.sqrt(vigilance):.2f} m, and not {vigilance:g} m, so few frames
+    are new."""
 )
 
 # %% [markdown]
-# The claim holds on a dataset if every body part reaches $N$ in every fold. If it holds only under
-# a reading other than the one that the book's classifier uses, it is partly reproduced.
+# That is why the main reading takes the Euclidean distance and the top-up. It is the smallest
+# departure from the text that we found to reach $N$. The paper never says that SORN makes only one
+# pass. Every stated step and value holds for the first pass, and a graph that fills in it is not
+# touched. Lowering the vigilance would change a stated value, and never pruning would drop a stated
+# step, for every graph.
+#
+# We added the top-up to reach $N$, so it cannot confirm the claim. The claim is reproduced if the
+# method as described, in one pass, fills every graph. It is partly reproduced if one pass of top-up
+# does.
 
 # %%
-in_order = sizes[sizes.shuffle == 0].assign(full=lambda rows: rows.nodes == rows.asked)
-holds = in_order.groupby(["reading", "dataset"]).full.all()
-outcome = report.judge(holds["literal"])
-if outcome == "not reproduced" and holds.any():
+outcome = report.judge(main.groupby("dataset")["full in one pass"].all())
+if outcome == "not reproduced" and main["full with one pass of top-up"].all():
     outcome = "partly"
 
 # %% tags=["remove-input"]
-literal, full_size = (in_order[in_order.reading == name] for name in ("literal", "full-size"))
 report.verdict(
     "reservoir-size",
     outcome,
-    f"""Under the full-size reading, {full_size.full.sum()} of {len(full_size)} reservoirs reach
-    that size. We chose that reading so that they would, so it cannot confirm the claim. Under the
-    literal reading {literal.full.sum()} do, and the sizes range from {literal.nodes.min()} to
-    {literal.nodes.max()} neurons.""",
+    f"""In one pass over the training frames, {main["full in one pass"].sum()} of {len(main)}
+    reservoirs reach that size, and the smallest has {main.one_pass.min()} neurons. With a second
+    pass that does not prune, which the paper does not describe, {topped_up["Euclidean, padded"]}
+    do. Under the literal reading {literal["full in one pass"].sum()} do.""",
     based_on=[sizes],
 )
 report.say(
-    f"""A new node has no edge yet, and pruning comes round every few frames, so many nodes do not
-    last. A node matches frames within {np.sqrt(vigilance):.2f} m if the distance is squared, and
-    within {vigilance:g} m if it is Euclidean. A graph that fills quickly has little time to make
-    edges. The median graph has {full_size.edges.median():g} edges under the full-size reading, and
-    {literal.edges.median():g} under the literal one. A reservoir with no edge has no memory. That
-    is so for {(full_size.edges == 0).sum()} of the {len(full_size)} full-size reservoirs, and for
-    {(literal.edges == 0).sum()} of the literal ones."""
+    f"""The full graphs are sparse. Under the main reading the median one has
+    {main.edges.median():g} edges, and the sparsest {main.edges.min()}. A neuron with no edge has no
+    memory."""
 )
 
 # %% [markdown]
@@ -433,25 +456,24 @@ report.say(
 
 # %% tags=["remove-input"]
 COLUMNS = {"from_mean": "one mean pose", "from_nodes": "SORN's nodes", "by_chance": "random frames"}
-named = in_order[in_order.reading.isin(["literal", "full-size"])]
-errors = 100 * named.groupby(["reading", "dataset", "part"], sort=False)[list(COLUMNS)].mean()
+errors = 100 * main.groupby(["dataset", "part"], sort=False)[list(COLUMNS)].mean()
 report.table(
-    errors.groupby(["reading", "dataset"], sort=False)
+    errors.groupby("dataset", sort=False)
     .mean()
     .round(1)
-    .rename(columns=COLUMNS)
-    .rename(index=titles, level="dataset"),
+    .rename(index=report.title, columns=COLUMNS),
     None,
     f"""Mean distance in cm from a test frame to the nearest node, over all of a part's coordinates.
-    Of the {len(errors)} combinations of reading, dataset and body part, SORN's nodes are nearer
-    than the mean pose in {(errors.from_nodes < errors.from_mean).sum()}, and nearer than random
-    frames in {(errors.from_nodes < errors.by_chance).sum()}.""",
+    Padding is not counted. Of the {len(errors)} combinations of dataset and body part, SORN's nodes
+    are nearer than the mean pose in {(errors.from_nodes < errors.from_mean).sum()}, and nearer than
+    random frames in {(errors.from_nodes < errors.by_chance).sum()}.""",
 )
 
 # %% [markdown]
 # Random frames are a hard baseline, since they fall where the poses are common. SORN puts a node
 # wherever a pose is new, however rare, and it sees no frame after its graph is full. Whether these
-# reservoirs recognise actions better than random ones is a question for [§4.7](4_7_baseline.ipynb).
+# reservoirs recognise actions better than random ones is a question for
+# [§4.7](4_7_reservoirs.ipynb).
 #
 # ## Rerun this page
 #

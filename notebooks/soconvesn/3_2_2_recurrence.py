@@ -217,15 +217,20 @@ report.table(scales, None, "At a fixed threshold, chaos looks perfectly stable o
 #
 # We grow the reservoirs on the first fold's training recordings. Each recording runs from the zero
 # state, and we join their echo states end to end. The figure uses six recordings, spread over the
-# training set. The reservoirs follow
-# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the paper.
+# training set.
+#
+# The paper pads its recordings with zeros. In the padding the state only fades towards zero, which
+# looks orderly whatever the action was. Our question here is about the actions, so we leave those
+# states out. [§4.5](4_5_explainability.ipynb) shows what they add.
 
 
 # %%
 def reservoir_and_inputs(dataset, part):
     data = datasets.load(dataset)
     train = data.subset(data.splits()[0][0])
-    encoder = EchoStateEncoder(data.skeleton).fit(train.X)
+    scaling = report.published["lee_loo"]["reservoir"]["input_scaling"].get(dataset, 0.1)
+    encoder = EchoStateEncoder(data.skeleton, input_scaling=scaling).fit(train.X)
+    encoder.set_params(pad_to=None)
     return encoder.reservoirs_[part], encoder.inputs(train.X)[part], train.y
 
 
@@ -280,7 +285,7 @@ report.figure(
     fig,
     "Fig. 3",
     f"""From echo states to measures, for the {body_part.replace("_", " ")} in six recordings of
-    {report.literal(report.title(example.dataset))}. At
+    {report.literal(report.title(example.dataset))}, without their padding. At
     $\\tau$ = {threshold}, RR is {example.rr:.3f}. Blocks on the main diagonal are stretches in
     which the state barely moves. Blocks elsewhere are states that it comes back to.""",
     alt="""A heatmap of echo states, their recurrence plot, and histograms of the lengths of its

@@ -37,7 +37,8 @@ if profile == "quick":
 # %%
 data = report.live_dataset(dataset)
 train, test = (data.subset(rows) for rows in data.splits()[0])
-encoder = EchoStateEncoder(data.skeleton)
+input_scaling = report.published["lee_loo"]["reservoir"]["input_scaling"].get(data.name, 0.1)
+encoder = EchoStateEncoder(data.skeleton, input_scaling=input_scaling)
 train_states, test_states = encoder.fit_transform(train.X), encoder.transform(test.X)
 
 # %% [markdown]
@@ -80,9 +81,8 @@ ax.axis("off")
 report.figure(
     fig,
     "Fig. 4",
-    f"""SO-ConvESN, with the sizes that SORN reached on the first fold of
-    {report.literal(data.title)}. The reservoirs are fixed. Only the filters and the last layer are
-    trained.""",
+    f"""SO-ConvESN, with its sizes for the first fold of {report.literal(data.title)}. The
+    reservoirs are fixed. Only the filters and the last layer are trained.""",
     alt="Five body parts feed five reservoirs, three groups of filters, pooling and a softmax.",
 )
 
@@ -95,7 +95,9 @@ report.figure(
 # $$c_t = \mathrm{ReLU}\Big(b + \sum_{i=0}^{k-1} W_i \cdot x(t+i)\Big).$$
 #
 # *Max-over-time pooling* then keeps one number, $\max_t c_t$. This is why recordings of any length
-# give the same number of features.
+# give the same number of features. The maximum also runs over the
+# [padding](4_2_preprocessing.ipynb), so a filter can respond to how the states fade after the
+# action ends.
 
 
 # %%
@@ -137,8 +139,9 @@ bottom.legend()
 report.figure(
     fig,
     "Fig. 5",
-    """An untrained filter with $k = 3$ slides over echo states (red above zero, blue below). The
-    black frame marks its strongest window, the only one that survives pooling.""",
+    f"""An untrained filter with $k = 3$ slides over the first {len(example)} echo states of a
+    recording (red above zero, blue below). The black frame marks its strongest window, the only one
+    that survives pooling.""",
     alt="""Two heatmaps of echo states, each above a filter's response over time, with its peak
     marked.""",
 )
@@ -224,4 +227,4 @@ report.figure(
 # make run NB=soconvesn/3_3_network ARGS="-p dataset florence3d -p n_filters 256"
 # ```
 #
-# Everything here is computed on the spot, in a few seconds.
+# Everything here is computed on the spot, in well under a minute.

@@ -267,9 +267,10 @@ filled = preprocessing.preprocess(nothing, data.skeleton)
 assert len(filled) == 1 and not filled.any()
 
 # %% [markdown]
-# SORN never sees that frame, since it is no pose. The classifier does train on it, as one example
-# with no information. Its subject has an odd number, so in the standard splits it is never a test
-# recording. [§4.7](4_7_errors.ipynb) measures what the damaged recordings cost.
+# SORN never sees that frame, since it is no pose. The classifier does train on it, padded like any
+# other, as one example with no information. Its subject has an odd number, so in the standard
+# splits it is never a test recording. [§4.7](4_7_errors.ipynb) measures what the damaged recordings
+# cost.
 #
 # ## Smaller things to know
 #

@@ -118,20 +118,31 @@ report.figure(
 # %% [markdown]
 # ## Padding
 #
-# The paper pads every recording with zeros to the length of the longest. The CNN takes a maximum
-# over time, so it can read any length, and
-# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) does not pad. Padding that you
-# bring is trimmed off, so it never changes a prediction.
+# The paper pads every recording with zeros to the length of the longest. We take the longest
+# *training* recording, and pad after the four steps above.
 
 # %%
-padded = np.concatenate([raw, np.zeros((50, *raw.shape[1:]))])
-assert np.allclose(preprocessing.preprocess(padded, body, window), smoothed)
+train = data.subset(data.splits()[0][0])
+encoder = EchoStateEncoder(body, smoothing_window=window).fit(train.X)
+padded = np.stack(encoder.inputs(train.X)["right_arm"])
+is_padding = ~padded.any(axis=2)
+
+# %% tags=["remove-input"]
+report.say(
+    f"""In the first fold of {report.literal(data.title)}, that is {padded.shape[1]} frames, and
+    {is_padding.mean():.0%} of all training frames are then padding. SORN learns from those frames
+    too. The reservoir runs on through them, and the CNN sees its states fade towards zero."""
+)
 
 # %% [markdown]
-# The full-size reading pads as the paper does, with `pad_to="longest"`. The reservoir then runs on
-# through the zeros, and the CNN can see its states fade. [§4.7](4_7_baseline.ipynb) measures what
-# padding changes.
-#
+# `pad_to=None` leaves the recordings as they are, and [§4.7](4_7_readings.ipynb) measures what that
+# changes. Any padding that you bring is trimmed off first, so it never changes a prediction.
+
+# %%
+brought = np.concatenate([raw, np.zeros((50, *raw.shape[1:]))])
+assert np.allclose(preprocessing.preprocess(brought, body, window), smoothed)
+
+# %% [markdown]
 # ## Who trains, and who is tested
 #
 # Both benchmarks test on people whom the model has never seen. MSR-Action3D is cut into three
@@ -214,10 +225,10 @@ report.figure(
 # %% [markdown]
 # ## How fast is SORN?
 #
-# The paper gives SORN's time in milliseconds a frame. Learning stops once the graph is full, so
-# dividing by all the training frames would flatter it. We time only the frames that SORN really
-# visits, on one thread. The paper may mean one reservoir or all five, so we take the harder
-# reading: our five together must be no slower than its figure.
+# The paper gives SORN's time in milliseconds a frame. We divide our time, on one thread, by the
+# frames that SORN visits until its graph is full. Those include the padding, and any second pass.
+# The paper may mean one reservoir or all five, so we take the harder reading: our five together
+# must be no slower than its figure.
 
 
 # %%
@@ -229,10 +240,10 @@ def sorn_time(dataset, fold):
     for part, inputs in encoder.inputs(train.X).items():
         sorn = clone(encoder.sorns_[part])
         frames = np.concatenate([u for u in inputs if u.any()])
-        visited = frames[: sorn.fit(frames).n_frames_seen_]
-        timer = Timer("sorn.fit(visited)", timer=time.process_time, globals=locals())
-        ms = 1000 * np.median(timer.repeat(repeat=5, number=20)) / 20
-        rows.append({"part": part, "offered": len(frames), "visited": len(visited), "ms": ms})
+        needed = frames[: sorn.fit(frames).n_frames_seen_]
+        timer = Timer("sorn.fit(needed)", timer=time.process_time, globals=locals())
+        ms = 1000 * np.median(timer.repeat(repeat=5, number=5)) / 5
+        rows.append({"part": part, "visited": sorn.n_frames_seen_, "ms": ms})
     return rows
 
 
@@ -243,10 +254,8 @@ ours = times.groupby(["dataset", "fold"]).ms_per_frame.sum().groupby("dataset").
 
 # %% tags=["remove-input"]
 paper = report.published["lee_loo"]["sorn"]
-totals = times.groupby("dataset", sort=False)[["offered", "visited"]].sum()
 speed = ours[dataset_names].to_frame("ours, five parts (ms a frame)")
 speed.insert(0, "paper (ms a frame)", speed.index.map(paper["ms_per_frame"]).astype(float))
-speed["frames visited (%)"] = (100 * totals.visited / totals.offered).round()
 report.table(
     speed.round(5).rename(index=titles),
     None,

@@ -14,9 +14,6 @@
 # {cite:t}`lee2022` find that the lowest vigilance and the highest noise give the best accuracy,
 # that three neurons for each input are enough, and that the learning rate does not matter. We first
 # look at what each setting does to the reservoirs, and then train on them.
-#
-# The accuracies on this page rest on
-# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the paper.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -26,7 +23,7 @@ noises = [0.0, 0.001, 0.01, 0.1]
 learning_rates = [0.1, 0.3, 0.5, 0.7, 0.9]
 neurons_per_input = [1, 2, 3, 6]
 n_epochs = 64
-seeds = 5
+seeds = 2
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
@@ -50,31 +47,36 @@ if profile == "quick":
 # %% [markdown]
 # ## What the settings build
 #
-# Vigilance and noise form a full grid. The other two change one at a time, from the paper's
-# settings. Pruning can keep SORN far below $N$, so we also vary $N$ with pruning switched off.
+# We change the noise, the learning rate and $N$ one at a time, from the paper's settings.
+#
+# Vigilance and noise also form a full grid, as in the paper's Fig. 7. For that grid we switch off
+# SORN's [top-up](3_2_1_sorn.ipynb#all-the-frames), which lowers the vigilance until the graph has
+# $N$ nodes. It would turn every high vigilance into a low one, and hide the effect that we want to
+# measure.
 
 # %%
-PAPER = {"vigilance": 0.05, "noise": 0.1, "rate": 0.5, "per_input": 3, "pruning": "idle"}
+PAPER = {"vigilance": 0.05, "noise": 0.1, "rate": 0.5, "per_input": 3, "top_up": True}
 vigilances = sorted({*vigilances, PAPER["vigilance"]})
 noises = sorted({*noises, PAPER["noise"], 0.0})
 neurons_per_input = sorted({*neurons_per_input, PAPER["per_input"]})
 
-changes = results.grid(vigilance=vigilances, noise=noises)
-changes += results.grid(rate=learning_rates)
-changes += results.grid(per_input=neurons_per_input, pruning=["idle", "off"])
+changes = results.grid(noise=noises) + results.grid(rate=learning_rates)
+changes += results.grid(per_input=neurons_per_input)
+changes += results.grid(vigilance=vigilances, noise=noises, top_up=False)
 settings = pd.DataFrame([PAPER | change for change in changes]).drop_duplicates()
 
 
 # %%
-def make_model(data, vigilance, noise, rate, per_input, pruning):
+def make_model(data, vigilance, noise, rate, per_input, top_up):
     n_inputs = 3 * max(len(joints) for joints in data.skeleton.parts.values())
     return SOConvESNClassifier.paper(
         data.skeleton,
+        input_scaling=report.published["lee_loo"]["reservoir"]["input_scaling"].get(data.name, 0.1),
         vigilance=vigilance,
         noise=noise,
         sorn_learning_rate=rate,
         n_neurons=per_input * n_inputs,
-        pruning=None if pruning == "off" else pruning,
+        top_up=top_up,
     )
 
 
@@ -110,7 +112,7 @@ fig, axes = plt.subplots(
     2, len(dataset_names), figsize=(7.5, 4.4), sharex=True, sharey="row", squeeze=False
 )
 for column, name in zip(axes.T, dataset_names, strict=True):
-    rows = select(sizes, name, vigilance=None)
+    rows = select(sizes, name, vigilance=None, top_up=False)
     rows = rows.assign(part=rows.part.str.replace("_", " "))
     style = {"palette": list(plots.PART_COLOURS.values()), "markers": True, "dashes": False}
     for ax, count in zip(column, ["nodes", "edges"], strict=True):
@@ -121,17 +123,16 @@ for column, name in zip(axes.T, dataset_names, strict=True):
         ax.label_outer()
     column[0].set_title(report.title(name), parse_math=False)
 plots.legend_below(fig, ncols=5)
-lowest = sizes[sizes.vigilance == PAPER["vigilance"]]
-lowest = pd.concat(select(lowest, name) for name in dataset_names)
-highest = sizes[sizes.vigilance == vigilances[-1]]
+swept = pd.concat(select(sizes, name, vigilance=None, top_up=False) for name in dataset_names)
+lowest, highest = (swept[swept.vigilance == v] for v in (PAPER["vigilance"], vigilances[-1]))
 report.figure(
     fig,
     None,
-    f"""The size of the graphs at each vigilance, as means over the folds. At the paper's settings
-    a reservoir has {lowest.nodes.min()} to {lowest.nodes.max()} neurons.
-    At $V$ = {vigilances[-1]},
+    f"""The size of the graphs at each vigilance, without the top-up, as means over the folds. At
+    the paper's vigilance a reservoir has {lowest.nodes.min()} to {lowest.nodes.max()} neurons. At
+    $V$ = {vigilances[-1]} it has {highest.nodes.min()} to {highest.nodes.max()}, and
     {(highest.edges == 0).mean():.0%} of the reservoirs have no edge, and so no memory at all.""",
-    alt="Nodes and edges against vigilance, with a falling line for each body part.",
+    alt="Nodes and edges against vigilance, with a line for each body part.",
 )
 
 # %% [markdown]
@@ -163,7 +164,7 @@ summary = evaluation.summarise(scores, by=["dataset", *PAPER])
 by_seed = 100 * scores.groupby(["dataset", *PAPER, "seed"]).accuracy.mean()
 fig, axes = plt.subplots(len(dataset_names), figsize=(7.5, 4.8), sharex=True, squeeze=False)
 for ax, name in zip(axes.flat, dataset_names, strict=True):
-    rows = select(by_seed.reset_index(), name, vigilance=None, noise=None)
+    rows = select(by_seed.reset_index(), name, vigilance=None, noise=None, top_up=False)
     sns.pointplot(
         rows.assign(noise=rows.noise.map("$\\eta$ = {:g}".format)),
         x="vigilance",
@@ -183,15 +184,15 @@ plots.legend_below(fig)
 
 
 def best_vigilance(name):
-    line = select(summary, name, vigilance=None)
+    line = select(summary, name, vigilance=None, top_up=False)
     return f"{line.vigilance[line.accuracy.idxmax()]:g}"
 
 
 report.figure(
     fig,
     "Fig. 7",
-    f"""Accuracy for each vigilance and noise level. Marks are means of {seeds} seeds, and lines
-    their range. At $\\eta$ = {PAPER["noise"]}, the best vigilance is
+    f"""Accuracy for each vigilance and noise level, without the top-up. Marks are means of {seeds}
+    seeds, and lines their range. At $\\eta$ = {PAPER["noise"]}, the best vigilance is
     {report.on_each(dataset_names, best_vigilance)}.""",
     alt="Accuracy against vigilance, with the noise levels side by side at each vigilance.",
 )
@@ -212,10 +213,9 @@ def contrasts(pairs):
     return pd.DataFrame(lines, columns=["dataset", "label", "gain", "low", "high"])
 
 
-def judge_leads(found):
-    """On each dataset, a claim about several gains is as strong as the weakest of them."""
-    intervals = found.set_index("dataset")[["gain", "low", "high"]].groupby("dataset")
-    return report.judge_difference({name: rows.values for name, rows in intervals})
+def intervals(found):
+    """Each dataset's intervals, of which `judge_difference` takes the weakest."""
+    return {name: rows[["gain", "low", "high"]].values for name, rows in found.groupby("dataset")}
 
 
 def judge_no_effect(found):
@@ -229,14 +229,13 @@ def judge_no_effect(found):
 # %% [markdown]
 # - **Vigilance:** $V = 0.05$ must beat every other value. If only the means agree, it is partly
 #   reproduced.
-# - **Noise:** $\eta = 0.1$ must beat no noise, at $V = 0.05$.
+# - **Noise:** $\eta = 0.1$ must beat no noise, at $V = 0.05$. If only the means agree, with the
+#   top-up or without it as in Fig. 7, it is partly reproduced.
 # - **No noticeable effect:** the mean difference must stay within 2 points, the book's tolerance.
 #   It is partly reproduced if, on one dataset, that holds or every interval includes zero.
 
+
 # %% tags=["remove-input"]
-BASIS = "This rests on the literal reading."
-
-
 def listing(found, by):
     """On each dataset, the contrast for which `by` is largest, in words."""
     largest = found.loc[by.groupby(found.dataset).idxmax()].set_index("dataset")
@@ -246,7 +245,8 @@ def listing(found, by):
         if row.low == row.high == 0:
             return "zero"
         setting = f" at {row.label:g}" if found.label.nunique() > 1 else ""
-        return f"{evaluation.Interval(row.gain, row.low, row.high):+.1f} points{setting}"
+        digits = 2 if min(abs(row.low), abs(row.high)) < 0.05 else 1  # to show a bound's sign
+        return f"{evaluation.Interval(row.gain, row.low, row.high):+.{digits}f} points{setting}"
 
     return report.on_each(dataset_names, points)
 
@@ -258,30 +258,29 @@ def no_effect(claim, pairs, change):
         claim,
         judge_no_effect(found),
         f"""The largest change in accuracy {change} is {listing(found, found.gain.abs())}. Of the
-        {len(found)} intervals, {(~clear).sum()} include zero. {BASIS}""",
+        {len(found)} intervals, {(~clear).sum()} include zero.""",
         based_on=[grown, trained],
     )
 
 
-if rivals := {v: ({}, {"vigilance": v}) for v in vigilances if v != PAPER["vigilance"]}:
-    leads = contrasts(rivals)
+if rivals := [v for v in vigilances if v != PAPER["vigilance"]]:
+    leads = contrasts({v: ({"top_up": False}, {"top_up": False, "vigilance": v}) for v in rivals})
     report.verdict(
         "vigilance",
-        judge_leads(leads),
-        f"""Its smallest lead over another vigilance is {listing(leads, -leads.gain)}. Of all
-        {len(leads)} leads, {(leads.low > 0).sum()} have an interval above zero. {BASIS}""",
+        report.judge_difference(intervals(leads)),
+        f"""It is ahead on average in {(leads.gain > 0).sum()} of {len(leads)} comparisons with a
+        higher vigilance, and clearly so in {(leads.low > 0).sum()}. Its smallest lead is
+        {listing(leads, -leads.gain)}.""",
         based_on=[grown, trained],
     )
 
 found = contrasts({PAPER["noise"]: ({}, {"noise": 0.0})})
-by_noise = pd.concat(select(grown, name, noise=None) for name in dataset_names)
-by_noise = by_noise[by_noise.noise.isin([0.0, PAPER["noise"]])]
-changed = by_noise.groupby(["dataset", "fold"]).weights.nunique() > 1
+plain = contrasts({PAPER["noise"]: ({"top_up": False}, {"top_up": False, "noise": 0.0})})
 report.verdict(
     "noise",
-    judge_leads(found),
-    f"""Noise changes accuracy by {listing(found, found.gain)}. It changes the reservoirs'
-    weights in {changed.sum()} of {len(changed)} folds. {BASIS}""",
+    report.judge_difference(intervals(found), [intervals(plain)]),
+    f"""Noise changes accuracy by {listing(found, found.gain)}. Without the top-up it changes it
+    by {listing(plain, plain.gain)}.""",
     based_on=[grown, trained],
 )
 if faint := {v: ({"noise": v}, {"noise": 0.0}) for v in noises if 0 < v < PAPER["noise"]}:
@@ -293,16 +292,13 @@ if faint := {v: ({"noise": v}, {"noise": 0.0}) for v in noises if 0 < v < PAPER[
 #
 # ## Size and learning rate
 #
-# We compare each limit on the size, and each learning rate, with the paper's settings.
+# We compare each size and each learning rate with the paper's settings. The top-up is on, so every
+# reservoir has the size that we ask for.
 
 # %% tags=["hide-input"]
-sides = {f"{n:g} per input": {"per_input": n} for n in neurons_per_input}
-sides |= {f"{label}, no pruning": change | {"pruning": "off"} for label, change in sides.items()}
-sides |= {f"learning rate {rate:g}": {"rate": rate} for rate in learning_rates}
+sides = {f"neurons per input: {n:g}": {"per_input": n} for n in neurons_per_input}
+sides |= {f"learning rate: {rate:g}": {"rate": rate} for rate in learning_rates}
 lines = contrasts({label: (change, {}) for label, change in sides.items()})
-lines["neurons"] = [
-    select(sizes, line.dataset, **sides[line.label]).nodes.mean() for line in lines.itertuples()
-]
 fig, axes = plt.subplots(
     1, len(dataset_names), figsize=(8, 1.2 + 0.28 * len(sides)), sharey=True, squeeze=False
 )
@@ -310,57 +306,30 @@ for ax, (name, rows) in zip(axes[0], lines.groupby("dataset", sort=False), stric
     ax.axvspan(-report.TOLERANCE, report.TOLERANCE, color="grey", alpha=0.15, lw=0)
     ax.axvline(0, color="black", lw=0.8)
     plots.intervals(rows, "label", ax=ax, value="gain", xlabel="change in accuracy (points)")
-    reached = ax.secondary_yaxis("right")
-    reached.set_yticks(range(len(rows)), rows.neurons.map("{:.0f}".format))
     ax.set_title(report.title(name), parse_math=False)
-reached.set_ylabel("mean neurons reached")
-
-
-def size_correlation(name):
-    rows = lines[lines.dataset == name]
-    return f"${rows.neurons.corr(rows.gain, method='spearman'):.2f}$"
-
-
 report.figure(
     fig,
     None,
-    f"""Paired differences from the paper's settings, with 95% intervals over subjects. The band is
-    the tolerance of 2 points, and right of each panel is the mean number of neurons reached.
-    Over these settings, the rank correlation of accuracy with that number
-    is {report.on_each(dataset_names, size_correlation)}.""",
-    alt="The change in accuracy for each size limit and learning rate, as dots with intervals.",
+    f"""Paired differences from the paper's settings, as means of {seeds} seeds with 95% intervals
+    over subjects. The band is the tolerance of {report.TOLERANCE:g} points.""",
+    alt="The change in accuracy for each size and learning rate, as dots with intervals.",
 )
 
 # %% [markdown]
-# Three neurons per input are enough on a dataset if no larger limit gains more than 2 points. We
-# judge that with pruning switched off, since the claim is about the neurons that a reservoir has,
-# and a pruned one stays far below its limit. If it holds only with pruning, it is partly
-# reproduced. The learning rates are judged by the rule for no noticeable effect.
-
+# Three neurons per input are enough on a dataset if no larger size gains more than 2 points. The
+# learning rates are judged by the rule for no noticeable effect.
 
 # %%
-def larger_limits(pruning):
-    larger = [n for n in neurons_per_input if n > PAPER["per_input"]]
-    return contrasts(
-        {n: ({"per_input": n, "pruning": pruning}, {"pruning": pruning}) for n in larger}
-    )
-
-
-def judge_size(unpruned, pruned):
-    outcome = report.judge(unpruned.groupby("dataset").gain.max() <= report.TOLERANCE)
-    holds_pruned = (pruned.groupby("dataset").gain.max() <= report.TOLERANCE).any()
-    return "partly" if outcome == "not reproduced" and holds_pruned else outcome
-
+larger = contrasts({n: ({"per_input": n}, {}) for n in neurons_per_input if n > PAPER["per_input"]})
+is_enough = larger.groupby("dataset").gain.max() <= report.TOLERANCE
 
 # %% tags=["remove-input"]
-unpruned, pruned = larger_limits("off"), larger_limits("idle")
-if len(unpruned):
+if len(larger):
     report.verdict(
         "neurons-per-input",
-        judge_size(unpruned, pruned),
-        f"""Without pruning, a larger limit changes accuracy by {listing(unpruned, unpruned.gain)}.
-        With pruning, it changes it by {listing(pruned, pruned.gain)}. Both use the literal
-        reading's squared distance.""",
+        report.judge(is_enough),
+        f"""With up to {neurons_per_input[-1]:g} neurons for each input, accuracy changes by
+        {listing(larger, larger.gain)}.""",
         based_on=[grown, trained],
     )
 if others := {r: ({"rate": r}, {}) for r in learning_rates if r != PAPER["rate"]}:
@@ -370,8 +339,8 @@ if others := {r: ({"rate": r}, {}) for r in learning_rates if r != PAPER["rate"]
 # ## Rerun this page
 #
 # ```bash
-# make run NB=soconvesn/4_3_sorn_effects ARGS="-p seeds 8 -p n_jobs 4"
+# make run NB=soconvesn/4_3_sorn_effects ARGS="-p seeds 4 -p n_jobs 4"
 # ```
 #
-# Each further seed takes about two minutes on one core. To save time we keep the CNN's settings
-# fixed, and vary size and learning rate at the paper's vigilance only.
+# Each further seed takes about five minutes on one core. To save time we train with two seeds, keep
+# the CNN's settings fixed, and vary size and learning rate at the paper's vigilance only.

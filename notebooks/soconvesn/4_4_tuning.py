@@ -22,9 +22,6 @@
 # diagonal line of the recurrence plot. They hold $S_R$ at 0.99 and take the $I_S$ with the highest
 # $L_\mathrm{max}$, and then do the same for $S_R$. They call the result SORN-E, and say that this
 # guarantees the echo state property. We redraw their curves, and set a direct test beside them.
-#
-# This page rests on [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the
-# paper.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -34,9 +31,13 @@ input_scalings = [0.07, 0.08, 0.09, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5]
 spectral_radii = [0.1, 0.5, 0.9, 0.99, 1.05, 1.1, 1.2, 1.5, 2.0, 3.0, 5.0, 10.0]
 thresholds = [0.03, 0.1, 0.3, 1.0, 3.0]
 recurrence_rate = 0.05
+max_states = 8000  # in one recurrence plot, whose cost grows with the square
 n_random = 20  # random reservoirs for each body part
+trained_scalings = [0.07, 0.2, 0.5]  # at which we also train, beside the paper's settings
+trained_radii = [0.1, 0.5, 0.9, 1.1, 2.0]
+n_filters = 64
 n_epochs = 64
-seeds = 3
+seeds = 2
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
@@ -60,7 +61,7 @@ from soesn import (
     rqa,
 )
 from soesn.skeleton import PARTS
-from soesn.stability import check_echo_state
+from soesn.stability import check_echo_state, spread_sample
 
 plots.use_style()
 if body_part not in PARTS:
@@ -69,17 +70,22 @@ if profile == "quick":
     dataset_names = [report.live_dataset(dataset_names[0]).name]
     input_scalings, spectral_radii = input_scalings[::8], spectral_radii[::4]
     thresholds, n_random = thresholds[::2], min(n_random, 3)
+    trained_scalings, trained_radii = trained_scalings[-1:], trained_radii[1:2]
+    max_states = min(max_states, 2000)
     n_epochs, seeds = min(n_epochs, 4), min(seeds, 1)
 
 # %% [markdown]
 # ## The two sweeps
 #
 # Each body part's reservoir is grown on the first fold's training recordings. We run each recording
-# from the zero state, without padding, and join the states end to end. The second sweep holds the
-# $I_S$ that the paper chose for the dataset.
+# from the zero state, and join the states end to end. The padding is included, as the paper's
+# [lines of thousands of frames](4_5_explainability.ipynb) suggest that its own was. If that gives
+# more than `max_states` states, we take evenly spaced recordings. The second sweep holds the $I_S$
+# that the paper chose for the dataset.
 #
-# The paper does not give the threshold $\tau$ within which two states recur, so we try several, and
-# also a fixed recurrence rate.
+# The paper does not give the threshold $\tau$ within which two states recur, so we try several. We
+# also try a fixed recurrence rate. That one leaves out the padding, whose states are so alike that
+# they would use up the whole rate.
 #
 # The direct test, `check_echo_state`, drives six copies of the reservoir with the same 3,000 frames
 # from different starting states. It passes if they end within $10^{-6}$ of each other.
@@ -89,13 +95,12 @@ published = report.published["lee_loo"]["reservoir"]
 best_scaling = {name: published["input_scaling"].get(name, 0.1) for name in dataset_names}
 input_scalings = sorted({*input_scalings, *best_scaling.values()})
 spectral_radii = sorted({*spectral_radii, 0.99})
-rules = {f"τ = {value:g}": {"threshold": value} for value in thresholds}
-rules[f"rate {recurrence_rate:g}"] = {"recurrence_rate": recurrence_rate}
+fixed_rate = f"rate {recurrence_rate:g}, no padding"
 
 
-def two_stages(dataset):
-    first = [(scaling, 0.99) for scaling in input_scalings]
-    second = [(best_scaling[dataset], radius) for radius in spectral_radii]
+def two_stages(dataset, scalings, radii):
+    first = [(scaling, 0.99) for scaling in scalings]
+    second = [(best_scaling[dataset], radius) for radius in [*radii, 0.99]]
     return [
         {"dataset": dataset, "input_scaling": scaling, "spectral_radius": radius}
         for scaling, radius in dict.fromkeys(first + second)
@@ -114,21 +119,21 @@ def reservoir_and_inputs(dataset, part):
 def measure(dataset, part, input_scaling, spectral_radius):
     reservoir, inputs = reservoir_and_inputs(dataset, part)
     reservoir = reservoir.rescaled(input_scaling, spectral_radius)
-    states = np.concatenate(reservoir.run_all(inputs))
+    sample = spread_sample(inputs, max_states)
+    states = np.concatenate(reservoir.run_all(sample))
+    unpadded = states[np.concatenate(sample).any(axis=1)]
+    found = {f"τ = {value:g}": rqa(states, value) for value in thresholds}
+    found[fixed_rate] = rqa(unpadded, recurrence_rate=recurrence_rate)
     shared = {"n_states": len(states), "echo_state": check_echo_state(reservoir, inputs).passed}
-    return [
-        shared | {"rule": name, "l_max": rqa(states, **rule).l_max} for name, rule in rules.items()
-    ]
+    return [shared | {"rule": rule, "l_max": measures.l_max} for rule, measures in found.items()]
 
 
 # %%
-settings = [setting for name in dataset_names for setting in two_stages(name)]
+settings = [s for name in dataset_names for s in two_stages(name, input_scalings, spectral_radii)]
 sweep = results.run("tuning_sweep", measure, results.grid(settings, part=PARTS), n_jobs)
 
+
 # %%
-*fixed_thresholds, fixed_rate = rules
-
-
 def along(table, setting):
     """The rows of the sweep over `setting`, in its order."""
     if setting == "input_scaling":
@@ -148,9 +153,9 @@ def draw_sweep(ax, rows, setting):
         x=setting,
         y="l_max",
         hue="rule",
-        hue_order=list(rules),
-        markers=list("os^vDX" * len(rules))[: len(rules)],
-        linestyles=["-"] * len(fixed_thresholds) + ["--"],
+        hue_order=sweep.rule.unique(),
+        markers=list("os^vD" * len(thresholds))[: len(thresholds)] + ["X"],
+        linestyles=["-"] * len(thresholds) + ["--"],
         errorbar=None,
         dodge=0.4,
         linewidth=1.2,
@@ -175,13 +180,15 @@ for dataset in dataset_names:
         draw_sweep(ax, along(rows, setting), setting)
         ax.set_title(heading)
     plots.legend_below(fig)
-    at_paper = along(rows, "spectral_radius").query("spectral_radius == 0.99").l_max
+    at_paper = along(rows, "spectral_radius").query("spectral_radius == 0.99")
+    at_paper = at_paper[at_paper.rule != fixed_rate].l_max
     report.figure(
         fig,
         {"msr_action3d": "Fig. 8", "florence3d": "Fig. 9"}.get(dataset),
         f"""{report.literal(report.title(dataset))}, {body_part.replace("_", " ")},
-        {rows.n_states.max():,} states. At the paper's settings, $L_\\mathrm{{max}}$ is anything
-        from {at_paper.min():,} to {at_paper.max():,}, depending on $\\tau$.""",
+        {rows.n_states.max():,} states with their padding. At the paper's settings,
+        $L_\\mathrm{{max}}$ is anything from {at_paper.min():,} to {at_paper.max():,}, depending on
+        $\\tau$.""",
         alt="""L_max against the input scaling and against the spectral radius, with a line for
         each threshold. Shading marks the reservoirs that fail the direct test.""",
     )
@@ -190,10 +197,11 @@ for dataset in dataset_names:
 # ## Are these the paper's curves?
 #
 # We test the two shapes that the paper describes. It names neither the body part of its figures nor
-# their $\tau$, so a shape is reproduced if one body part and one $\tau$ give it on both datasets.
+# their $\tau$, so a shape is reproduced if one body part and one $\tau$ give it on both datasets,
+# and partly reproduced if they give it on one.
 #
 # - **Input scaling:** $L_\mathrm{max}$ is at its highest for every $I_S$ up to the paper's choice,
-#   and lower beyond. If that plateau ends at another value, the claim is partly reproduced.
+#   and lower at the largest $I_S$.
 # - **Spectral radius:** $L_\mathrm{max}$ is at its highest for every $S_R$ up to the first one
 #   above 1, and lower at the largest $S_R$.
 
@@ -207,26 +215,24 @@ def plateau_end(rows, setting):
 
 def plateau_ends(setting):
     """A row for each body part and threshold, and a column for each dataset."""
-    curves = along(sweep[sweep.rule.isin(fixed_thresholds)], setting)
+    curves = along(sweep[sweep.rule != fixed_rate], setting)
     return curves.groupby(["part", "rule", "dataset"]).apply(plateau_end, setting).unstack()
 
 
 # %%
 scaling_ends, radius_ends = plateau_ends("input_scaling"), plateau_ends("spectral_radius")
 
-has_plateau = scaling_ends > input_scalings[0]
-ends_as_stated = scaling_ends.eq(pd.Series(best_scaling)).all(axis=1)
-fallback = "partly" if has_plateau.any(axis=None) else "not reproduced"
-scaling_outcome = "reproduced" if ends_as_stated.any() else fallback
+overshoot = scaling_ends - pd.Series(best_scaling)
+reaches_choice = overshoot >= 0
+scaling_case = overshoot.where(reaches_choice, 1).sum(axis=1).idxmin()  # the nearest to the paper
+scaling_outcome = report.judge(reaches_choice.loc[scaling_case])
 
 passes_one = radius_ends > 1
 radius_case = passes_one.sum(axis=1).idxmax()
 radius_outcome = report.judge(passes_one.loc[radius_case])
 
+
 # %% tags=["remove-input"]
-BASIS = "This rests on the literal reading."
-
-
 def describe(ends):
     part, rule = ends.name
     found = ends.map(lambda end: "no plateau" if np.isnan(end) else f"a plateau up to {end:g}")
@@ -235,19 +241,20 @@ def describe(ends):
     )
 
 
-miss = (scaling_ends.where(has_plateau) - pd.Series(best_scaling)).abs().fillna(np.inf)
 report.verdict(
     "input-scaling",
     scaling_outcome,
-    f"""{describe(scaling_ends.loc[miss.sum(axis=1).idxmin()])} That is the nearest of
-    {len(scaling_ends)} combinations of body part and threshold. {BASIS}""",
+    f"""{describe(scaling_ends.loc[scaling_case])} Of {len(scaling_ends)} combinations of body part
+    and threshold, {reaches_choice.all(axis=1).sum()} give this shape on every dataset. The
+    plateaus end exactly at the paper's values in {(overshoot == 0).all(axis=1).sum() or "none"} of
+    them.""",
     based_on=[sweep],
 )
 report.verdict(
     "spectral-radius",
     radius_outcome,
     f"""{describe(radius_ends.loc[radius_case])} Of {len(radius_ends)} combinations of body part and
-    threshold, {passes_one.all(axis=1).sum()} give this shape on every dataset. {BASIS}""",
+    threshold, {passes_one.all(axis=1).sum()} give this shape on every dataset.""",
     based_on=[sweep],
 )
 
@@ -263,8 +270,9 @@ report.say(
 # from one recording to the next, is as long as $\tau$. A larger $I_S$ or $S_R$ makes the states
 # larger, until some step is. So such a plateau ends wherever $\tau$ puts it.
 #
-# Below the ceiling, the jump back to zero breaks the line at the end of a recording. Curves for
-# several thresholds can then lie together, at the length of the longest recording.
+# At a small $\tau$, the start or the end of a recording breaks the line. The longest lines then run
+# through the padding, where the state is nearly still at any setting. Curves for several thresholds
+# can lie together there, at about the length of one or two padded recordings.
 #
 # The direct test needs no threshold. Here it stands beside $L_\mathrm{max}$ for every body part.
 
@@ -303,7 +311,7 @@ def random_passes(dataset, part, seed):
 def forgetting(dataset, part, spectral_radius):
     reservoir, inputs = reservoir_and_inputs(dataset, part)
     test = check_echo_state(reservoir.rescaled(spectral_radius=spectral_radius), inputs)
-    return {"gaps": test.gaps[:200].round(10)}
+    return {"gaps": test.gaps[:600].round(10)}
 
 
 # %%
@@ -315,7 +323,7 @@ traces = results.run("tuning_forgetting", forgetting, points)
 # %% tags=["hide-input"]
 fig, ax = plt.subplots(figsize=(7.5, 3.1))
 for trace, style in zip(traces.itertuples(), ["-", "--", "-.", "-"], strict=True):
-    ax.semilogy(range(1, 201), trace.gaps, style, label=f"$S_R$ = {trace.spectral_radius:g}")
+    ax.semilogy(range(1, 601), trace.gaps, style, label=f"$S_R$ = {trace.spectral_radius:g}")
 ax.axhline(1e-6, color="grey", ls=":", label="counts as met")
 ax.set(xlabel="frame", ylabel="largest gap between the runs", ylim=(1e-8, 5))
 plots.legend_below(fig, ncols=5)
@@ -323,8 +331,8 @@ report.figure(
     fig,
     None,
     f"""The direct test on the {body_part.replace("_", " ")} of
-    {report.literal(report.title(dataset_names[0]))}. A reservoir forgets its start if the gap
-    between its runs falls below the dotted line.""",
+    {report.literal(report.title(dataset_names[0]))}, on padded recordings. A reservoir forgets
+    its start if the gap between its runs falls below the dotted line.""",
     alt="The gap between runs against time, on a log scale, for four spectral radii.",
 )
 
@@ -349,20 +357,21 @@ report.verdict(
 # ## Does the paper's rule guarantee it?
 #
 # `RecurrenceTuner(require_echo_state=False)` is the paper's rule as written. We give it the two
-# grids above, for every body part and every $\tau$. The paper does not give its $\tau$. The claim
-# is reproduced if every reservoir that the rule returns passes the direct test, and partly
-# reproduced if that is so at some values of $\tau$ only.
+# grids above, for every body part and every $\tau$, on a sample of 3,000 frames. The claim is
+# reproduced if every reservoir that the rule returns passes the direct test, and partly reproduced
+# if that is so at some values of $\tau$ only.
 #
 # The danger is *saturation*. Strong feedback pins the neurons near $\pm 1$, the state stops moving,
-# and long lines appear. Very small radii can hide that by scoring higher still, so we also run the
-# rule on the radii from 0.9 up. By default, our tuner passes over whatever fails the test.
+# and long lines appear. To see what the padding does to the rule, we also run it without.
 
 
 # %%
-def choose(dataset, part, rule, radii, require_echo_state):
+def choose(dataset, part, threshold, padded):
     reservoir, inputs = reservoir_and_inputs(dataset, part)
-    tuner = RecurrenceTuner(input_scalings=input_scalings, spectral_radii=radii, **rules[rule])
-    tuner.set_params(require_echo_state=require_echo_state, max_frames=10_000)
+    if not padded:
+        inputs = [frames[frames.any(axis=1)] for frames in inputs if frames.any()]
+    tuner = RecurrenceTuner(input_scalings=input_scalings, spectral_radii=spectral_radii)
+    tuner.set_params(threshold=threshold, require_echo_state=False)
     tuning = tuner.tune(reservoir, inputs)
     return {
         "input_scaling": tuning.input_scaling,
@@ -372,74 +381,76 @@ def choose(dataset, part, rule, radii, require_echo_state):
 
 
 # %%
-points = results.grid(dataset=dataset_names, part=PARTS, rule=list(rules))
-grids = [spectral_radii, [radius for radius in spectral_radii if radius >= 0.9]]
-points = results.grid(points, radii=grids, require_echo_state=[False, True])
+points = results.grid(dataset=dataset_names, part=PARTS, threshold=thresholds, padded=[True, False])
 choices = results.run("tuning_choices", choose, points, n_jobs)
 
 # %%
-unguarded = choices[~choices.require_echo_state]
-as_written = unguarded[unguarded.rule.isin(fixed_thresholds)]
-always_passes = as_written.groupby("rule", sort=False).echo_state.all()
+as_written, unpadded = choices[choices.padded], choices[~choices.padded]
+failed = as_written[~as_written.echo_state]
+always_passes = as_written.groupby("threshold").echo_state.all()
 outcome = report.judge(always_passes)
 
+
 # %% tags=["hide-input"]
-by_grid = unguarded.assign(lowest=unguarded.radii.map(min))
-summary = by_grid.groupby(["lowest", "rule"], sort=False).apply(
-    lambda rows: pd.Series(
-        {
-            "median scaling": f"{rows.input_scaling.median():g}",
-            "radii chosen": " to ".join(
-                f"{radius:g}" for radius in rows.spectral_radius.agg(["min", "max"]).unique()
-            ),
-            "fail the direct test": f"{(~rows.echo_state).sum()} of {len(rows)}",
-        }
-    )
-)
+def picks(rows):
+    radii = rows.spectral_radius.agg(["min", "max"]).unique()
+    return {
+        "median scaling": f"{rows.input_scaling.median():g}",
+        "radii chosen": " to ".join(f"{radius:g}" for radius in radii),
+        "fail the direct test": f"{(~rows.echo_state).sum()} of {len(rows)}",
+    }
+
+
+summary = {
+    (padding, f"{threshold:g}"): picks(rows)
+    for padding, group in {"included": as_written, "left out": unpadded}.items()
+    for threshold, rows in group.groupby("threshold")
+}
 report.table(
-    summary.sort_index(level=0, sort_remaining=False).rename_axis(["radii from", "threshold"]),
+    pd.DataFrame(summary).T.rename_axis(["padding", "threshold"]),
     None,
-    "What the paper's rule chooses, over all body parts and datasets.",
+    f"""What the paper's rule chooses, over all body parts and datasets. With the padding,
+    {len(failed)} of its {len(as_written)} choices fail the direct test, and without it
+    {(~unpadded.echo_state).sum()}.""",
 )
-guarded = choices[choices.require_echo_state]
-safe = " and ".join(always_passes.index[always_passes]) or "none of our thresholds"
-failures = ", and ".join(
-    f"{(~rows.echo_state).sum()} of its {len(rows)} choices among radii from {lowest:g} up do not"
-    for lowest, rows in as_written.groupby(as_written.radii.map(min))
-)
+safe = " and ".join(f"τ = {value:g}" for value in always_passes.index[always_passes])
+exceptions = f"""Over all thresholds, {len(failed)} of its {len(as_written)} choices do not.
+    They all have a radius of {failed.spectral_radius.min():g} or more, and the paper does not say
+    how large a radius it tried."""
 report.verdict(
     "tuning-guarantees-esp",
     outcome,
-    f"""Every reservoir that the rule chooses forgets its start at {safe}. Over all fixed
-    thresholds, {failures}. With our tuner's check, {(~guarded.echo_state).sum()} of {len(guarded)}
-    do not. The paper's own choices are safe, with a radius below 1. {BASIS}""",
+    f"""Every reservoir that the rule chooses forgets its start at {safe or "no threshold"}.
+    {exceptions if len(failed) else ""} The radius that the paper chose is below 1, and so is
+    safe.""",
     based_on=[choices],
 )
 
 # %% [markdown]
-# ## Do longer lines go with higher accuracy?
+# By default, `RecurrenceTuner` passes over any setting that fails the direct test. The book's
+# SORN-E uses it that way, on the padded recordings.
 #
-# The paper does not claim so, but it is what one would tune for. We train the classifier at every
-# setting of both sweeps, on all folds, under the [paper protocol](../../book/protocols.md). We also
-# train SORN-E, in which each body part is tuned on each fold by `RecurrenceTuner`'s defaults.
+# ## What do the two settings do to accuracy?
+#
+# The paper chooses them for stability, and makes no claim here. We train the classifier at a few
+# settings of both sweeps, on all folds, under the [paper protocol](../../book/protocols.md).
 
 
 # %%
 def accuracy(dataset, fold, seed, n_epochs, **settings):
     data = datasets.load(dataset)
     model = SOConvESNClassifier.paper(data.skeleton, n_epochs=n_epochs, **settings)
+    model.set_params(n_filters=n_filters, learning_rate=0.002)
     return evaluation.evaluate(model, data, fold, protocol="paper", seed=seed)
 
 
-def tuned_accuracy(dataset, fold, seed, n_epochs):
-    return accuracy(dataset, fold, seed, n_epochs, tuner=RecurrenceTuner())
-
-
 # %%
-runs = results.grid(results.folds(dataset_names), n_epochs=n_epochs, seed=range(seeds))
-points = [run | setting for run in runs for setting in two_stages(run["dataset"])]
+points = [
+    run | setting
+    for run in results.grid(results.folds(dataset_names), n_epochs=n_epochs, seed=range(seeds))
+    for setting in two_stages(run["dataset"], trained_scalings, trained_radii)
+]
 scores = results.run("tuning_accuracy", accuracy, points, n_jobs, varies=["accuracy"])
-tuned = results.run("tuning_sorn_e", tuned_accuracy, runs, n_jobs, varies=["accuracy"])
 
 # %% tags=["hide-input"]
 summary = evaluation.summarise(scores, by=["dataset", *AXES])
@@ -473,41 +484,24 @@ report.figure(
     fig,
     None,
     f"""The input scaling moves accuracy by up to {accuracy_range("input_scaling")}. The spectral
-    radius moves it by up to {accuracy_range("spectral_radius")}. Each point is the mean of {seeds}
-    seeds, with a 95% interval over subjects.""",
+    radius moves it by up to {accuracy_range("spectral_radius")}. To save time, each point is the
+    mean of {seeds} seeds with {n_filters} filters. The band is a 95% interval over subjects.""",
     alt="Accuracy against the input scaling and against the spectral radius, on each dataset.",
 )
 
-typical = sweep.assign(log_l_max=np.log1p(sweep.l_max)).groupby(["dataset", *AXES, "rule"])
-both = typical.log_l_max.mean().unstack().reset_index().merge(summary)
-correlations = {
-    (report.title(name), setting.replace("_", " ")): along(both[both.dataset == name], setting)[
-        [*rules, "accuracy"]
-    ]
-    .corr("spearman")
-    .accuracy[list(rules)]
-    for name in dataset_names
-    for setting in AXES
-}
-report.table(
-    pd.DataFrame(correlations).T.round(2).rename_axis(["dataset", "sweep"]),
-    None,
-    """Rank correlation of accuracy with $L_\\mathrm{max}$ (its geometric mean over the body parts)
-    along each sweep. Tuning by $L_\\mathrm{max}$ helps only where this is positive.""",
-)
 
-fixed = along(scores, "spectral_radius").query("spectral_radius == 0.99")
-gains = {
-    name: evaluation.compare(tuned[tuned.dataset == name], fixed[fixed.dataset == name])
-    for name in dataset_names
-}
-peaks = along(summary, "spectral_radius").sort_values("accuracy").groupby("dataset").last()
+def gain_of_best(name):
+    rows = along(scores[scores.dataset == name], "spectral_radius")
+    best = rows.groupby("spectral_radius").accuracy.mean().idxmax()
+    lead = evaluation.compare(*(rows[rows.spectral_radius == radius] for radius in (best, 0.99)))
+    return "nothing" if best == 0.99 else f"{lead:+.1f} points at a radius of {best:g}"
+
+
 report.say(
-    f"""Against the paper's fixed settings, SORN-E changes accuracy by
-    {report.on_each(dataset_names, lambda name: f"{gains[name]:+.1f} points")}. The best fixed
-    spectral radius of the sweep is
-    {report.on_each(dataset_names, lambda name: f"{peaks.spectral_radius[name]:g}")}, where the
-    paper takes 0.99."""
+    f"""Against the paper's 0.99, the most accurate of these radii gains
+    {report.on_each(dataset_names, gain_of_best)}. [§4.7](4_7_reservoirs.ipynb) measures whether
+    SORN-E, which tunes each body part on each fold, is more accurate than the paper's fixed
+    settings."""
 )
 
 # %% [markdown]
@@ -528,5 +522,4 @@ report.say(
 # make run NB=soconvesn/4_4_tuning ARGS="-p body_part trunk -p recurrence_rate 0.1"
 # ```
 #
-# That takes about a minute, and a new grid for a setting some minutes more, to train. To save time
-# we measure $L_\mathrm{max}$ on one fold, and train with three seeds.
+# That takes about two minutes. To save time we measure $L_\mathrm{max}$ on one fold.

@@ -17,18 +17,19 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]
-reading = "full-size"  # or "literal": the one that is drawn, and judged first
+reading = "main"  # or "literal"
 body_part = "right_arm"  # of the plots, and of the last section
 threshold = 1.0
 other_thresholds = [0.1, 0.3]
 plot_threshold = 0.3
 recurrence_rate = 0.05
-max_states = 6000  # in one recurrence plot, whose cost grows with the square
-pad_to = 100  # in the last section; or the dataset's longest recording, if that is shorter
+max_states = 8000  # in one recurrence plot, whose cost grows with the square
+pad_to = "longest"  # in the last section; or a number of frames
 seeds = 20  # random reservoirs for each body part, and shuffles
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
+import copy
 import functools
 
 import matplotlib.pyplot as plt
@@ -45,7 +46,7 @@ from soesn.stability import spread_sample
 plots.use_style()
 seeds = check_count("seeds", seeds, low=2)
 check_choice("body_part", body_part, PARTS)
-check_choice("reading", reading, ["literal", "full-size"])
+check_choice("reading", reading, ["main", "literal"])
 if profile == "quick":
     dataset_names = [report.live_dataset(dataset_names[0]).name]
     other_thresholds, seeds, max_states = other_thresholds[:1], min(seeds, 3), min(max_states, 2000)
@@ -54,38 +55,36 @@ if profile == "quick":
 # ## Two kinds of reservoir
 #
 # We grow SORN on the first fold's training recordings, at the paper's input scaling and spectral
-# radius, under [both readings of the paper](3_2_1_sorn.ipynb#how-large-do-the-graphs-get). The
-# paper gives its random reservoir "the same hyperparameter configuration". So ours has SORN's
-# scaling, radius and number of neurons. We chose its uniform weights and its density of 0.1.
+# radius. The paper gives its random reservoir "the same hyperparameter configuration". So ours has
+# SORN's scaling, radius and number of neurons. We chose its uniform weights and its density of 0.1.
 #
-# Each recording runs from the zero state, and we join the states end to end. Where padding would
-# make them more than `max_states`, we take evenly spaced recordings.
+# Each recording runs from the zero state, and we join the states end to end. The padding is
+# included, for a reason that the last section gives. If that makes more than `max_states` states,
+# we take evenly spaced recordings.
 
 # %%
-READINGS = {
-    "literal": {"distance": "squared", "pruning": "idle", "pad_to": None},
-    "full-size": {"distance": "euclidean", "pruning": None, "pad_to": "longest"},
-}
+READINGS = {"main": {}, "literal": {"distance": "squared", "top_up": False, "pad_to": None}}
 
 
 @functools.cache
 def grown(dataset, reading):
-    """The reservoirs and their training inputs, each by body part."""
+    """The fitted encoder, and its training recordings."""
     data = datasets.load(dataset)
     train = data.subset(data.splits()[0][0])
     scaling = report.published["lee_loo"]["reservoir"]["input_scaling"].get(dataset, 0.1)
     encoder = EchoStateEncoder(data.skeleton, input_scaling=scaling, **READINGS[reading])
-    return encoder.fit(train.X).reservoirs_, encoder.inputs(train.X)
+    return encoder.fit(train.X), train.X
 
 
 def echo_states(dataset, reading, part, kind, seed):
-    reservoirs, inputs = grown(dataset, reading)
-    reservoir = reservoirs[part]
+    """The joined states, and which of them are padding."""
+    encoder, recordings = grown(dataset, reading)
+    reservoir = encoder.reservoirs_[part]
     if kind == "random":
         n_neurons, n_inputs = reservoir.w_in.shape
-        scaling = reservoir.input_scaling
-        reservoir = Reservoir.random(n_inputs, n_neurons, scaling, random_state=seed)
-    return np.concatenate(reservoir.run_all(spread_sample(inputs[part], max_states)))
+        reservoir = Reservoir.random(n_inputs, n_neurons, encoder.input_scaling, random_state=seed)
+    inputs = spread_sample(encoder.inputs(recordings)[part], max_states)
+    return np.concatenate(reservoir.run_all(inputs)), ~np.concatenate(inputs).any(axis=1)
 
 
 # %% [markdown]
@@ -96,9 +95,10 @@ def echo_states(dataset, reading, part, kind, seed):
 
 # %%
 def picture(dataset, reading, part, kind, threshold):
-    states = echo_states(dataset, reading, part, kind, seed=0)
+    states, is_padding = echo_states(dataset, reading, part, kind, seed=0)
     return rqa(states, threshold).as_dict() | {
         "n_states": len(states),
+        "padding": is_padding.mean(),
         "whole": np.rint(100 * recurrence_plot(states, threshold, size=400)).astype(np.uint8),
         "start": recurrence_plot(states[:400], threshold).astype(bool),
     }
@@ -131,36 +131,38 @@ for dataset, pair in pictures.groupby("dataset", sort=False):
         fig,
         {"msr_action3d": "Fig. 10", "florence3d": "Fig. 11"}.get(dataset),
         f"""Recurrence plots of the {body_part.replace("_", " ")} on
-        {report.literal(report.title(dataset))} at $\\tau$ = {plot_threshold:g} under the {reading}
-        reading, for SORN and for the first random draw. Against this draw, SORN leads on
-        {(ours > theirs).sum()} of the 4 measures.""",
+        {report.literal(report.title(dataset))} at $\\tau$ = {plot_threshold:g}, for SORN and for
+        the first random draw. Against this draw, SORN leads on {(ours > theirs).sum()} of the 4
+        measures. Padding makes up {pair.padding.max():.0%} of the frames.""",
         alt="""Recurrence plots of a self-organizing and a random reservoir, whole and enlarged.
         Black marks the pairs of frames that recur.""",
     )
 
 # %% [markdown]
+# The paper reads large black rectangles as stretches in which the state changes slowly. Padding
+# draws such rectangles too, since every padded stretch fades to the same state.
+#
 # ## SORN among many random reservoirs
 #
 # We measure all five body parts, since the paper reports the same finding for each. Beside the
 # fixed thresholds we try a fixed recurrence rate, which takes the size of the states out of the
-# comparison. Padding can make too many states equal for that, so it is for the literal reading
-# only. We also record the *spread* of the states: their root mean square distance from their mean.
+# comparison. That one leaves out the padding, whose states would use up the whole rate. We also
+# record the *spread* of the states: their root mean square distance from their mean.
 
 # %%
 thresholds = sorted({threshold, *other_thresholds})
 
 
 def dynamics(dataset, reading, part, kind, seed):
-    states = echo_states(dataset, reading, part, kind, seed)
+    states, is_padding = echo_states(dataset, reading, part, kind, seed)
     found = {f"τ = {value:g}": rqa(states, value) for value in thresholds}
-    if READINGS[reading]["pad_to"] is None:
-        found["a fixed rate"] = rqa(states, recurrence_rate=recurrence_rate)
+    found["a fixed rate"] = rqa(states[~is_padding], recurrence_rate=recurrence_rate)
     spread = np.sqrt(states.var(axis=0).sum())
     return [{"rule": rule, "spread": spread} | m.as_dict() for rule, m in found.items()]
 
 
 # %%
-parts = results.grid(dataset=dataset_names, reading=list(READINGS), part=PARTS)
+parts = results.grid(dataset=dataset_names, reading=reading, part=PARTS)
 points = results.grid(parts, kind="self-organizing", seed=0)
 points += results.grid(parts, kind="random", seed=range(seeds))
 measured = results.run("dynamics", dynamics, points, n_jobs)
@@ -172,14 +174,14 @@ measured = results.run("dynamics", dynamics, points, n_jobs)
 
 # %%
 MEASURES = {"l_max": "L_max", "lam": "LAM", "det": "DET", "rr": "RR"}
-keys = ["dataset", "reading", "rule", "part"]
+keys = ["dataset", "rule", "part"]
 sorn = measured.query("kind == 'self-organizing'").set_index(keys).sort_index()
 drawn = measured.query("kind == 'random'").set_index([*keys, "seed"]).sort_index()
 
 won = 50 + 50 * np.sign(sorn[list(MEASURES)] - drawn[list(MEASURES)])
 won = won.melt(var_name="measure", ignore_index=False).reset_index()
 won = won.query("not (measure == 'rr' and rule == 'a fixed rate')")  # equal by construction
-cases = ["measure", "reading", "rule", "dataset"]
+cases = ["measure", "rule", "dataset"]
 by_draw = won.groupby([*cases, "seed"]).value.mean()
 wins = by_draw.groupby(cases).apply(
     lambda draws: pd.Series(evaluation.mean_interval(draws)._asdict())
@@ -187,10 +189,9 @@ wins = by_draw.groupby(cases).apply(
 wins = wins.unstack()
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(1, len(dataset_names), figsize=(7.5, 3.4), sharey=True, squeeze=False)
-lines = pd.MultiIndex.from_frame(measured[["reading", "rule"]].drop_duplicates())
+fig, axes = plt.subplots(1, len(dataset_names), figsize=(7.5, 2.8), sharey=True, squeeze=False)
 for ax, name in zip(axes[0], dataset_names, strict=True):
-    cells = wins.xs(name, level="dataset").unstack("measure").loc[lines]
+    cells = wins.xs(name, level="dataset").unstack("measure").loc[measured.rule.unique()]
     means, lows = cells["mean"][list(MEASURES)], cells["low"][list(MEASURES)]
     sns.heatmap(
         means,
@@ -201,9 +202,8 @@ for ax, name in zip(axes[0], dataset_names, strict=True):
         vmax=100,
         linewidths=1,
         xticklabels=list(MEASURES.values()),
-        yticklabels=[", ".join(line) for line in lines],
         cbar=name == dataset_names[-1],
-        cbar_kws={"label": "comparisons that SORN wins (%)"},
+        cbar_kws={"label": "SORN wins (%)"},
         ax=ax,
     )
     ax.set(xlabel="", ylabel="", title=plots.literal(report.title(name)))
@@ -213,67 +213,59 @@ report.figure(
     f"""How often SORN scores higher than a random reservoir, over five body parts and {seeds}
     draws. The paper's finding would make every cell blue. A star marks a 95% interval above 50,
     which {(wins.low > 50).sum()} of the {len(wins)} cells have.""",
-    alt="A heatmap of SORN's share of wins, by measure, reading and threshold, for each dataset.",
+    alt="A heatmap of SORN's share of wins, by measure and threshold, for each dataset.",
 )
 
 # %% [markdown]
-# We judge the row of `reading` and `threshold` first. A claim is reproduced if its cell there has a
+# We judge the row of `threshold` first. A claim is reproduced if its cell there has a
 # star on both datasets. It is partly reproduced if, in any row, its cell has a star on one dataset
 # or is above 50 on both.
 
 # %%
-main = reading, f"τ = {threshold:g}"
+judged = f"τ = {threshold:g}"
 
 
 def leads(measure):
-    """For each reading and threshold, each dataset's interval of the wins above 50."""
+    """For each threshold, each dataset's interval of the wins above 50."""
     above_half = wins.loc[measure, ["mean", "low", "high"]] - 50
-    return {case: rows.values for case, rows in above_half.groupby(["reading", "rule"])}
+    return {rule: rows.values for rule, rows in above_half.groupby("rule")}
 
 
 outcomes = {
-    measure: report.judge_difference(leads(measure)[main], list(leads(measure).values()))
+    measure: report.judge_difference(leads(measure)[judged], list(leads(measure).values()))
     for measure in MEASURES
 }
 
+
 # %% tags=["remove-input"]
+def clear_leads(measure):
+    starred = wins.loc[measure].query("low > 50").reset_index().groupby("dataset").rule
+    places = [f"on {report.title(name)} (at {', at '.join(rules)})" for name, rules in starred]
+    return f"It is clearly ahead {' and '.join(places) or 'at no threshold'}."
+
+
 for measure, outcome in outcomes.items():
     shares = {
         name: f"{evaluation.Interval(*row):.0f%}"
-        for name, row in wins.loc[(measure, *main)][["mean", "low", "high"]].iterrows()
+        for name, row in wins.loc[measure, judged][["mean", "low", "high"]].iterrows()
     }
-    each = {case: report.judge_difference(lead) for case, lead in leads(measure).items()}
-    others = pd.Series(each).rename_axis(["reading", "rule"]).drop(main)
-    on_both = others[others == "reproduced"].reset_index().groupby("reading").rule
-    where = " and ".join(f"the {name} reading ({'; '.join(rules)})" for name, rules in on_both)
-    elsewhere = (
-        f"It is clearly ahead on every dataset under {where}."
-        if where
-        else f"""Of the {len(others)} other combinations of reading and threshold,
-        {(others == "partly").sum()} meet the test for “partly”, and none gives a clear lead on
-        every dataset."""
-    )
     report.verdict(
         f"{measure.replace('_', '-')}-higher",
         outcome,
-        f"""Under the {reading} reading at {main[1]}, SORN's share of wins against random reservoirs
-        is {report.on_each(dataset_names, shares.get)}. {elsewhere}""",
+        f"""At {judged}, SORN's share of wins against random reservoirs is
+        {report.on_each(dataset_names, shares.get)}. {clear_leads(measure)}""",
         based_on=[measured],
     )
 
-sorn_spread = sorn.xs(main[1], level="rule").spread
-random = drawn.xs(main[1], level="rule")
-ratios = (sorn_spread / random.spread).groupby(["reading", "dataset"]).median()
-ranks = random[["spread", "rr"]].groupby(["dataset", "reading", "part"]).rank(pct=True)
+random = drawn.xs(judged, level="rule")
+ratios = (sorn.xs(judged, level="rule").spread / random.spread).groupby("dataset").median()
+ranks = random[["spread", "rr"]].groupby(["dataset", "part"]).rank(pct=True)
 report.say(
     f"""
     At a fixed threshold, states that spread less recur more. Among the random reservoirs alone, the
     rank correlation of spread with RR is ${ranks.spread.corr(ranks.rr):.2f}$. The same input
     scaling and spectral radius do not give the same spread. The median ratio of SORN's spread to a
-    random reservoir's is {report.on_each(dataset_names, lambda n: f"{ratios['literal', n]:.1f}")}
-    under the literal reading, and
-    {report.on_each(dataset_names, lambda n: f"{ratios['full-size', n]:.1f}")} under the full-size
-    one.
+    random reservoir's is {report.on_each(dataset_names, lambda name: f"{ratios[name]:.1f}")}.
     """
 )
 
@@ -281,102 +273,82 @@ report.say(
 # ## Where do lines of thousands of frames come from?
 #
 # No recording is anywhere near as long as the paper's $L_\mathrm{max}$, so the authors must have
-# joined recordings too, presumably with their padding. We take the literal reading's reservoir,
-# and change only what is joined:
+# joined recordings too. They must also have kept the padding, since
+# [all of Florence3D](4_1_datasets.ipynb) has fewer frames than the line that they report for it.
 #
-# - **Padded** with zeros to the longest recording, or to `pad_to` frames if that is less. We find
-#   the longest line, and count how many of its points involve a padded frame.
-# - **Recordings shuffled:** the very same states, joined in another order.
-# - **Frames shuffled** within each recording, which destroys the movement.
-#
-# A last row gives the full-size reading, on all of its padded training recordings.
+# We join the states of all the training recordings, with the padding and without. As a control we
+# also shuffle the frames within each unpadded recording, which destroys the movement.
 
 
 # %%
-def longest_line(states, threshold, l_max):
-    """The two stretches of frames that the first line of `l_max` points pairs up."""
-    for lag in range(1, len(states)):
-        apart = np.linalg.norm(states[lag:] - states[:-lag], axis=1) >= threshold
-        breaks = np.flatnonzero(np.r_[True, apart, True])
-        if np.diff(breaks).max() > l_max:
-            frames = breaks[np.diff(breaks).argmax()] + np.arange(l_max)
-            return frames, frames + lag
-    raise ValueError(f"no line of {l_max} points")
-
-
-def joining(dataset, part, threshold, change, seed):
-    reservoirs, all_inputs = grown(dataset, "full-size" if change == "full-size" else "literal")
-    reservoir, inputs = reservoirs[part], all_inputs[part]
-    rng = np.random.default_rng(seed)
-    if change == "recordings shuffled":
-        inputs = [inputs[i] for i in rng.permutation(len(inputs))]
-    if change == "frames shuffled":
+def joining(dataset, reading, part, threshold, pad_to, shuffle):
+    encoder, recordings = grown(dataset, reading)
+    inputs = copy.copy(encoder).set_params(pad_to=pad_to).inputs(recordings)[part]
+    if shuffle:
+        rng = np.random.default_rng(shuffle)
         inputs = [rng.permutation(frames) for frames in inputs]
-    if change == "padded":
-        length = min(pad_to, max(map(len, datasets.load(dataset).X)))
-        inputs = [np.pad(frames, [(0, max(length - len(frames), 0)), (0, 0)]) for frames in inputs]
-    states = np.concatenate(reservoir.run_all(inputs))
-    row = rqa(states, threshold).as_dict() | {"n_states": len(states)}
-    if change == "padded" and row["l_max"]:
-        is_padding = ~np.concatenate(inputs).any(axis=1)
-        first, second = longest_line(states, threshold, row["l_max"])
-        row["padding"] = np.mean(is_padding[first] | is_padding[second])
-    return row
+    states = np.concatenate(encoder.reservoirs_[part].run_all(inputs))
+    padding = 1 - np.concatenate(inputs).any(axis=1).mean()
+    return rqa(states, threshold).as_dict() | {"n_states": len(states), "padding": padding}
 
 
 # %%
-base = results.grid(dataset=dataset_names, part=body_part, threshold=threshold)
-points = results.grid(base, change=["unpadded", "padded"], seed=0)
-points += results.grid(base, change=["recordings shuffled", "frames shuffled"], seed=range(seeds))
-points += results.grid(base, change="full-size", seed=0)
+base = results.grid(dataset=dataset_names, reading=reading, part=body_part, threshold=threshold)
+points = results.grid(base, pad_to=pad_to, shuffle=0)
+points += results.grid(base, pad_to=None, shuffle=range(seeds + 1))  # 0 keeps the frames' order
 joined = results.run("dynamics_joining", joining, points, n_jobs)
 
 
 # %% tags=["hide-input"]
 def describe(rows):
-    low, high, padding = rows.l_max.min(), rows.l_max.max(), rows.get("padding", np.nan)
+    low, high = rows.l_max.min(), rows.l_max.max()
     return {
         "states": f"{rows.n_states.max():,}",
+        "of them padding": f"{rows.padding.max():.0%}",
         "L_max": f"{low:,}" if low == high else f"{low:,} to {high:,}",
-        "of it padding (%)": np.round(100 * np.mean(padding)),
         "LAM": rows.lam.median(),
     }
 
 
+changes = np.select(
+    [joined.shuffle > 0, joined.pad_to.isna()], ["unpadded, shuffled", "unpadded"], "padded"
+)
+labelled = joined.assign(change=changes)
 published = report.published["lee_loo"]["reservoir"]
 lines = {}
 for name in dataset_names:
     if name in published["l_max"]:
         stated = {"L_max": f"{published['l_max'][name]:,}", "LAM": published["lam"][name]}
         lines[report.title(name), "published"] = stated
-    for change, rows in joined[joined.dataset == name].groupby("change", sort=False):
+    for change, rows in labelled[labelled.dataset == name].groupby("change", sort=False):
         lines[report.title(name), change] = describe(rows)
 comparison = pd.DataFrame(
     lines.values(), pd.MultiIndex.from_tuples(lines, names=["dataset", "joined"])
 )
 report.table(
-    comparison[["states", "L_max", "of it padding (%)", "LAM"]].round({"LAM": 6}),
+    comparison[["states", "of them padding", "L_max", "LAM"]].round({"LAM": 6}),
     None,
-    f"""The self-organizing reservoir ({body_part.replace("_", " ")}, {main[1]}) beside the paper's
+    f"""The self-organizing reservoir ({body_part.replace("_", " ")}, {judged}) beside the paper's
     values. Shuffled rows give the range of $L_\\mathrm{{max}}$ and the median LAM of {seeds}
     shuffles.""",
 )
-medians = joined.groupby(["change", "dataset"])[["l_max", "padding"]].median()
+medians = labelled.groupby(["change", "dataset"]).l_max.median()
 
 
 def l_max(change):
-    return report.on_each(dataset_names, lambda name: f"{medians.l_max[change, name]:,.0f}")
+    return report.on_each(dataset_names, lambda name: f"{medians[change, name]:,.0f}")
 
 
 report.say(
     f"""
     Without padding, $L_\\mathrm{{max}}$ is {l_max("unpadded")}. With padding it is
-    {l_max("padded")}, and {medians.padding["padded"].mean():.0%} of those lines is padding. Padding
-    lets the state sink towards zero, which shortens the jump to the next recording.
+    {l_max("padded")}. It can be at most one less than the number of states. Padding lets the state
+    sink towards zero, which shortens the jump to the next recording, so that a line can run on
+    through many recordings.
 
-    With the frames shuffled, the median is {l_max("frames shuffled")}. A line that survives the
-    shuffle says little about the movement. [§3.2.2](3_2_2_recurrence.ipynb) repeats the shuffle at
-    a small, fixed recurrence rate.
+    With the unpadded frames shuffled, the median is {l_max("unpadded, shuffled")}. A line that
+    survives the shuffle says little about the movement. [§3.2.2](3_2_2_recurrence.ipynb) repeats
+    the shuffle at a small, fixed recurrence rate.
     """
 )
 
@@ -387,4 +359,5 @@ report.say(
 # make run NB=soconvesn/4_5_explainability ARGS="-p reading literal -p body_part trunk"
 # ```
 #
-# That takes a few seconds. Another threshold takes about a minute.
+# That measures everything again under
+# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get), in about a minute.

@@ -19,13 +19,11 @@ profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]  # the heatmaps show the first
 action = "two hand wave"  # of the heatmaps; if a dataset lacks this one, its first
 n_frames = 40  # they show the recording nearest to this length
-reading = "full-size"  # or "literal": the one that is judged first
+reading = "main"  # or "literal"
 seeds = 10  # pairs of runs behind the numbers
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
-from itertools import product
-
 import matplotlib.pyplot as plt
 import numpy as np
 import seaborn as sns
@@ -35,7 +33,7 @@ from soesn.checks import check_choice
 from soesn.skeleton import PARTS
 
 plots.use_style()
-check_choice("reading", reading, ["literal", "full-size"])
+check_choice("reading", reading, ["main", "literal"])
 if profile == "quick":
     dataset_names, seeds = [report.live_dataset(dataset_names[0]).name], min(seeds, 3)
 if action == "two hand wave" and dataset_names[0] != "msr_action3d":
@@ -48,15 +46,13 @@ if action == "two hand wave" and dataset_names[0] != "msr_action3d":
 # A run builds five reservoirs from nothing, one for each body part. The paper's comparison holds
 # everything fixed for SORN and changes the seed of the random reservoir. So we add its mirror
 # image: a random reservoir whose seed stays fixed, and a SORN that meets the same training
-# recordings in another order. Each random reservoir has as many neurons as SORN reached for that
-# part. We do all of this under
-# [both readings of the paper](3_2_1_sorn.ipynb#how-large-do-the-graphs-get).
+# recordings in another order. Each random reservoir has SORN's size and scales.
+#
+# SORN grows on padded recordings. The paper's heatmaps show the frames of the action alone, so we
+# leave the padding out of every picture and number on this page.
 
 # %%
-READINGS = {
-    "literal": {"distance": "squared", "pruning": "idle", "pad_to": None},
-    "full-size": {"distance": "euclidean", "pruning": None, "pad_to": "longest"},
-}
+READINGS = {"main": {}, "literal": {"distance": "squared", "top_up": False, "pad_to": None}}
 SORN, RANDOM = "self-organizing", "random"
 SHUFFLED, SEEDED = "self-organizing, shuffled order", "random, fixed seed"
 
@@ -65,15 +61,16 @@ def run_states(train, test, reading, kind, seed):
     """Each body part's echo states for the test recordings, from newly built reservoirs."""
     rng = np.random.default_rng(0 if kind == SEEDED else seed)
     order = rng.permutation(len(train.X)) if kind == SHUFFLED else range(len(train.X))
-    encoder = EchoStateEncoder(train.skeleton, random_state=seed, **READINGS[reading])
-    encoder.fit([train.X[i] for i in order])
+    scaling = report.published["lee_loo"]["reservoir"]["input_scaling"].get(train.name, 0.1)
+    encoder = EchoStateEncoder(train.skeleton, input_scaling=scaling, random_state=seed)
+    encoder.set_params(**READINGS[reading]).fit([train.X[i] for i in order])
     encoder.set_params(pad_to=None)  # we look at the action, and not at the padding after it
     states = {}
     for part, inputs in encoder.inputs(test.X).items():
         reservoir = encoder.reservoirs_[part]
         if kind in (RANDOM, SEEDED):
             n_neurons, n_inputs = reservoir.w_in.shape
-            reservoir = Reservoir.random(n_inputs, n_neurons, random_state=rng)
+            reservoir = Reservoir.random(n_inputs, n_neurons, scaling, random_state=rng)
         states[part] = reservoir.run_all(inputs)
     return states
 
@@ -81,18 +78,17 @@ def run_states(train, test, reading, kind, seed):
 # %% [markdown]
 # ## The heatmaps
 #
-# We take the first fold that tests the action, and a recording by one of its test subjects. The
-# heatmaps use the full-size reading, whose reservoirs have as many neurons as the paper's.
+# We take the first fold that tests the action, and a recording by one of its test subjects.
 
 
 # %%
-def heatmap(dataset, action, n_frames, kind, seed):
+def heatmap(dataset, reading, action, n_frames, kind, seed):
     data = datasets.load(dataset)
     if action not in data.y:
         raise ValueError(f"action must be one of {sorted(set(data.y.tolist()))}, found {action!r}")
     train, test = next(split for split in data.splits() if action in data.y[split[1]])
     shown = min(test[data.y[test] == action], key=lambda i: abs(len(data.X[i]) - n_frames))
-    states = run_states(data.subset(train), data.subset([shown]), "full-size", kind, seed)
+    states = run_states(data.subset(train), data.subset([shown]), reading, kind, seed)
     return [
         {"part": part, "recording": data.ids[shown], "states": sequence.astype(np.float32)}
         for part, (sequence,) in states.items()
@@ -100,7 +96,7 @@ def heatmap(dataset, action, n_frames, kind, seed):
 
 
 # %%
-points = results.grid(dataset=dataset_names[0], action=action, n_frames=n_frames)
+points = results.grid(dataset=dataset_names[0], reading=reading, action=action, n_frames=n_frames)
 points = results.grid(points, kind=[SORN, RANDOM, SHUFFLED], seed=range(3))
 heatmaps = results.run("states_heatmaps", heatmap, points, n_jobs)
 
@@ -214,12 +210,12 @@ def compare_runs(dataset, reading, kind, seed):
 
 # %%
 KINDS = [SORN, RANDOM, SHUFFLED, SEEDED]
-points = results.grid(dataset=dataset_names, reading=list(READINGS), kind=KINDS, seed=range(seeds))
+points = results.grid(dataset=dataset_names, reading=reading, kind=KINDS, seed=range(seeds))
 runs = results.run("states_runs", compare_runs, points, n_jobs)
 
 # %% tags=["hide-input"]
 columns = ["identical", "similarity", "active_share", "same_leader"]
-means = runs.groupby(["reading", "kind"], sort=False)[columns].mean()
+means = runs.groupby("kind", sort=False)[columns].mean()
 report.table(
     means.round(2).rename(columns=lambda column: column.replace("_", " ")),
     None,
@@ -234,27 +230,27 @@ report.table(
 # random ones is.
 
 # %%
-identical = runs[runs.reading == reading].groupby(["kind", "dataset"]).identical.mean()
+identical = runs.groupby(["kind", "dataset"]).identical.mean()
 outcome = report.judge((identical[SORN] == 1) & (identical[RANDOM] == 0))
 
 # %% tags=["remove-input"]
 report.verdict(
     "reproducible-states",
     outcome,
-    f"""Under the {reading} reading, {identical[SORN].mean():.0%} of SORN's pairs of runs are
-    identical, and {identical[RANDOM].mean():.0%} of the random ones. With the training recordings
+    f"""Of SORN's pairs of runs, {identical[SORN].mean():.0%} are identical, against
+    {identical[RANDOM].mean():.0%} of the random ones. With the training recordings
     shuffled, {identical[SHUFFLED].mean():.0%} of SORN's are. With a fixed seed,
     {identical[SEEDED].mean():.0%} of the random ones are.""",
     based_on=[runs],
 )
-similarity = means.similarity.unstack()
-assert (similarity[SHUFFLED] > similarity[RANDOM]).all(), "the next sentence no longer holds"
+similarity = means.similarity
+assert similarity[SHUFFLED] > similarity[RANDOM], "the next sentence no longer holds"
 report.say(
     f"""
     The training order does for SORN what the seed does for a random reservoir. Still, the paper has
     a point that its figures do not show: SORNs from different orders are more alike than random
-    reservoirs are. Their similarity is {similarity[SHUFFLED][reading]:.2f}, against
-    {similarity[RANDOM][reading]:.2f}.
+    reservoirs are. Their similarity is {similarity[SHUFFLED]:.2f}, against
+    {similarity[RANDOM]:.2f}.
     """
 )
 
@@ -262,64 +258,45 @@ report.say(
 # ### Particular neurons
 #
 # The second claim holds on a dataset if SORN's active share, averaged over the body parts, is below
-# a random reservoir's, with a 95% interval over the runs. If it holds only under the other reading,
-# it is partly reproduced.
+# a random reservoir's, with a 95% interval over the runs.
 
 # %%
-shares = runs.groupby(["reading", "dataset", "seed", "kind"]).active_share.mean().unstack()
+shares = runs.groupby(["dataset", "seed", "kind"]).active_share.mean().unstack()
 gaps = shares[RANDOM] - shares[SORN]
-fewer = {
-    name: {dataset: evaluation.mean_interval(gaps[name, dataset]) for dataset in dataset_names}
-    for name in READINGS
-}
-outcome = report.judge_difference(fewer[reading], other_readings=list(fewer.values()))
+fewer = {name: evaluation.mean_interval(gaps[name]) for name in dataset_names}
+outcome = report.judge_difference(fewer)
 
 # %% tags=["hide-input"]
 compared = runs[runs.kind.isin([SORN, RANDOM])]
 compared = compared.assign(part=compared.part.str.replace("_", " "))
-fig, axes = plt.subplots(2, len(dataset_names), figsize=(7.5, 4.8), sharex=True, sharey=True)
-panels = compared.groupby(["reading", "dataset"], sort=False)
-for ax, (name, dataset) in zip(axes.flat, product(READINGS, dataset_names), strict=True):
-    sns.stripplot(
-        panels.get_group((name, dataset)),
-        x="active_share",
-        y="part",
-        hue="kind",
-        dodge=True,
-        size=4,
-        ax=ax,
-    )
-    title = f"{plots.literal(report.title(dataset))}, {name} reading"
-    ax.set(title=title, xlabel="active share", ylabel="")
+fig, axes = plt.subplots(
+    1, len(dataset_names), figsize=(7.5, 3), sharex=True, sharey=True, squeeze=False
+)
+for ax, (name, rows) in zip(axes.flat, compared.groupby("dataset", sort=False), strict=True):
+    sns.stripplot(rows, x="active_share", y="part", hue="kind", dodge=True, size=4, ax=ax)
+    ax.set(title=plots.literal(report.title(name)), xlabel="active share", ylabel="")
 plots.legend_below(fig)
 report.figure(
     fig,
     None,
     """The share of a reservoir's neurons that is active at a time, with a dot for each run. The
     paper's claim puts the self-organizing reservoirs to the left of the random ones.""",
-    alt="The active share of each body part's reservoir, for both kinds, readings and datasets.",
+    alt="The active share of each body part's reservoir, for both kinds and each dataset.",
 )
 
-
 # %% tags=["remove-input"]
-def gap_under(name):
-    return report.on_each(dataset_names, lambda dataset: f"{fewer[name][dataset]:+.3f}")
-
-
 report.verdict(
     "specific-neurons",
     outcome,
-    f"""The claim needs a larger share of active neurons in random reservoirs than in SORN's. Under
-    the literal reading, random minus SORN is {gap_under("literal")}. Under the full-size reading it
-    is {gap_under("full-size")}.""",
+    f"""The claim needs a larger share of active neurons in random reservoirs than in SORN's. Random
+    minus SORN is {report.on_each(dataset_names, lambda name: f"{fewer[name]:+.3f}")}.""",
     based_on=[runs],
 )
-leader = means.same_leader[reading]
 report.say(
     f"""
-    If neurons were specific to actions, the most active one would change with the action. Under the
-    {reading} reading it is the same one in {leader[SORN]:.0%} of the recordings for SORN, and in
-    {leader[RANDOM]:.0%} for random reservoirs.
+    If neurons were specific to actions, the most active one would change with the action. It is the
+    same one in {means.same_leader[SORN]:.0%} of the recordings for SORN, and in
+    {means.same_leader[RANDOM]:.0%} for random reservoirs.
     """
 )
 
@@ -333,4 +310,5 @@ report.say(
 # make run NB=soconvesn/4_6_reproducibility ARGS="-p action jogging -p reading literal"
 # ```
 #
-# That takes a few seconds.
+# That runs the page under [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get), in
+# about half a minute.
