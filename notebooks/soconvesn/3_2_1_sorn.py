@@ -408,23 +408,23 @@ topped_up = overview["full with one pass of top-up"]
 report.say(
     f"""A new node has no edge yet, and pruning comes round every few frames, so many nodes do not
     last. Under the main reading, one pass fills {main["full in one pass"].sum()} of the {len(main)}
-    graphs, and ten passes that prune fill {main["full in ten passes that prune"].sum()}. One more
-    pass without pruning fills {topped_up["Euclidean, padded"]}. With the squared distance it fills
-    {topped_up["squared, padded"]}, and any others need a lower vigilance than the paper's: a node
-    then matches frames within {np.sqrt(vigilance):.2f} m, and not {vigilance:g} m, so few frames
-    are new."""
+    graphs, and ten passes that prune fill {main["full in ten passes that prune"].sum()}. A second
+    pass that does not prune fills {topped_up["Euclidean, padded"]}. With the squared distance it
+    fills {topped_up["squared, padded"]}, and any others need a lower vigilance than the paper's: a
+    node then matches frames within {np.sqrt(vigilance):.2f} m, and not {vigilance:g} m, so few
+    frames are new."""
 )
 
 # %% [markdown]
-# That is why the main reading takes the Euclidean distance and the top-up. It is the smallest
-# departure from the text that we found to reach $N$. The paper never says that SORN makes only one
-# pass. Every stated step and value holds for the first pass, and a graph that fills in it is not
-# touched. Lowering the vigilance would change a stated value, and never pruning would drop a stated
-# step, for every graph.
+# That is why the main reading takes the Euclidean distance. The top-up is the smallest departure
+# from the text that we found to reach $N$. The paper never says that SORN makes only one pass.
+# Every stated step and value holds for the first pass, and a graph that fills in it is not touched.
+# Lowering the vigilance would change a stated value, and never pruning would drop a stated step,
+# for every graph.
 #
 # We added the top-up to reach $N$, so it cannot confirm the claim. The claim is reproduced if the
-# method as described, in one pass, fills every graph. It is partly reproduced if one pass of top-up
-# does.
+# first pass, to which we added nothing, fills every graph. It is partly reproduced if one pass of
+# top-up does.
 
 # %%
 outcome = report.judge(main.groupby("dataset")["full in one pass"].all())

@@ -369,4 +369,4 @@ report.verdict(
 # make run NB=soconvesn/3_2_2_recurrence ARGS="-p body_part left_leg -p threshold 0.1"
 # ```
 #
-# That takes a few seconds.
+# That takes about a quarter of a minute.

@@ -42,7 +42,7 @@ if profile == "quick":
     dataset_names = [report.live_dataset(dataset_names[0]).name]
     vigilances, noises = vigilances[-1:], noises[:2]
     learning_rates, neurons_per_input = learning_rates[:1], neurons_per_input[-1:]
-    n_epochs, seeds = min(n_epochs, 8), min(seeds, 2)
+    n_epochs, seeds = min(n_epochs, 4), min(seeds, 2)
 
 # %% [markdown]
 # ## What the settings build
@@ -268,9 +268,9 @@ if rivals := [v for v in vigilances if v != PAPER["vigilance"]]:
     report.verdict(
         "vigilance",
         report.judge_difference(intervals(leads)),
-        f"""It is ahead on average in {(leads.gain > 0).sum()} of {len(leads)} comparisons with a
-        higher vigilance, and clearly so in {(leads.low > 0).sum()}. Its smallest lead is
-        {listing(leads, -leads.gain)}.""",
+        f"""That vigilance is ahead on average in {(leads.gain > 0).sum()} of {len(leads)}
+        comparisons with a higher one, and clearly so in {(leads.low > 0).sum()}. Its smallest lead
+        is {listing(leads, -leads.gain)}.""",
         based_on=[grown, trained],
     )
 
@@ -342,5 +342,5 @@ if others := {r: ({"rate": r}, {}) for r in learning_rates if r != PAPER["rate"]
 # make run NB=soconvesn/4_3_sorn_effects ARGS="-p seeds 4 -p n_jobs 4"
 # ```
 #
-# Each further seed takes about five minutes on one core. To save time we train with two seeds, keep
+# Each further seed takes about six minutes on one core. To save time we train with two seeds, keep
 # the CNN's settings fixed, and vary size and learning rate at the paper's vigilance only.

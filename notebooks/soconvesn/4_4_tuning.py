@@ -85,7 +85,7 @@ if profile == "quick":
 #
 # The paper does not give the threshold $\tau$ within which two states recur, so we try several. We
 # also try a fixed recurrence rate. That one leaves out the padding, whose states are so alike that
-# they would use up the whole rate.
+# they would take up much of that rate.
 #
 # The direct test, `check_echo_state`, drives six copies of the reservoir with the same 3,000 frames
 # from different starting states. It passes if they end within $10^{-6}$ of each other.
@@ -304,13 +304,14 @@ report.table(
 def random_passes(dataset, part, seed):
     sorn, inputs = reservoir_and_inputs(dataset, part)
     n_neurons, n_inputs = sorn.w_in.shape
-    reservoir = Reservoir.random(n_inputs, n_neurons, spectral_radius=0.99, random_state=seed)
+    scales = {"input_scaling": best_scaling[dataset], "spectral_radius": 0.99}
+    reservoir = Reservoir.random(n_inputs, n_neurons, **scales, random_state=seed)
     return {"echo_state": check_echo_state(reservoir, inputs).passed}
 
 
 def forgetting(dataset, part, spectral_radius):
     reservoir, inputs = reservoir_and_inputs(dataset, part)
-    test = check_echo_state(reservoir.rescaled(spectral_radius=spectral_radius), inputs)
+    test = check_echo_state(reservoir.rescaled(best_scaling[dataset], spectral_radius), inputs)
     return {"gaps": test.gaps[:600].round(10)}
 
 
@@ -457,9 +458,8 @@ summary = evaluation.summarise(scores, by=["dataset", *AXES])
 fig, axes = plt.subplots(
     len(dataset_names),
     2,
-    figsize=(8, 0.7 + 2 * len(dataset_names)),
+    figsize=(8, 0.4 + 2.4 * len(dataset_names)),
     width_ratios=[3, 4],
-    sharex="col",
     sharey="row",
     squeeze=False,
 )

@@ -146,8 +146,8 @@ for dataset, pair in pictures.groupby("dataset", sort=False):
 #
 # We measure all five body parts, since the paper reports the same finding for each. Beside the
 # fixed thresholds we try a fixed recurrence rate, which takes the size of the states out of the
-# comparison. That one leaves out the padding, whose states would use up the whole rate. We also
-# record the *spread* of the states: their root mean square distance from their mean.
+# comparison. That one leaves out the padding, whose states would take up much of that rate. We
+# also record the *spread* of the states: their root mean square distance from their mean.
 
 # %%
 thresholds = sorted({threshold, *other_thresholds})
@@ -207,6 +207,7 @@ for ax, name in zip(axes[0], dataset_names, strict=True):
         ax=ax,
     )
     ax.set(xlabel="", ylabel="", title=plots.literal(report.title(name)))
+    ax.tick_params(axis="y", rotation=0)
 report.figure(
     fig,
     None,
@@ -241,7 +242,9 @@ outcomes = {
 def clear_leads(measure):
     starred = wins.loc[measure].query("low > 50").reset_index().groupby("dataset").rule
     places = [f"on {report.title(name)} (at {', at '.join(rules)})" for name, rules in starred]
-    return f"It is clearly ahead {' and '.join(places) or 'at no threshold'}."
+    if not places:
+        return "It has no clear lead at any threshold."
+    return f"It is clearly ahead only {' and '.join(places)}."
 
 
 for measure, outcome in outcomes.items():
