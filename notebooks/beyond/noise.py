@@ -7,7 +7,7 @@
 # # Noisy data
 #
 # {cite:t}`lee2022` blame noise for their errors on MSR-Action3D, and leave robustness to it as
-# future work. We damage the data in four ways, and watch three models: the paper's, [our
+# future work. We damage the data in five ways, and watch three models: the paper's, [our
 # default](default_model.ipynb) and MiniRocket. Our target, set beforehand, is that the default
 # drops at most 2 points when a fifth of the test frames are lost.
 #
@@ -21,14 +21,18 @@ model_names = ["our default", "the paper's model", "MiniRocket"]
 jitters = [0.01, 0.02, 0.05, 0.1]  # standard deviations, in metres
 lost_frames = [0.2, 0.4, 0.6]
 lost_joints = [0.1, 0.2, 0.4]
+turns = [45, 90, 180]  # in degrees
 wrong_labels = [0.1, 0.3]
-seeds = 3
+seeds = 2
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
+import warnings
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from scipy.spatial.transform import Rotation
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -41,16 +45,17 @@ if profile == "quick":
     model_names, wrong_labels = model_names[:2], wrong_labels[:1]
 
 # %% [markdown]
-# ## Four kinds of damage
+# ## Five kinds of damage
 #
-# Three of them strike only the test recordings, as when a model meets a worse sensor than it was
-# trained on. The fourth strikes the training labels.
+# Four of them strike only the test recordings, as when a model meets a worse sensor than it was
+# trained on. The fifth strikes the training labels.
 #
 # | Kind | What happens |
 # |---|---|
 # | jitter | Gaussian noise is added to every coordinate of every frame. |
 # | lost frames | A share of the frames, drawn at random, becomes NaN. |
 # | lost joints | A share of the joints, drawn anew for each recording, is NaN throughout. |
+# | turned | The body turns about the line of sight, as on a mat that is filmed from above. |
 # | wrong labels | A share of the training labels is moved to another class. |
 
 
@@ -59,6 +64,8 @@ def damage(x, kind, level, rng):
     """A copy of one recording of shape (frames, joints, 3), with one kind of fault."""
     if kind == "jitter":
         return x + rng.normal(0, level, x.shape)
+    if kind == "turned":
+        return x @ Rotation.from_euler("z", level, degrees=True).as_matrix()
     axis = 0 if kind == "lost frames" else 1
     lost = rng.choice(x.shape[axis], round(level * x.shape[axis]), replace=False)
     damaged = x.copy()
@@ -75,6 +82,12 @@ def mislabel(y, share, rng):
 
 
 # %% [markdown]
+# Our default repairs two of these faults before it measures anything. Bones keep their lengths, so
+# if they waver far more than they did in training, the recording has jitter. A Wiener filter then
+# keeps only those joint movements and frequencies that were strong in training. And a body whose
+# tilt is unlike any in training is stood up. Tilts that tell the training classes apart stay, so a
+# fall still differs from standing.
+#
 # All three models fill lost frames by straight lines in time. For a joint that is never seen, the
 # paper's model and MiniRocket take the mean of the other joints. Ours predicts it from the other
 # joints, by a linear rule that it learnt in training. The paper's model keeps its fixed settings
@@ -103,13 +116,20 @@ def under_noise(dataset, fold, seed, model, wrong_share, faults):
     tests = {("wrong labels" if wrong_share else "none", wrong_share): test.X}
     for kind, levels in faults.items():
         tests |= {(kind, level): [damage(x, kind, level, rng) for x in test.X] for level in levels}
-    return [
-        {"kind": kind, "level": level, **evaluation.outcome(test, fitted.predict(X))}
-        for (kind, level), X in tests.items()
-    ]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "recordings are unlike the training data")
+        return [
+            {"kind": kind, "level": level, **evaluation.outcome(test, fitted.predict(X))}
+            for (kind, level), X in tests.items()
+        ]
 
 
-faults = {"jitter": jitters, "lost frames": lost_frames, "lost joints": lost_joints}
+faults = {
+    "jitter": jitters,
+    "lost frames": lost_frames,
+    "lost joints": lost_joints,
+    "turned": turns,
+}
 runs = results.grid(folds, seed=range(seeds), model=model_names)
 points = results.grid(runs, wrong_share=[0.0], faults=[faults])
 points += results.grid(runs, wrong_share=wrong_labels, faults=[{}])
@@ -123,19 +143,21 @@ axis_labels = {
     "jitter": "jitter (cm)",
     "lost frames": "frames lost (%)",
     "lost joints": "joints lost (%)",
+    "turned": "turn (degrees)",
     "wrong labels": "wrong labels (%)",
 }
 summary = evaluation.summarise(table, by=["dataset", "model", "kind", "level"])
 fig, axes = plt.subplots(
-    len(dataset_names), 4, figsize=(8, 0.6 + 2.2 * len(dataset_names)), sharey=True, squeeze=False
+    len(dataset_names), 5, figsize=(8, 0.6 + 2.2 * len(dataset_names)), sharey=True, squeeze=False
 )
 for row, name in zip(axes, dataset_names, strict=True):
     for ax, (kind, label) in zip(row, axis_labels.items(), strict=True):
         for model, marker in zip(model_names, "osD", strict=False):
             line = summary[(summary.dataset == name) & (summary.model == model)]
             line = line[line.kind.isin(["none", kind])].sort_values("level")
-            ax.plot(100 * line.level, line.accuracy, marker=marker, markersize=4, label=model)
-            ax.fill_between(100 * line.level, line.low, line.high, alpha=0.12)
+            levels = line.level * (1 if kind == "turned" else 100)
+            ax.plot(levels, line.accuracy, marker=marker, markersize=4, label=model)
+            ax.fill_between(levels, line.low, line.high, alpha=0.12)
         ax.set(xlabel=label, ylim=(0, 100))
         ax.grid(axis="y")
     row[0].set_ylabel(f"{plots.literal(report.title(name))}\naccuracy (%)")

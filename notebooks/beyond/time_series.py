@@ -82,6 +82,49 @@ shortened[5:8, 0] = np.nan
 print("actual:", watch.y[1], "  predicted:", *model.predict([shortened]))
 
 # %% [markdown]
+# ### Length is not frequency
+#
+# A gesture is the same gesture when it is done slowly, so gestures are stretched to one length.
+# Walking is different: a longer recording has more steps, and stretching it would change its
+# cadence. The model tells the two apart at the fit. Gestures of one class follow one course from
+# start to end, or agree in cycles per recording. All other series keep their rate, and may then be
+# shorter or longer than any in training.
+
+# %%
+held_out, labels = watch.X[1::2], watch.y[1::2]
+forms = {
+    "whole": held_out,
+    "cut to a quarter": [x[: len(x) // 4] for x in held_out],
+    "repeated ten times": [np.tile(x, (10, 1)) for x in held_out],
+}
+print("These series", "keep their rate." if model.encoder_.rate_ else "are stretched.")
+for name, X in forms.items():
+    print(f"{name}: {model.score(X, labels):.0%}")
+
+# %% [markdown]
+# If all training series have one length, only their course can decide. A rhythm that always starts
+# at the same point of its cycle then passes for a gesture. Series of a few different lengths settle
+# it, and setting `n_frames` stretches any series.
+#
+# ### An impact is not a wild value
+#
+# One reading of −9999 would shrink the rest of its channel to nothing, so the model clips values
+# that lie far outside the usual range. It spares peaks whose height goes with the class. Here the
+# classes differ only in the height of an impact that lasts 2 of 300 frames.
+
+# %%
+rng = np.random.default_rng(0)
+heights = np.tile([3, 9], 30)
+knocks = rng.normal(0, 0.1, (len(heights), 300, 1))
+for x, height in zip(knocks, heights, strict=True):
+    start = rng.integers(len(x) - 1)
+    x[start : start + 2] += height
+knocks[0, 5] = -9999
+
+detector = SOConvESNClassifier(progress=False, random_state=0).fit(knocks[:30], heights[:30])
+print(f"{detector.score(knocks[30:], heights[30:]):.0%}")
+
+# %% [markdown]
 # ## The experiment
 #
 # Each problem comes as a training file and a test file. We fit the default model to the first and
@@ -89,8 +132,9 @@ print("actual:", watch.y[1], "  predicted:", *model.predict([shortened]))
 #
 # We developed the defaults for series on folds of these three training files, on simulated series,
 # and on six one-channel problems that come with aeon (ACSF1, ArrowHead, GunPoint, ItalyPowerDemand,
-# OSULeaf and PickupGestureWiimoteZ). We scored the test files twice: before and
-# after a last round of fixes for faulty and uneven data. No score decided anything.
+# OSULeaf and PickupGestureWiimoteZ). The rule for stretching also drew on the training files of
+# NATOPS and Handwriting. We scored the test files three times, with fixes for faulty and uneven
+# data in between. No score decided anything.
 
 
 # %%
