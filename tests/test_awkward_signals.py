@@ -10,6 +10,8 @@ from scipy.spatial.transform import Rotation
 import soesn
 from soesn import Skeleton, SOConvESNClassifier, ViewEncoder, datasets
 
+pytestmark = pytest.mark.filterwarnings("ignore:recordings are unlike the training data")
+
 DATA = datasets.load("simulated")
 TRAIN, TEST = (DATA.subset(rows) for rows in DATA.splits()[0])
 
@@ -157,8 +159,11 @@ def test_heavy_jitter_is_smoothed_away(lying, unit):
     assert lying.score(X, TEST.y) > 0.9
 
 
-def test_a_body_that_needs_no_restoring_is_left_exactly_as_it_is(lying, monkeypatch):
+@pytest.mark.parametrize("lost", [[], [4], [0, 12, 16]], ids=["none", "shoulder", "hips"])
+def test_a_body_that_needs_no_restoring_is_left_exactly_as_it_is(lying, monkeypatch, lost):
     X = on_a_mat(TRAIN.X, 0)
+    for x in X:
+        x[:, lost] = np.nan
     restored = lying.encoder_.transform(X)
     monkeypatch.setattr(lying.encoder_, "restorer_", None)
     assert np.mean(list(map(np.array_equal, restored, lying.encoder_.transform(X)))) > 0.9

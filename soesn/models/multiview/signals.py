@@ -139,10 +139,17 @@ class BodySignals:
         }
 
     def torso_axes(self, clips: Array) -> Array:
-        """Each clip's own right, up and forward, as the rows of `(clips, axes, axes)`."""
+        """Each clip's own right, up and forward, as the rows of `(clips, axes, axes)`.
+
+        They are zero where unseen joints would make an upright spine seem to lean.
+        """
         joints = np.moveaxis(clips, -1, 0)
         spine = _unit(np.median(_spine(joints, self.skeleton), axis=2))
-        return np.moveaxis(np.array(_axes(spine, _across(joints, self.skeleton))), -1, 0)
+        axes = np.array(_axes(spine, _across(joints, self.skeleton)))
+        unseen = np.isnan(joints[0, :, 0])
+        axes[..., unseen[:, _top(self.skeleton)].any(axis=1)] = 0
+        axes[..., unseen[:, self.skeleton.hips].all(axis=1)] = 0
+        return np.moveaxis(axes, -1, 0)
 
     def usual_axes(self) -> Array:
         """The same for the training data as a whole, as `(axes, axes)`."""
@@ -306,11 +313,14 @@ def _torso(joints: Array, skeleton: Skeleton) -> tuple[Array, Array]:
 
 
 def _spine(joints: Array, skeleton: Skeleton) -> Array:
-    """The direction from the hips to the shoulders, in every frame."""
-    hips, top = _torso(joints, skeleton)
-    if skeleton.head and not (skeleton.left_leg or skeleton.right_leg):
-        top = _middle(joints, skeleton.head)  # Its "hips" may lie as high as its shoulders.
-    return _unit(top - hips)
+    """The direction from the hips to the top of the spine, in every frame."""
+    return _unit(_middle(joints, _top(skeleton)) - _middle(joints, skeleton.hips))
+
+
+def _top(skeleton: Skeleton) -> Sequence[int]:
+    """The shoulders; or the head of a body without legs, whose "hips" may be its shoulders."""
+    has_legs = skeleton.left_leg or skeleton.right_leg
+    return skeleton.shoulders if has_legs or not skeleton.head else skeleton.head
 
 
 def _middle(joints: Array, indices: Sequence[int]) -> Array:
