@@ -24,6 +24,8 @@ seeds = 5
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
+import warnings
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -98,10 +100,16 @@ forms = {
     "repeated ten times": [np.tile(x, (10, 1)) for x in held_out],
 }
 print("These series", "keep their rate." if model.encoder_.rate_ else "are stretched.")
-for name, X in forms.items():
-    print(f"{name}: {model.score(X, labels):.0%}")
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "recordings are unlike the training data")
+    for name, X in forms.items():
+        sure = model.predict_proba(X).max(axis=1).mean()
+        print(f"{name}: {model.score(X, labels):.0%} right, {sure:.0%} confident")
 
 # %% [markdown]
+# The model is less sure of series that are much shorter than those it learnt from, and may warn
+# that they are unlike the training data.
+#
 # If all training series have one length, only their course can decide. A rhythm that always starts
 # at the same point of its cycle then passes for a gesture. Series of a few different lengths settle
 # it, and setting `n_frames` stretches any series.
@@ -122,7 +130,7 @@ for x, height in zip(knocks, heights, strict=True):
 knocks[0, 5] = -9999
 
 detector = SOConvESNClassifier(progress=False, random_state=0).fit(knocks[:30], heights[:30])
-print(f"{detector.score(knocks[30:], heights[30:]):.0%}")
+print(f"{detector.score(knocks[30:], heights[30:]):.0%} right")
 
 # %% [markdown]
 # ## The experiment
