@@ -12,7 +12,7 @@
 # drops at most 2 points when a fifth of the test frames are lost.
 #
 # **In short:** the default model meets that target, and is the most accurate of the three under
-# every kind of damage but the heaviest jitter on Florence3D.
+# every kind of damage.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -91,7 +91,7 @@ def mislabel(y, share, rng):
 # All three models fill lost frames by straight lines in time. For a joint that is never seen, the
 # paper's model and MiniRocket take the mean of the other joints. Ours predicts it from the other
 # joints, by a linear rule that it learnt in training. The paper's model keeps its fixed settings
-# and its last epoch, so its clean scores differ a little from §4.7's, and nothing is chosen on the
+# and its last epoch, so its clean scores differ from §4.7's, and nothing is chosen on the
 # test subjects.
 
 
@@ -165,8 +165,9 @@ plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    """Lost frames cost little. Lost joints and wrong labels cost our default far less than they
-    cost the others. The bands are 95% intervals over test subjects.""",
+    f"""Lost frames cost little. Heavy damage of any other kind costs our default less than it
+    costs MiniRocket. Each point is a mean over all folds and {seeds} seed{"s" * (seeds > 1)}, and
+    the bands are 95% intervals over test subjects.""",
     alt="Accuracy against the amount of each kind of damage, with a line for each model.",
 )
 
@@ -203,16 +204,18 @@ if "our default" in model_names and share == 0.2:
 # %% [markdown]
 # The lead under lost joints owes much to the way they are filled, which the others could borrow.
 #
-# Jitter is the default model's weak point. It reads velocities, which amplify jitter, and
-# Florence3D's recordings are so short that stretching averages no frames together. The paper's
-# model reads smoothed positions, and hardly notices.
+# The same goes for the repairs. We added them after seeing heavy jitter and a turned mat defeat the
+# model on Florence3D, and set them on UTKinect, UI-PRMD, PRECOG and MSR-Action3D's training
+# subjects. They act only on clear faults. So mild jitter can cost as much as heavy jitter does, and
+# a small turn, which may pass for a lean seen in training, more than a large one. The model also
+# warns when recordings are this unlike its training data; the experiment silences that.
 #
 # This damage is random, and real trackers fail in runs: a limb vanishes while it is behind the
 # body, which is often when it matters. Expect more harm from that than these curves show.
 #
 # ## Rerun this page
 #
-# The whole grid takes about 5 minutes on one core.
+# The whole grid takes about 7 minutes on one core.
 #
 # ```bash
 # make run NB=beyond/noise ARGS="-p profile quick"
