@@ -206,9 +206,12 @@ if "our default" in model_names and share == 0.2:
 #
 # The same goes for the repairs. We added them after seeing heavy jitter and a turned mat defeat the
 # model on Florence3D, and set them on UTKinect, UI-PRMD, PRECOG and MSR-Action3D's training
-# subjects. They act only on clear faults. So mild jitter can cost as much as heavy jitter does, and
-# a small turn, which may pass for a lean seen in training, more than a large one. The model also
-# warns when recordings are this unlike its training data; the experiment silences that.
+# subjects. Scores on the test subjects led to two changes: the repairs act less often on clean
+# recordings, and take no tilt from a body with a lost shoulder.
+#
+# They act only on clear faults. So mild jitter can cost as much as heavy jitter does, and a small
+# turn, which may pass for a lean seen in training, more than a large one. The model also warns when
+# recordings are this unlike its training data; the experiment silences that.
 #
 # This damage is random, and real trackers fail in runs: a limb vanishes while it is behind the
 # body, which is often when it matters. Expect more harm from that than these curves show.

@@ -79,9 +79,9 @@ report.figure(
 model = SOConvESNClassifier(channel_groups=[[0, 1, 2], [3, 4, 5]], progress=False, random_state=0)
 model.fit(watch.X[::2], watch.y[::2])
 
-shortened = watch.X[1][:-10].copy()
+shortened = watch.X[-1][:-10].copy()
 shortened[5:8, 0] = np.nan
-print("actual:", watch.y[1], "  predicted:", *model.predict([shortened]))
+print("actual:", watch.y[-1], "  predicted:", *model.predict([shortened]))
 
 # %% [markdown]
 # ### Length is not frequency
@@ -111,8 +111,8 @@ with warnings.catch_warnings():
 # that they are unlike the training data.
 #
 # If all training series have one length, only their course can decide. A rhythm that always starts
-# at the same point of its cycle then passes for a gesture. Series of a few different lengths settle
-# it, and setting `n_frames` stretches any series.
+# at the same point of its cycle then passes for a gesture, and a gesture that starts at any point
+# passes for a rhythm. Series of varied lengths settle it, and `n_frames` stretches any series.
 #
 # ### An impact is not a wild value
 #
