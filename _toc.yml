@@ -46,6 +46,7 @@ parts:
   - caption: Beyond the papers
     chapters:
       - file: notebooks/beyond/default_model
+      - file: notebooks/beyond/confidence
       - file: notebooks/beyond/noise
       - file: notebooks/beyond/time_series
       - file: notebooks/beyond/explanations

@@ -22,7 +22,7 @@ dataset_names = ["msr_action3d", "florence3d", "utkinect", "ui_prmd"]  # or path
 development_names = ["msr_action3d", "utkinect", "ui_prmd"]  # for the ablations
 settings = {}  # changes to the defaults, such as {"mirror": False}
 seeds = 5
-ablation_seeds = 3
+ablation_seeds = 1
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
@@ -68,8 +68,9 @@ if profile == "quick":
 #
 # **It learns from more than it is given.** Copies of each recording are played at another pace,
 # size and angle. Mirror images count almost fully if the training data shows people who use the
-# other hand or leg. They do not count if it shows that the side is part of the label, as in "wave
-# left". Otherwise they count a little.
+# other hand or leg, and otherwise a little. A doubtful new recording is also scored as its mirror
+# image, so a left-hander is recognised even if training had none. Classes that mirror one another,
+# such as "wave left" and "wave right", are found in the training data and left out of both steps.
 #
 # **Each view has its own small CNN**, and their scores are averaged.
 #
@@ -112,8 +113,8 @@ assert np.allclose(features[1:n], L[0, 1:], atol=0.01)
 
 # %% [markdown]
 # Ridge regression maps the entries of all these matrices to class scores. Each entry is first
-# scaled by how well it separates the training classes. The ridge has 60% of the say, and the CNNs
-# the rest.
+# scaled by how well it separates the training classes. The prediction weights ridge regression by
+# 0.6 and the CNNs by 0.4, and [the next page](confidence.ipynb) turns it into probabilities.
 #
 # ## Accuracy
 #
@@ -124,8 +125,13 @@ assert np.allclose(features[1:n], L[0, 1:], atol=0.01)
 # %%
 def default_model(dataset, fold, seed, settings):
     data = datasets.load(dataset)
-    model = SOConvESNClassifier(data.skeleton, **settings)
-    return evaluation.evaluate(model, data, fold, "last", seed)  # "last": nothing is chosen
+    train, test = (data.subset(rows) for rows in data.splits()[fold])
+    model = SOConvESNClassifier(data.skeleton, **settings).set_params(
+        random_state=seed, progress=False
+    )
+    probabilities = model.fit(train.X, train.y).predict_proba(test.X)
+    row = evaluation.outcome(test, model.classes_[probabilities.argmax(axis=1)])
+    return row | {"confidence": probabilities.max(axis=1).round(3).tolist()}
 
 
 points = results.grid(folds, seed=range(seeds), settings=[settings])
@@ -202,11 +208,11 @@ report.say("\n".join(lines))
 # the figures for UTKinect and UI-PRMD are optimistic, and no dataset here is new to us. We also
 # chose the ingredients knowing the two benchmarks, and what the earlier chapters found on them.
 #
-# We scored the two benchmarks seven times in all: six drafts, and this model. The pages on noise
-# and on explanations score the finished model twice more. One weak score sent us back to harder
-# development folds, but development data decided every change. Some drafts scored up to a point
-# higher on a benchmark than this model does. Going back to one of them would have let the test
-# subjects choose.
+# We scored the two benchmarks eight times in all: seven drafts, and this model. The pages on
+# confidence, noise and explanations score the finished model again. One weak score sent us back to
+# harder development folds, but development data decided every change. Some drafts scored up to a
+# point higher on a benchmark than this model does. Going back to one of them would have let the
+# test subjects choose.
 #
 # ## What each part buys
 #
@@ -277,6 +283,7 @@ baseline = report.on_each(
 )
 report.table(
     table.map("{:+.1f}".format)
+    .replace("-0.0", "+0.0")
     .replace("-", "−", regex=True)
     .rename_axis(index="With", columns=None),
     None,
@@ -300,8 +307,9 @@ plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    """With so few people, nearly every interval holds zero, so read the means as hints. The 95%
-    intervals are paired over the people scored.""",
+    f"""With so few people and {ablation_seeds} seed{"s" * (ablation_seeds > 1)}, nearly every
+    interval holds zero, so read the means as hints. The 95% intervals are paired over the people
+    scored.""",
     alt="The change in accuracy for each variant and dataset, as a dot on its interval.",
 )
 
@@ -318,8 +326,9 @@ if profile != "quick":
           and because they give the readouts one size for any number of channels.
         - **SORN does not help.** Random weights gain {gain["SORN's reservoirs"]} over it, so they
           are the default. Whitening is left out for the same reason.
-        - **The other parts add a little each**: the CNNs add {gain["the ridge alone"]}. Turning and
-          resizing are there to make heading and units irrelevant, which this test does not try."""
+        - **The other parts add little or nothing**: the CNNs add {gain["the ridge alone"]}. Turning
+        and resizing are there to make heading and units irrelevant, which this test does not
+        try."""
     )
 
 # %% [markdown]
@@ -335,20 +344,23 @@ if profile != "quick":
 #
 # - Set `face_front=False` if the way a person faces tells your classes apart, and `normalise=False`
 #   if their size does.
-# - Set `mirror=False` if you know that the side matters, and raise `n_frames` to see a fast tremor.
+# - Set `mirror=False` if you know that the side matters in every class, and raise `n_frames` to see
+#   a fast tremor.
+# - The model keeps the names of the columns, if a dataset or DataFrames gave it any. It puts those
+#   of new recordings in order, and names any that are missing. Bare arrays go by position.
 # - One view sees the true pace, so record new data at the frame rate of the training data.
-# - If some classes are over twice as common as others, the model corrects for that. It takes all
-#   classes to be equally likely in new data.
+# - It takes classes to be as common in new data as in training, unless `class_weight="balanced"`.
 # - The model is built for hundreds of short recordings of one action each. Above about 200 it makes
-#   fewer distorted copies, so that memory stays level.
+#   fewer distorted copies, and thousands are [fitted in parts](../../book/limits.md), so that
+#   memory stays level.
 #
-# The next pages try it [under noise](noise.ipynb), on [other time series](time_series.ipynb) and on
-# [your own data](own_data.ipynb), and ask it [for its reasons](explanations.ipynb). Its speed is on
-# [the benchmark page](speed.ipynb).
+# The next pages ask [how sure it is](confidence.ipynb) and [why](explanations.ipynb), and try it
+# [under noise](noise.ipynb), on [other time series](time_series.ipynb) and on
+# [your own data](own_data.ipynb). Its speed is on [the benchmark page](speed.ipynb).
 #
 # ## Rerun this page
 #
-# The whole grid takes about 15 minutes on one core. A changed setting is a new experiment.
+# The whole grid takes about 13 minutes on one core. A changed setting is a new experiment.
 #
 # ```bash
 # make run NB=beyond/default_model ARGS="-p profile quick"

@@ -14,8 +14,8 @@
 # `explain` returns that sum, frame by frame and part by part. We draw it, and then test it:
 # removing the frames that it names must hurt more than removing others.
 #
-# **In short:** our default's explanations pass that test once a fifth of the frames are removed,
-# and they name the limbs that one would expect.
+# **In short:** our default's explanations pass that test, and they name the limbs that one would
+# expect.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -26,6 +26,8 @@ seeds = 3
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
+import warnings
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -33,6 +35,7 @@ import pandas as pd
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results
 
 plots.use_style()
+warnings.filterwarnings("ignore", "recordings are unlike")  # we damage them on purpose
 folds = results.folds([dataset_name])
 if profile == "quick":
     folds, seeds = folds[:1], min(seeds, 1)
@@ -69,7 +72,8 @@ report.figure(
 # %% [markdown]
 # Read it with care. An echo state remembers earlier frames, so the evidence shows where the model
 # *read* a movement, which can be a little after the movement itself. Some views also measure one
-# part against another: a still foot's distance to a moving hand is evidence in the leg.
+# part against another: a still foot's distance to a moving hand is evidence in the leg. If the
+# model scores a left-hander's mirror image, the evidence is handed back to the side that moved.
 #
 # ## Which parts, for which action?
 #
@@ -175,12 +179,12 @@ report.table(
 )
 
 # %% [markdown]
-# With a tenth of the frames removed, neither model loses enough to tell the choices apart. From a
-# fifth for ours, and two fifths for the paper's, the named frames clearly matter more.
+# For our default the named frames matter more at every share, though only a little at a tenth. For
+# the paper's model the difference is clear only at two fifths.
 #
 # ## Rerun this page
 #
-# The whole grid takes about a minute on one core.
+# The whole grid takes about a minute and a half on one core.
 #
 # ```bash
 # make run NB=beyond/explanations ARGS="-p recording 70"

@@ -78,7 +78,7 @@ def _rms(values: Array) -> float:
 
 def _spine(joints: Array, skeleton: Skeleton) -> Array:
     """Of length 1, or 0 if it was never seen. It ends at the head if that is known."""
-    top = list(skeleton.head or (skeleton.left_arm[0], skeleton.right_arm[0]))
+    top = list(skeleton.head or skeleton.shoulders)
     places = _mean(joints)
     spine = np.nan_to_num(_mean(places[top]) - _mean(places[list(skeleton.hips)]))
     return np.asarray(spine / (np.linalg.norm(spine) or 1))
