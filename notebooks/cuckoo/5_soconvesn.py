@@ -17,7 +17,7 @@ profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]
 n_trials = 10
 n_epochs = 64
-seeds = 3
+seeds = 1
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
@@ -62,7 +62,7 @@ def cuckoo(dataset, fold, protocol, seed, n_trials, n_epochs):
 
 
 points = results.grid(
-    folds, protocol=["paper", "strict"], seed=range(seeds), n_trials=[n_trials], n_epochs=[n_epochs]
+    folds, protocol=["paper"], seed=range(seeds), n_trials=[n_trials], n_epochs=[n_epochs]
 )
 cuckoos = results.run("cuckoo_soconvesn", cuckoo, points, n_jobs, varies=["accuracy"])
 

@@ -20,9 +20,9 @@
 profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]
 n_filters = [16, 32, 64, 128, 256]
-learning_rates = [0.001, 0.002, 0.003]
+learning_rates = [0.001, 0.003]
 n_epochs = 64
-seeds = 3
+seeds = 2
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
@@ -141,16 +141,7 @@ report.say(f"Letting the test subjects choose is worth {worth}.")
 # datasets, so its score may be a little kind.
 
 # %%
-variants = {
-    "as published": {},
-    "random reservoirs": {"reservoir": "random"},
-    "no reservoir": {"reservoir": None},
-    "mean pose removed": {"remove_mean_pose": True},
-    "random, mean pose removed": {"reservoir": "random", "remove_mean_pose": True},
-    "literal padding": {"pad_to": 100},
-    "no pruning": {"pruning": None},
-    "no pruning, whitened": {"pruning": None, "normalise": True, "whiten": True},
-}
+variants = {"the main reading": {}, "whitened": {"normalise": True, "whiten": True}}
 
 
 def ablation(dataset, fold, protocol, seed, variant, settings, n_epochs):
@@ -159,10 +150,10 @@ def ablation(dataset, fold, protocol, seed, variant, settings, n_epochs):
     return evaluation.evaluate(model, data, fold, protocol, seed)
 
 
-points = [run | {"variant": v, "settings": variants[v]} for v in variants for run in runs]
+# %%
+strict_runs = [run for run in runs if run["protocol"] == "strict"]
+points = [run | {"variant": v, "settings": variants[v]} for v in variants for run in strict_runs]
 ablations = results.run("ablations", ablation, points, n_jobs, varies=["accuracy"])
-shown_as = {"as published": "the literal reading", "literal padding": "padding"}
-ablations["variant"] = ablations.variant.replace(shown_as)
 
 # %% tags=["hide-input"]
 summary = evaluation.summarise(ablations, by=["dataset", "variant", "protocol"])

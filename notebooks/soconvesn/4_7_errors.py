@@ -16,7 +16,7 @@ profile = "paper"  # or "quick"
 method = "ASHA"  # whose stored predictions to show: "BO", "ASHA", "PBT" or "random"
 protocol = "paper"  # or "strict"
 n_epochs = 64  # for the experiment on corrupt recordings
-seeds = 3
+seeds = 2
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
@@ -129,7 +129,7 @@ def on_subset(dataset, fold, protocol, seed, recordings, reservoir, n_epochs):
 # %%
 points = results.grid(
     folds,
-    protocol=["paper", "strict"],
+    protocol=[protocol],
     seed=range(seeds),
     recordings=["all", "the 557 list", "no empty frame"],
     reservoir=["sorn", "random"],

@@ -11,23 +11,20 @@
 # population-based training (PBT). Their Table 4 gives one figure for each, with no measure of
 # doubt.
 #
-# We repeat [the searches](4_7_search_spaces.ipynb) with several seeds, under
-# [both protocols](../../book/protocols.md), and add random search as a control. Then we ask how
-# much of a gain is the optimiser's doing, and how much is luck on the test subjects.
-#
-# This page rests on [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the
-# paper.
+# We repeat [the searches](4_7_search_spaces.ipynb) at the paper's budgets. Then we ask how much of
+# a gain is the optimiser's doing, and how much is luck on the test subjects.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d"]
-bo_runs = 5  # runs of five trials, for each seed
+bo_runs = 25  # runs of five trials, for each seed
 asha_configurations = 64
 pbt_members = 10
-random_trials = 10
+random_trials = 0  # of random search, a control that the paper does not have
 n_epochs = 64  # at least 5, for PBT's generations
-seeds = 3
-extra_bo_seeds = 2  # under the paper protocol, to make up the paper's 25 runs
+seeds = 2
+bo_seeds = 1  # BO costs more than all the other searches together
+strict_methods = ["ASHA"]  # those that also run under the strict protocol
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
@@ -47,17 +44,16 @@ folds = results.folds(dataset_names)
 if profile == "quick":
     dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:1]
     sizes = {m: min(sizes[m], n) for m, n in {"BO": 1, "ASHA": 8, "PBT": 4, "random": 3}.items()}
-    n_epochs, seeds, extra_bo_seeds = min(n_epochs, 5), min(seeds, 2), min(extra_bo_seeds, 1)
+    n_epochs, seeds = min(n_epochs, 5), min(seeds, 1)
 
 # %% [markdown]
 # ## The experiment
 #
-# Each fold gets its own search, in the paper's space for that dataset. ASHA and PBT run at the
-# paper's scale. Random search gets as many epochs as PBT.
+# Each fold gets its own search, in the paper's space for that dataset.
 
 
 # %%
-def optimise(dataset, fold, protocol, seed, method, size, n_epochs):
+def search_once(dataset, fold, protocol, seed, method, size, n_epochs):
     data = datasets.load(dataset)
     paper = report.published["lee_loo"]
     table = paper["search_spaces"].get(dataset, paper["search_spaces"]["msr_action3d"])
@@ -73,30 +69,37 @@ def optimise(dataset, fold, protocol, seed, method, size, n_epochs):
     return evaluation.evaluate(model, data, fold, protocol, seed, optimiser, space)
 
 
-# %%
-runs = results.grid(folds, protocol=["paper", "strict"], seed=range(seeds))
-extra = results.grid(folds, protocol=["paper"], seed=range(seeds, seeds + extra_bo_seeds))
-points = [
-    run | {"method": method, "size": size, "n_epochs": n_epochs}
-    for method, size in sizes.items()
-    for run in runs + (extra if method == "BO" else [])
-]
-searches = results.run("optimisers", optimise, points, n_jobs, varies=["accuracy"])
-
 # %% [markdown]
-# The paper's BO is the best of 25 independent runs, which costs more than all the other methods
-# together. If a seed has fewer runs, we join seeds until they make up that number, and keep the
-# best model among them. That is "BO" in Table 4 and in the verdicts. Comparisons between seeds or
-# protocols need a search for each, so they use the seeds' own, named for their runs, as in "BO-5".
+# The paper's BO is the best of 25 independent runs. Under the
+# [paper protocol](../../book/protocols.md) the test subjects choose among them, so once a run
+# labels every test recording correctly, no later run can change the result. We stop there.
+
 
 # %%
-paper_runs = report.published["lee_loo"]["optimisers"]["BO"]["runs"]
-bo = searches.query("method == 'BO' and protocol == 'paper'")
-seeds_joined = min(ceil(paper_runs / sizes["BO"]), bo.seed.nunique())
-n_searches = bo.seed.nunique() // seeds_joined
+def optimise(dataset, fold, protocol, seed, method, size, n_epochs):
+    if (method, protocol) != ("BO", "paper"):
+        return search_once(dataset, fold, protocol, seed, method, size, n_epochs)
+    runs = []
+    for run_seed in range(seed * size, (seed + 1) * size):
+        runs.append(search_once(dataset, fold, protocol, run_seed, method, 1, n_epochs))
+        if runs[-1]["accuracy"] == 1:
+            break
+    trials = {
+        column: [value for run in runs for value in run[column]]
+        for column in ("trial_epochs", "trial_accuracy")
+    }
+    return max(runs, key=lambda run: run["accuracy"]) | trials
 
-bo = bo.assign(seed=bo.seed // seeds_joined).query("seed < @n_searches")
-full_bo = bo.loc[bo.groupby(["dataset", "fold", "seed"]).accuracy.idxmax()]
+
+# %%
+points = []
+for method, size in sizes.items():
+    protocols = ["paper", "strict"] if method in strict_methods else ["paper"]
+    n_seeds = min(seeds, bo_seeds) if method == "BO" else seeds
+    budget = {"method": method, "size": size, "n_epochs": n_epochs}
+    if size:
+        points += results.grid(folds, protocol=protocols, seed=range(n_seeds), **budget)
+searches = results.run("optimisers", optimise, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
 # The baseline's rows are those stored by [its own page](4_7_baseline.ipynb). They are left out if

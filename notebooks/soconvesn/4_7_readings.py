@@ -80,14 +80,15 @@ if profile == "quick":
 # %%
 options = {
     "distance": ["euclidean", "squared"],
-    "pruning": [None, "idle"],
+    "pruning": ["idle", None],
     "pad_to": ["longest", None],
     "rescale": ["matrix", "coordinate"],
     "origin": ["frame", "recording"],
     "remove_mean_pose": [False, True],
 }
-full_size = {name: ways[0] for name, ways in options.items()}
-literal = full_size | {"distance": "squared", "pruning": "idle", "pad_to": None}
+choices = options | {"top_up": [True, False]}
+main = {name: ways[0] for name, ways in choices.items()}
+literal = main | {"distance": "squared", "pad_to": None, "top_up": False}
 
 # %% [markdown]
 # ## Every combination
@@ -112,7 +113,9 @@ def score(dataset, fold, seed, **settings):
 
 # %%
 inputs = {name: options[name] for name in ["pad_to", "origin", "remove_mean_pose"]}
-readings = results.grid(reservoir="sorn", **options) + results.grid(reservoir="random", **inputs)
+sorn_readings = [main, *results.grid(top_up=False, **options)]
+readings = results.grid(sorn_readings, reservoir="sorn")
+readings += results.grid(reservoir="random", **inputs)
 runs = results.grid(folds, seed=range(seeds), n_epochs=n_epochs)
 points = [run | reading for reading in readings for run in runs]
 crossed = results.run("readings", score, points, n_jobs, varies=["accuracy"])
@@ -125,16 +128,16 @@ crossed = results.run("readings", score, points, n_jobs, varies=["accuracy"])
 # %%
 def flagged(table):
     """The table with each choice as a flag: does the row take the second way?"""
-    choices = [name for name in options if name in table]
-    return table.assign(**{c: [way == options[c][1] for way in table[c]] for c in choices})
+    present = [name for name in choices if name in table]
+    return table.assign(**{c: [way == choices[c][1] for way in table[c]] for c in present})
 
 
-def mean_accuracy(rows, choices):
-    return 100 * flagged(rows).groupby(["dataset", *choices]).accuracy.mean()
+def mean_accuracy(rows, by):
+    return 100 * flagged(rows).groupby(["dataset", *by]).accuracy.mean()
 
 
 grown, random = crossed.query("reservoir == 'sorn'"), crossed.query("reservoir == 'random'")
-curve = mean_accuracy(grown, options).reset_index()
+curve = mean_accuracy(grown, choices).reset_index()
 curve = curve.join(mean_accuracy(random, inputs).rename("control"), on=["dataset", *inputs])
 curve = curve.sort_values(["dataset", "accuracy"], ignore_index=True)
 curve["place"] = curve.groupby("dataset").cumcount() + 1
@@ -169,7 +172,7 @@ def draw_curve(name):
         line = {"color": "#333333", "lw": 1}
         top.axhline(table4[name]["baseline"], ls="--", label="published, by hand", **line)
         top.axhline(table4[name]["ASHA"], ls=":", label="published, with ASHA", **line)
-    named = {"literal reading": (literal, 3), "full-size reading": (full_size, 2)}
+    named = {"literal reading": (literal, 3), "main reading": (main, 2)}
     for label, (reading, colour) in named.items():
         place = matching(rows, reading).place.item()
         for ax in (top, bottom):
@@ -205,15 +208,15 @@ def accuracy_of(reading):
     return on_each(lambda name: f"{matching(curves[name], reading).accuracy.item():.1f}%")
 
 
-between_seeds = flagged(grown).groupby(["dataset", *options, "seed"]).accuracy.mean()
+between_seeds = flagged(grown).groupby(["dataset", *choices, "seed"]).accuracy.mean()
 seed_sd = 100 * np.sqrt(
-    between_seeds.groupby(["dataset", *options]).var().groupby("dataset").mean()
+    between_seeds.groupby(["dataset", *choices]).var().groupby("dataset").mean()
 )
 ahead = (curve.accuracy > curve.control).groupby(curve.dataset).sum()
 report.say(
-    f"""The literal reading scores {accuracy_of(literal)}. The full-size reading scores
-    {accuracy_of(full_size)}. Counted from the least accurate, it is in place
-    {on_each(lambda name: matching(curves[name], full_size).place.item())}. SORN is more accurate
+    f"""The literal reading scores {accuracy_of(literal)}. The main reading scores
+    {accuracy_of(main)}. Counted from the least accurate, it is in place
+    {on_each(lambda name: matching(curves[name], main).place.item())}. SORN is more accurate
     than its random control in
     {on_each(lambda name: f"{ahead[name]} of {len(curves[name])} readings")}."""
 )
@@ -237,10 +240,11 @@ def effect(rows, choice):
     return evaluation.compare(runs[runs[choice]], runs[~runs[choice]])
 
 
+unaided = grown[flagged(grown).top_up]  # the flag marks the second way: no top-up
 effects = pd.DataFrame(
-    {"dataset": name, "choice": choice, **effect(grown[grown.dataset == name], choice)._asdict()}
+    {"dataset": name, "choice": choice, **effect(rows, choice)._asdict()}
     for choice in options
-    for name in dataset_names
+    for name, rows in unaided.groupby("dataset", sort=False)
 )
 
 # %% tags=["hide-input"]
@@ -302,9 +306,12 @@ def recurrences(dataset, thresholds, **reading):
 
 
 # %%
-graphs = {name: ways for name, ways in options.items() if name != "rescale"}
-sizes = results.run("reading_sizes", reservoir_sizes, results.grid(folds, **graphs), n_jobs)
-points = results.grid(dataset=dataset_names, thresholds=[thresholds], **options)
+graphs = [name for name in choices if name != "rescale"]  # Eq. 11 acts on the finished graph
+graph_readings = [reading for reading in sorn_readings if reading["rescale"] == "matrix"]
+points = [fold | {name: each[name] for name in graphs} for each in graph_readings for fold in folds]
+sizes = results.run("reading_sizes", reservoir_sizes, points, n_jobs)
+
+points = results.grid(sorn_readings, dataset=dataset_names, thresholds=[thresholds])
 measures = results.run("reading_recurrences", recurrences, points, n_jobs)
 
 # %% [markdown]
@@ -320,8 +327,8 @@ measures["L_max"] = measures.l_max >= measures.dataset.map(stated["l_max"])
 measures["LAM"] = measures.lam >= measures.dataset.map(stated["lam"]) - 0.0001
 
 on_size = flagged(sizes).groupby(["dataset", *graphs])["N"].all()
-on_plot = flagged(measures).groupby(["dataset", *options])[["L_max", "LAM"]].any()
-facts = curve.join(on_size, on=["dataset", *graphs]).join(on_plot, on=["dataset", *options])
+on_plot = flagged(measures).groupby(["dataset", *choices])[["L_max", "LAM"]].any()
+facts = curve.join(on_size, on=["dataset", *graphs]).join(on_plot, on=["dataset", *choices])
 facts["all three"] = facts[["N", "L_max", "LAM"]].all(axis=1)
 
 # %% tags=["remove-input"]
@@ -358,7 +365,7 @@ def always(rows):
 
 needs = {fact: always(facts[facts[fact]]) for fact in ("N", "L_max") if facts[fact].any()}
 symbols = {"N": "$N$", "L_max": "$L_\\mathrm{max}$"}
-at_full_size = matching(flagged(sizes), full_size).edges.explode()
+at_main = matching(flagged(sizes), main).edges.explode()
 report.say(
     " ".join(
         f"Every reading that agrees on {symbols[f]} has {ways}."
@@ -366,8 +373,8 @@ report.say(
         if ways
     )
     + f""" Full size has a price, since SORN then stops before it has linked many nodes. Under the
-    full-size reading the median reservoir has {at_full_size.median():g} edges, and
-    {(at_full_size == 0).sum()} of {len(at_full_size)} have none, and so no memory."""
+    full-size reading the median reservoir has {at_main.median():g} edges, and
+    {(at_main == 0).sum()} of {len(at_main)} have none, and so no memory."""
 )
 
 # %% [markdown]
@@ -380,7 +387,7 @@ report.say(
 # %%
 best = curve.groupby("dataset").tail(1).set_index("dataset")
 kindest = {
-    name: {choice: ways[int(best[choice][name])] for choice, ways in options.items()}
+    name: {choice: ways[int(best[choice][name])] for choice, ways in choices.items()}
     for name in dataset_names
 }
 
@@ -420,14 +427,9 @@ variants = {
     "The spine is a third hip": {"parts": "three hips"},
     "A limb has three joints": {"parts": "three joints a limb"},
     "Training is as long as ConvESN's": {"settings": longer},
-    "Shuffled, with the head, and trained as long": {
-        "shuffled": True,
-        "parts": "head in the trunk",
-        "settings": longer,
-    },
 }
 already_so = [("msr_action3d", "three hips"), ("florence3d", "three joints a limb")]
-bases = {"full-size": dict.fromkeys(dataset_names, full_size), "kindest": kindest}
+bases = {"main": dict.fromkeys(dataset_names, main), "kindest": kindest}
 
 labels, points = [], []
 for base, (label, variant) in product(bases, variants.items()):
@@ -441,7 +443,7 @@ single = single.join(pd.DataFrame(labels))
 
 # %% tags=["hide-input"]
 deeper = results.read("hidden_layer").merge(pd.DataFrame(runs))
-changed = pd.concat([single, deeper.assign(base="full-size", variant="The CNN has a hidden layer")])
+changed = pd.concat([single, deeper.assign(base="main", variant="The CNN has a hidden layer")])
 changes = {label: {} for label in changed.variant}
 for (name, base, label), rows in changed.groupby(["dataset", "base", "variant"], sort=False):
     reference = matching(flagged(grown[grown.dataset == name]), bases[base][name])
@@ -483,15 +485,13 @@ def tune_by_asha(dataset, fold, protocol, seed, reading, settings, n_configurati
 
 
 # %%
-budget = results.grid(runs, n_configurations=asha_configurations)
-points = results.grid(
-    budget, reading="full-size", settings=[full_size], protocol=["paper", "strict"]
-)
-points += [
+points = [
     run | {"reading": "kindest", "settings": kindest[run["dataset"]], "protocol": "paper"}
-    for run in budget
+    for run in results.grid(runs, n_configurations=asha_configurations)
 ]
 searches = results.run("reading_searches", tune_by_asha, points, n_jobs, varies=["accuracy"])
+on_main = results.read("optimisers").query("method == 'ASHA' and dataset in @dataset_names")
+searches = pd.concat([on_main.assign(reading="main"), searches])
 
 # %% tags=["remove-input"]
 tuned = {

@@ -22,8 +22,15 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d", "florence3d", "utkinect"]
-reading = {"distance": "euclidean", "pruning": None, "pad_to": "longest"}
-kind_reading = {"distance": "squared", "rescale": "coordinate", "remove_mean_pose": True}
+reading = {}  # settings of the paper's model that replace those of the main reading
+kind_reading = {
+    "distance": "squared",
+    "pruning": None,
+    "top_up": False,
+    "pad_to": None,
+    "rescale": "coordinate",
+    "remove_mean_pose": True,
+}
 n_splits = 10  # other splits of MSR-Action3D's people
 n_epochs = 64
 seeds = 2
@@ -109,7 +116,7 @@ def other_split(dataset, split, action_set, seed, reservoirs, reading, n_epochs)
 
 # %%
 splits = [{"split": split, "seed": split} for split in range(n_splits)]
-both_readings = models | {"reading": [reading, {"pruning": None, "pad_to": None} | kind_reading]}
+both_readings = models | {"reading": [reading, kind_reading]}
 points = results.grid(splits, dataset="msr_action3d", action_set=range(3), **both_readings)
 others = results.run("reservoirs_other_splits", other_split, points, n_jobs, varies=["accuracy"])
 
