@@ -181,12 +181,12 @@ def test_a_recording_is_checked_once_on_its_way_in(make, monkeypatch):
 
 def test_a_study_of_0_2_0_finds_its_model_unchanged():
     stored = json.loads((Path(__file__).parent / "stored_0_2_0/study_models.json").read_text())
-    as_then = {"distance": "squared", "top_up": False, "pad_to": None}
+    literal = {"distance": "squared", "top_up": False, "pad_to": None}  # the changelog's step
     models = {
         "default": SOConvESNClassifier(DATA.skeleton),
-        "paper": SOConvESNClassifier.paper(DATA.skeleton, **as_then),
-        "SORN-E": SOConvESNClassifier.paper(DATA.skeleton, tuner=RecurrenceTuner(), **as_then),
-        "another reading": SOConvESNClassifier.paper(DATA.skeleton, pad_to=None),
+        "paper": SOConvESNClassifier.paper(DATA.skeleton, **literal),
+        "SORN-E": SOConvESNClassifier.paper(DATA.skeleton, tuner=RecurrenceTuner(), **literal),
+        "another reading": SOConvESNClassifier.paper(DATA.skeleton, **literal | {"top_up": True}),
     }
     found = {
         name: ClassifierTask(model, (TRAIN.X, TRAIN.y), None, 0).describe()["model"]
@@ -327,6 +327,20 @@ def test_a_channel_that_is_never_seen_gets_the_training_mean(normalise):
 def test_literal_padding_gives_every_sequence_one_length():
     states = EchoStateEncoder(DATA.skeleton, pad_to=30).fit_transform(TRAIN.X)
     assert {len(sequence) for sequence in states} == {30}
+
+
+@pytest.mark.parametrize("motion", [1, 0.01])
+def test_the_papers_reservoirs_reach_their_size_however_little_a_body_moves(motion):
+    rest = TRAIN.X[0][0]
+    encoder = EchoStateEncoder(DATA.skeleton).fit([rest + motion * (x - rest) for x in TRAIN.X])
+    assert [reservoir.n_neurons for reservoir in encoder.reservoirs_.values()] == [36] * 5
+
+
+def test_padded_recordings_are_encoded_in_several_batches_and_in_order():
+    encoder = EchoStateEncoder(reservoir=None, smoothing_window=1, pad_to=20_000)
+    X = [np.full((3, 1), float(i)) for i in range(1, 6)]
+    batches = list(encoder.fit(X).batches(X))
+    assert [[states[0, 0] for states in batch] for batch in batches] == [[1, 2], [3, 4], [5]]
 
 
 def test_padding_to_the_longest_adds_zeros_and_cuts_nothing():

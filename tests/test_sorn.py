@@ -16,8 +16,12 @@ def literal_sorn(frames, n_nodes, vigilance, learning_rate, noise, pruning, **re
 
     edge = tuple if reading.get("directed") else frozenset
 
-    for t, u in enumerate(frames, start=1):
-        z = u + noise * t**-2.0
+    n = len(frames)
+    for t, u in enumerate([*frames] * (21 if reading.get("top_up") else 1), start=1):
+        n_passes, place = divmod(t - 1, n)
+        if n_passes > 1 and place == 0:
+            vigilance /= 2
+        z = u + noise * (place + 1) ** -2.0
         nearest = sorted(nodes, key=lambda j: k(z, nodes[j]))
         if not nearest or k(z, nodes[nearest[0]]) > vigilance:
             nodes[b := t] = z
@@ -26,13 +30,13 @@ def literal_sorn(frames, n_nodes, vigilance, learning_rate, noise, pruning, **re
             nodes[b] = nodes[b] + learning_rate * (z - nodes[b])
             if len(nearest) > 1 and k(z, nodes[s := nearest[1]]) <= vigilance:
                 edges.add(edge([b, s]))
-                for n in set(nodes) - {s}:
-                    if k(nodes[b], nodes[s]) <= k(nodes[b], nodes[n]):
-                        edges.discard(edge([b, n]))
+                for other in set(nodes) - {s}:
+                    if k(nodes[b], nodes[s]) <= k(nodes[b], nodes[other]):
+                        edges.discard(edge([b, other]))
         winners.append(b)
         if len(nodes) == n_nodes:
             break
-        if pruning and t % period == 0:
+        if pruning and t % period == 0 and t <= n:
             kept = set().union(*edges, winners[-period:] if pruning == "idle" else []) or {b}
             nodes = {j: w for j, w in nodes.items() if j in kept}
     adjacency = [[edge([i, j]) in edges for j in nodes] for i in nodes]
@@ -41,7 +45,17 @@ def literal_sorn(frames, n_nodes, vigilance, learning_rate, noise, pruning, **re
 
 @pytest.mark.parametrize("pruning", ["idle", "all", None])
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("reading", [{}, {"distance": "euclidean"}, {"directed": True}], ids=str)
+@pytest.mark.parametrize(
+    "reading",
+    [
+        {},
+        {"distance": "euclidean"},
+        {"directed": True},
+        {"top_up": True},
+        {"top_up": True, "distance": "euclidean"},
+    ],
+    ids=str,
+)
 def test_equals_the_literal_equations(seed, pruning, reading):
     rng = np.random.default_rng(seed)
     frames = np.sin(np.cumsum(rng.normal(scale=0.15, size=(300, 3)), axis=0))
@@ -62,6 +76,17 @@ def test_a_large_graph_equals_the_literal_equations(pruning):
     assert edges[:64, 64:].any()
     np.testing.assert_allclose(sorn.centroids_, centroids, atol=1e-12)
     np.testing.assert_array_equal(sorn.edges_, edges)
+
+
+def test_a_top_up_lowers_the_vigilance_only_after_a_second_pass():
+    # 0.3 joins node 0 at V = 1 twice, and at 0.5. At 0.25 it is a node of its own.
+    sorn = SORN(2, 1.0, learning_rate=0.0, noise=0.0, distance="euclidean", top_up=True)
+    sorn.fit([[0.0], [0.3]])
+    assert (sorn.centroids_.ravel().tolist(), sorn.n_passes_) == ([0.0, 0.3], 4)
+
+
+def test_a_top_up_ends_on_frames_that_are_all_alike():
+    assert len(SORN(5, noise=0.0, top_up=True).fit(np.ones((50, 3))).centroids_) == 1
 
 
 def test_a_worked_example_rewires_an_edge():

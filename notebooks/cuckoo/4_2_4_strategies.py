@@ -26,7 +26,7 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["casas_adlnormal", "kasteren"]  # or ["simulated_home"]
-seeds = 3
+seeds = 2
 n_trials = 40
 n_epochs = 10
 n_jobs = 1
@@ -50,9 +50,9 @@ if profile == "quick":
 # %% [markdown]
 # ## Searching from any start
 #
-# This is the last page's search by our adaptive cuckoo, with the starting point as an argument. A
+# This is the last page's search by the paper's algorithm, with the starting point as an argument. A
 # hyperparameter that is not tuned keeps its starting value. A "search" of one trial just trains at
-# the start.
+# the start. Of the last page's two step sizes, we take the one that scored higher there.
 
 # %%
 START = {"learning_rate": 0.001, "rho": 0.9, "n_units": 128, "batch_size": 200}
@@ -64,15 +64,20 @@ SPACE = {
 }
 CONTINUOUS, INTEGER = ["learning_rate", "rho"], ["n_units", "batch_size"]
 
+STEP_SIZES = {"cuckoo, textbook step": 0.01, "cuckoo, long step": 1.0}
+stored = results.read("lstm_searches")
+kinder = stored.groupby("optimiser").accuracy.mean()[list(STEP_SIZES)].idxmax()
+
 
 # %%
-def search(dataset, seed, strategy, start, tuned, n_trials, n_epochs):
+def search(dataset, seed, strategy, start, tuned, step_size, n_trials, n_epochs):
     _, validation, test = smart_homes.blocks(dataset)
 
     def model(params):
         return smart_homes.trained_lstm(dataset, seed, n_epochs=n_epochs, **start | params)
 
-    study = optuna.create_study(direction="maximize", sampler=CuckooSampler(n_nests=5, seed=seed))
+    sampler = CuckooSampler(n_nests=5, variant="tong_yu", step_size=step_size, seed=seed)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
     study.enqueue_trial({name: start[name] for name in tuned})
     for _ in range(n_trials):
         trial = study.ask({name: SPACE[name] for name in tuned})
@@ -86,7 +91,8 @@ def search(dataset, seed, strategy, start, tuned, n_trials, n_epochs):
 
 def plan(dataset, seed, strategy, start, tuned=()):
     point = {"dataset": dataset, "seed": seed, "strategy": strategy, "start": start}
-    return point | {"tuned": tuned, "n_trials": n_trials if tuned else 1, "n_epochs": n_epochs}
+    budget = {"n_trials": n_trials if tuned else 1, "n_epochs": n_epochs}
+    return point | budget | {"tuned": tuned, "step_size": STEP_SIZES[kinder]}
 
 
 # %% [markdown]
@@ -98,8 +104,8 @@ runs = [(name, seed) for seed in range(seeds) for name in dataset_names]
 FIRST = {"initial": [], "CHO": CONTINUOUS, "IHO": INTEGER, "MHO": CONTINUOUS + INTEGER}
 points = [plan(*run, strategy, START, tuned) for run in runs for strategy, tuned in FIRST.items()]
 
-stored = results.read("lstm_searches").query("optimiser in ['cuckoo', 'none']")
-first = stored.merge(pd.DataFrame(points).drop(columns=["start", "tuned"]))
+same_runs = pd.DataFrame(points).drop(columns=["start", "tuned"])
+first = stored[stored.optimiser.isin([kinder, "none"])].merge(same_runs)
 if len(first) < len(points):
     first = results.run("lstm_first_searches", search, points, n_jobs)
 chosen = first.set_index(["dataset", "seed", "strategy"])[list(START)].to_dict("index")
@@ -118,42 +124,23 @@ for run in runs:
 second = results.run("lstm_strategies", search, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
-# ## Whose search?
-#
-# A verdict should rest on the paper's own algorithm. So we add the last page's runs of it, at the
-# step size that scored best there, and judge a strategy on those wherever they exist.
+# The verdicts rest on those runs. The figures also show the last page's three searches by our own
+# adaptive cuckoo, which decide nothing.
 
 # %%
 PAPERS, OURS = "paper's cuckoo", "our adaptive cuckoo"
-ORDER = list(dict.fromkeys([*FIRST, *second.strategy]))
-
-by_paper = results.read("lstm_searches").query("optimiser.str.startswith('cuckoo, ')")
-kinder = by_paper.groupby("optimiser").accuracy.mean().idxmax()
-same_runs = first[["dataset", "seed", "strategy", "n_trials", "n_epochs"]]
-by_paper = by_paper[by_paper.optimiser == kinder].merge(same_runs).assign(search=PAPERS)
-by_us = pd.concat([first, second]).assign(search=OURS)
-
-found = pd.concat([by_paper, by_us], ignore_index=True)
-judged = found.drop_duplicates(["dataset", "seed", "strategy"])  # keeps the paper's search
+judged = pd.concat([first, second], ignore_index=True).assign(search=PAPERS)
+by_us = stored[stored.optimiser == "cuckoo"].merge(same_runs).assign(search=OURS)
+found = pd.concat([judged, by_us], ignore_index=True)
 of = dict(list(judged.groupby(["dataset", "strategy"])))
+ORDER = list(dict.fromkeys([*FIRST, *second.strategy]))
 
 # %% tags=["remove-input"]
 titles = {name: report.title(name) for name in dataset_names}
 paper = report.published["tong_yu"]
-
-
-def whose(strategies):
-    """A sentence that names those of these strategies which rest on our sampler."""
-    ours = [f"“{name}”" for name in strategies if name not in set(by_paper.strategy)]
-    if not ours:
-        return "All these runs use the paper's own search."
-    listed = " and ".join(filter(None, [", ".join(ours[:-1]), ours[-1]]))
-    return f"For {listed}, our adaptive cuckoo stands in for the paper's search."
-
-
 report.say(
-    f"""Each search has {n_trials} trials of {n_epochs} epochs, and runs with {seeds} seeds.
-    {whose(ORDER[1:])}"""
+    f"""Each search has {n_trials} trials of {n_epochs} epochs at a step size of
+    α = {STEP_SIZES[kinder]:g}, and runs with {seeds} seeds."""
 )
 
 # %% [markdown]
@@ -217,7 +204,7 @@ report.verdict(
     "optima-differ",
     outcome if len(titles) > 1 else report.CANNOT_BE_TESTED,
     f"""The two datasets end with different values in {differ.sum()} of {len(differ)} pairs of
-    searches. {whose(["CHO", "IHO", "MHO"])} That need not mean that their true optima differ, since
+    searches. That need not mean that their true optima differ, since
     a search's choice also changes with its seed.""",
     based_on=[second],
 )
@@ -261,9 +248,8 @@ for name, title in titles.items():
         fig,
         {"casas_adlnormal": "Fig. 8", "kasteren": "Fig. 9"}.get(name),
         f"""{title}, with 95% intervals; a gain is over the untuned LSTM, which scores
-        {means["initial"]:.1f}%. As we judge them, the seven strategies score from
-        {seven.min():.1f}%
-        ({seven.idxmin()}) to {seven.max():.1f}% ({seven.idxmax()}). {whose(ORDER[1:])}""",
+        {means["initial"]:.1f}%. With the paper's search, the seven strategies score from
+        {seven.min():.1f}% ({seven.idxmin()}) to {seven.max():.1f}% ({seven.idxmax()}).""",
         alt="""For each strategy: its test accuracy, its gain over the untuned LSTM, and its
         macro-F1.""",
     )
@@ -288,7 +274,7 @@ report.verdict(
     f"""Of the seven strategies, the gain is clearly above zero for
     {report.on_each(titles, lambda n: sum(gain.low > 0 for gain in gains[n].values()))}. Its mean is
     above zero for {report.on_each(titles, lambda n: sum(g.mean > 0 for g in gains[n].values()))}.
-    {whose(ORDER[1:])}""",
+    """,
     based_on=[second],
 )
 
@@ -304,7 +290,7 @@ report.verdict(
     "continuous-matter-more",
     outcome,
     f"""Tuning the continuous hyperparameters leads tuning the integer ones by
-    {report.on_each(titles, lambda n: f"{leads[n]:+z.1f} points")}. {whose(["CHO", "IHO"])}""",
+    {report.on_each(titles, lambda n: f"{leads[n]:+z.1f} points")}.""",
     based_on=[second],
 )
 
@@ -323,7 +309,7 @@ report.verdict(
     outcome,
     f"""Tuning all four hyperparameters gains
     {report.on_each(titles, lambda n: f"{gains[n]['MHO']:+z.1f} points")}. It beats the untuned LSTM
-    under {report.on_each(titles, lambda n: f"{wins[n]} of {seeds} seeds")}. {whose(["MHO"])}""",
+    under {report.on_each(titles, lambda n: f"{wins[n]} of {seeds} seeds")}.""",
     based_on=[second],
 )
 
@@ -334,7 +320,7 @@ report.verdict(
 #
 # First, do the paper's own settings give the paper's accuracies in our LSTM? We train with every
 # row of its Table 1. Second, does it matter which dataset a search ran on? We train each dataset
-# with the values that our adaptive cuckoo's MHO chose for the other.
+# with the values that MHO chose for the other.
 
 # %%
 table1 = report.published["tong_yu"]["table1"]
@@ -400,12 +386,12 @@ report.verdict(
     based_on=[borrowed],
 )
 if len(titles) > 1:
-    own = by_us[by_us.strategy == "MHO"].groupby("dataset")
+    own = judged[judged.strategy == "MHO"].groupby("dataset")
     swapped = borrowed[borrowed.strategy == "swapped"].groupby("dataset")
     home_lead = {n: smart_homes.compare(own.get_group(n), swapped.get_group(n)) for n in titles}
     report.say(
-        f"""The second question is ours, and gets no verdict. With our adaptive cuckoo, a dataset's
-        own settings lead those of the other dataset by
+        f"""The second question is ours, and gets no verdict. A dataset's own
+        settings lead those of the other dataset by
         {report.on_each(titles, lambda n: f"{home_lead[n]:+z.1f} points")}."""
     )
 

@@ -12,7 +12,7 @@
 # beats Optuna, a library for tuning.
 #
 # The paper gives one run of each, and no budgets. We give every optimiser the same number of
-# trials, repeat each search with several seeds, and add random search as a control.
+# trials, and repeat each search with more than one seed.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -63,11 +63,12 @@ TUNED = {
 # %% [markdown]
 # The verdicts rest on the paper's own algorithm, which is the sampler's `"tong_yu"` variant. Our
 # copy of the paper gives neither its number of nests nor its step size α, which scales
-# [a Lévy flight](2_cuckoo_search.ipynb). We take five nests, show each step size that we ran, and
-# judge a claim on the one that suits it best.
+# [a Lévy flight](2_cuckoo_search.ipynb). We take five nests, run the usual α = 0.01 and a long
+# α = 1, and judge a claim on the one that suits it better.
 #
-# For "Optuna" we take its default sampler, the tree-structured Parzen estimator (TPE). Random
-# search and [our own adaptive cuckoo](../../book/cuckoo.md) stand beside them, and decide nothing.
+# For "Optuna" we take its default sampler, the tree-structured Parzen estimator (TPE).
+# [Our own adaptive cuckoo](../../book/cuckoo.md) stands beside them, and decides nothing. Adding
+# `"random"` to `controls` runs random search too.
 
 
 # %%
@@ -294,8 +295,6 @@ for optimiser, label in PAPER_SEARCHES.items():
         {(rows.high < 0).sum() or "none"}. On average it is {abs(average):.1f} points
         {"ahead" if average > 0 else "behind"}."""
     )
-if len(PAPER_SEARCHES) == 1:
-    evidence.append("We ran only this step size, and the authors' may have been larger.")
 report.verdict("cuckoo-beats-optuna", kinder, " ".join(evidence), based_on=[searches])
 
 # %% [markdown]
@@ -381,4 +380,4 @@ report.say(
 # ```
 #
 # That computes a small version on adlnormal in under a minute.
-# With `-p seeds 4` in its place, only the new seed is run.
+# With `-p seeds 3` in its place, only the new seed is run.

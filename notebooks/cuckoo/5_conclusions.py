@@ -39,7 +39,6 @@ columns = {
         ("Our runs", "LSTM, untuned"): lstm[name, "initial", "none"],
         ("Our runs", "LSTM, the paper's cuckoo search"): lstm[name, "MHO", kinder],
         ("Our runs", "LSTM, Optuna (TPE)"): lstm[name, "MHO", "TPE"],
-        ("Our runs", "LSTM, random search"): lstm[name, "MHO", "random"],
         ("Our runs", "LSTM, our adaptive cuckoo"): lstm[name, "MHO", "cuckoo"],
         ("Our runs", "LS-SVM, our adaptive cuckoo"): simple.accuracy[name, "tuned LS-SVM"],
         ("Our runs", "Logistic regression"): simple.accuracy[name, "logistic"],
@@ -49,7 +48,8 @@ columns = {
 report.table(
     pd.DataFrame(columns).map("{:.1f}".format),
     None,
-    """Test accuracy in %, with all four of the LSTM's hyperparameters tuned.
+    """Test accuracy in %, with all four of the LSTM's hyperparameters tuned. The paper's search
+    has the better of the two step sizes that we ran.
     [§4.2](4_2_searches.ipynb) gives the intervals, macro-F1 and the other two experiments.""",
 )
 
@@ -60,7 +60,6 @@ leads = [
     if optimiser == kinder
 ]
 stated = " and ".join(f"{theirs['MHO'] - theirs['initial']:+.1f}" for theirs in published.values())
-only_one = by_paper.optimiser.nunique() == 1
 report.say(
     f"""
     Tuning all four with the paper's search gains
@@ -71,7 +70,6 @@ report.say(
     {by_paper.n_trials.max()} trials each, we find it clearly ahead in
     {sum(lead.low > 0 for lead in leads) or "none"} and clearly behind in
     {sum(lead.high < 0 for lead in leads) or "none"}.
-    {"We ran one step size here, and a larger one may do better." if only_one else ""}
     """
 )
 
