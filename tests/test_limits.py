@@ -154,6 +154,11 @@ PAST = {
             for model in MODELS
         },
     },
+    "models.paper.encoder.MAX_PADDING": {
+        "paper": lambda _: partial(
+            SOConvESNClassifier.paper().fit, [frames(20_000, 3)] + [frames(9, 3)] * 59, [0, 1] * 30
+        ),
+    },
     "checks.MAX_NEURONS": {
         "reservoir": lambda _: partial(Reservoir.random, 3, 5001),
         "sorn": lambda _: partial(SORN(n_nodes=5001).fit, np.eye(3)),

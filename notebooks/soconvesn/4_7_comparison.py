@@ -13,8 +13,8 @@
 # we put rows that we ran ourselves, on the same splits: ConvESN, two general classifiers of time
 # series that need no tuning, and [our default model](../beyond/default_model.ipynb).
 #
-# [The page on readings](4_7_readings.ipynb) defines the full-size, literal and kindest readings of
-# the paper, which the tables name.
+# [The page on readings](4_7_readings.ipynb) defines the main reading of the paper, which we follow
+# unless a row names the kindest.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -63,26 +63,21 @@ peers = results.run("peers", peer, points, n_jobs, varies=["accuracy"])
 #
 # The other rows of ours come from the pages on [the baseline](4_7_baseline.ipynb),
 # [the optimisers](4_7_optimisers.ipynb), [the readings](4_7_readings.ipynb),
-# [the reservoirs](4_7_reservoirs.ipynb) and [ConvESN](4_7_convesn.ipynb). BO is the best of all its
-# stored runs, which make up the paper's budget.
+# [the reservoirs](4_7_reservoirs.ipynb) and [ConvESN](4_7_convesn.ipynb).
 
 # %%
 searches = dict(list(results.read("optimisers").groupby("method")))
-bo = searches["BO"].query("protocol == 'paper'")
-searches["BO"] = bo.loc[bo.groupby(["dataset", "fold"]).accuracy.idxmax()].assign(seed=0)
-by_reading = results.read("reading_searches")
+kindest = results.read("reading_searches")
 reservoirs = dict(list(results.read("reservoirs").groupby("reservoirs")))
 convesn = results.read("convesn")
 
 ours = {
-    "SO-ConvESN-ASHA, full-size reading": by_reading.query("reading == 'full-size'"),
-    "SO-ConvESN-ASHA, kindest reading": by_reading.query("reading == 'kindest'"),
-    "SO-ConvESN-ASHA, literal reading": searches["ASHA"],
-    "SO-ConvESN-BO, literal reading": searches["BO"],
-    "SO-ConvESN-PBT, literal reading": searches["PBT"],
-    "SO-ConvESN by hand, literal reading": results.read("baseline"),
-    "SORN-E, no search, full-size reading": reservoirs["SORN-E"],
-    "SORN-E, no search, literal reading": results.read("tuning_sorn_e").assign(protocol="paper"),
+    "SO-ConvESN-ASHA": searches["ASHA"],
+    "SO-ConvESN-BO": searches["BO"],
+    "SO-ConvESN-PBT": searches["PBT"],
+    "SO-ConvESN-ASHA, kindest reading": kindest,
+    "SO-ConvESN by hand": results.read("baseline"),
+    "SORN-E, no search": reservoirs["SORN-E"],
     "The same CNN with no reservoir": reservoirs["none"],
     "ConvESN": convesn.assign(protocol="paper"),
     **{name: rows.assign(protocol="strict") for name, rows in peers.groupby("method")},
@@ -125,7 +120,7 @@ for name in dataset_names:
 # ## Verdicts
 #
 # Both claims are about SO-ConvESN after a search, so we judge the paper's best form, ASHA, under
-# the full-size reading and the paper protocol. Any other tuned form or reading can earn a "partly".
+# the main reading and the paper protocol. Any other tuned form or reading can earn a "partly".
 #
 # For ConvESN the test is the paired difference, in the direction that the paper gives for each
 # dataset. For "competitive", the model must come within two points of the median of the other
@@ -161,22 +156,22 @@ if judged:
     report.verdict(
         "versus-convesn",
         report.judge_difference(lead_as_claimed(first), [lead_as_claimed(m) for m in other_forms]),
-        f"""Under the full-size reading, SO-ConvESN with ASHA minus our run of ConvESN is
+        f"""Under the main reading, SO-ConvESN with ASHA minus our run of ConvESN is
         {report.on_each(judged, lambda name: f"{lead[name]:+z.1f} points")}. Its best form under any
         reading scores
         {report.on_each(judged, lambda name: f"{best[name]:.1f}%")}, where ConvESN scores
         {" and ".join(f"{value:.1f}%" for value in theirs.values())}.""",
-        based_on=[peers, convesn, by_reading],
+        based_on=[peers, convesn, kindest],
     )
     report.verdict(
         "competitive",
         report.judge_accuracy(scores, medians, other_scores),
         f"""The median of the other methods in the paper's tables is
-        {report.on_each(judged, lambda name: f"{medians[name]:.1f}%")}. Under the full-size reading,
+        {report.on_each(judged, lambda name: f"{medians[name]:.1f}%")}. Under the main reading,
         SO-ConvESN with ASHA scores {report.on_each(judged, lambda name: f"{scores[name]:.1f}%")}.
         Its best form under any reading scores
         {report.on_each(judged, lambda name: f"{best[name]:.1f}%")}.""",
-        based_on=[peers, by_reading],
+        based_on=[peers, kindest],
     )
 
 # %% [markdown]

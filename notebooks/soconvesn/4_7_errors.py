@@ -8,13 +8,12 @@
 #
 # {cite:t}`lee2022` show confusion matrices for their best model, and offer two reasons why it does
 # worse than ConvESN on MSR-Action3D. Some actions are alike: "draw circle" is often taken for "side
-# boxing". And the dataset's corrupt recordings upset SORN. We check both, under
-# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the paper.
+# boxing". And the dataset's corrupt recordings upset SORN. We check both.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-method = "ASHA"  # whose stored predictions to show: "BO", "ASHA", "PBT" or "random"
-protocol = "paper"  # or "strict"
+method = "ASHA"  # whose stored predictions to show: "BO", "ASHA" or "PBT"
+protocol = "paper"  # or "strict", which is stored for ASHA only
 n_epochs = 64  # for the experiment on corrupt recordings
 seeds = 2
 n_jobs = 1
@@ -40,6 +39,8 @@ if profile == "quick":
 # %%
 searches = results.read("optimisers")
 chosen = searches[(searches.method == method) & (searches.protocol == protocol)]
+if chosen.empty:
+    raise ValueError(f"the book stores no search by {method} under the {protocol} protocol")
 msr, florence = (
     evaluation.predictions(chosen[chosen.dataset == name])
     for name in ("msr_action3d", "florence3d")
@@ -90,14 +91,13 @@ fallback = "partly" if share >= 5 else "not reproduced"
 outcome = "reproduced" if share and n_commoner < 5 else fallback
 
 # %% tags=["remove-input"]
-BASIS = "This rests on the literal reading."
 recognised = 100 * msr[msr.actual == "draw circle"]["correct"].mean()
 confused = f"taken for “side boxing” {share:.0f}% of the time, the mistake of rank {n_commoner + 1}"
 report.verdict(
     "draw-circle",
     outcome,
     f"""With {method} under the {protocol} protocol, “draw circle” is recognised {recognised:.0f}%
-    of the time. It is {confused if share else "never taken for “side boxing”"}. {BASIS}""",
+    of the time. It is {confused if share else "never taken for “side boxing”"}.""",
     based_on=[searches],
 )
 
@@ -179,7 +179,7 @@ report.verdict(
     outcome,
     f"""Under the {protocol} protocol, keeping only the usual 557 recordings changes SORN's lead
     over random reservoirs by {extra["the 557 list"]:+.1f} points. Dropping every recording with a
-    lost frame changes it by {extra["no empty frame"]:+.1f} points. {BASIS}""",
+    lost frame changes it by {extra["no empty frame"]:+.1f} points.""",
     based_on=[cleaned],
 )
 
@@ -190,5 +190,5 @@ report.verdict(
 # ## Rerun this page
 #
 # ```bash
-# make run NB=soconvesn/4_7_errors ARGS="-p protocol strict -p method BO"
+# make run NB=soconvesn/4_7_errors ARGS="-p protocol strict"
 # ```

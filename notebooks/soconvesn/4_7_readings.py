@@ -47,7 +47,7 @@ if profile == "quick":
 # | Choice | First way | Second way |
 # |---|---|---|
 # | Distance | Euclidean | squared |
-# | Pruning | none | idle nodes are pruned |
+# | Pruning | idle nodes are pruned | none |
 # | Padding | zeros, up to the longest recording | none |
 # | Eq. 11 | one range for all the weights | one range for each coordinate |
 # | Origin | the hips in each frame | one point for the whole recording |
@@ -55,7 +55,7 @@ if profile == "quick":
 #
 # The text calls [SORN's](3_2_1_sorn.ipynb) distance Euclidean, but Eq. 4 prints a square, with
 # which the same vigilance allows far fewer nodes. SORN is said to prune nodes that have no edge,
-# and also to stop at $N$ nodes, which pruning usually keeps it from reaching. §4.2 pads the
+# and also to stop at $N$ nodes, which pruning often keeps it from reaching. §4.2 pads the
 # recordings, and does not say whether the CNN then reads the padding.
 #
 # Eq. 11 rescales the nodes by a minimum and a maximum, without saying over what they are taken.
@@ -69,13 +69,14 @@ if profile == "quick":
 #
 # Two readings have names from the start.
 #
-# - The **full-size reading** takes the first way in every row. It follows from three rules, none of
-#   which looks at accuracy. We do what the text states. We take the smallest departure that gives
-#   every reservoir its stated $N$ neurons. Where the text is silent or open, we add no step, or
-#   follow ConvESN.
-# - The **literal reading** takes the second way in the first three rows: Eq. 4 and the pruning as
-#   they are printed, and no padding. It is what `SOConvESNClassifier.paper(...)` does by default,
-#   and what the other pages of this part use unless they say otherwise.
+# - The **main reading** takes the first way in every row. Where the frames run out before SORN has
+#   $N$ nodes, it *tops the graph up* by passing over them again without pruning. This reading
+#   follows from [three rules](../../book/gaps.md), none of which speaks of accuracy. It is what
+#   `SOConvESNClassifier.paper(...)` does by default, and what the other pages use.
+# - The **literal reading** takes Eq. 4 as it is printed, and has no padding and no top-up.
+#
+# We cross the six choices without the top-up, which is our own addition, so as to see which
+# readings reach $N$ unaided. The main reading is one more beside those.
 
 # %%
 options = {
@@ -121,8 +122,8 @@ points = [run | reading for reading in readings for run in runs]
 crossed = results.run("readings", score, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
-# We describe a reading by six flags, each true where it takes the second way. `curve` has a row for
-# each dataset and reading, with its mean accuracy and that of its control.
+# We describe a reading by a flag for each choice, which is true where it takes the second way.
+# `curve` has a row for each dataset and reading, with its mean accuracy and that of its control.
 
 
 # %%
@@ -145,7 +146,7 @@ curve["place"] = curve.groupby("dataset").cumcount() + 1
 # %% tags=["hide-input"]
 SECOND_WAYS = {
     "distance": "squared distance",
-    "pruning": "idle nodes pruned",
+    "pruning": "no pruning",
     "pad_to": "no padding",
     "rescale": "Eq. 11 by coordinate",
     "origin": "one origin a recording",
@@ -189,7 +190,8 @@ def draw_curve(name):
         fig,
         None,
         f"""A specification curve for {report.literal(report.title(name))}. Each column is one
-        reading, and its squares mark the choices in which it departs from the full-size reading.
+        reading, and its squares mark the choices that it makes in the second way. Only the main
+        reading tops its reservoirs up.
         The accuracy runs from {rows.accuracy.min():.1f}% to {rows.accuracy.max():.1f}%.""",
         alt="The accuracy of every reading in rising order, above a grid that marks its choices.",
     )
@@ -350,39 +352,34 @@ report.table(
 )
 
 
-def always(rows):
-    """The choices that all these readings make in the first way."""
-    first_ways = {
-        "distance": "the Euclidean distance",
-        "pruning": "no pruning",
-        "pad_to": "padding",
-        "rescale": "one range in Eq. 11",
-        "origin": "an origin in each frame",
-        "remove_mean_pose": "the mean pose",
+def shared_ways(rows):
+    """The choices on which all these readings agree, in words."""
+    ways = {
+        "distance": ["the Euclidean distance", "the squared distance"],
+        "pruning": ["pruning", "no pruning"],
+        "pad_to": ["padding", "no padding"],
     }
-    return " and ".join(way for choice, way in first_ways.items() if not rows[choice].any())
+    agreed = [choice for choice in ways if rows[choice].nunique() == 1]
+    return " and ".join(ways[choice][int(rows[choice].iloc[0])] for choice in agreed)
 
 
-needs = {fact: always(facts[facts[fact]]) for fact in ("N", "L_max") if facts[fact].any()}
+unaided_facts = facts[facts.top_up]
+needs = {fact: shared_ways(unaided_facts[unaided_facts[fact]]) for fact in ("N", "L_max")}
 symbols = {"N": "$N$", "L_max": "$L_\\mathrm{max}$"}
-at_main = matching(flagged(sizes), main).edges.explode()
-report.say(
-    " ".join(
-        f"Every reading that agrees on {symbols[f]} has {ways}."
-        for f, ways in needs.items()
-        if ways
-    )
-    + f""" Full size has a price, since SORN then stops before it has linked many nodes. Under the
-    full-size reading the median reservoir has {at_main.median():g} edges, and
-    {(at_main == 0).sum()} of {len(at_main)} have none, and so no memory."""
-)
+sentences = [
+    f"Without the top-up, every reading that agrees on {symbols[fact]} has {ways}."
+    for fact, ways in needs.items()
+    if ways
+]
+of_main = matching(facts, main).set_index("dataset")[["N", "L_max", "LAM"]].sum(axis=1)
+sentences.append(f"Of the three facts, the main reading agrees with {on_each(of_main.get)}.")
+report.say(" ".join(sentences))
 
 # %% [markdown]
 # ## The other choices, one at a time
 #
-# We try each remaining choice on two readings. One is the full-size reading. The other is the
-# *kindest*: the most accurate of the curve above, on each dataset. One variant makes three
-# changes at once, all of which help the full-size reading on MSR-Action3D.
+# We try each remaining choice on two readings. One is the main reading. The other is the
+# *kindest*: the most accurate of the curve above, on each dataset.
 
 # %%
 best = curve.groupby("dataset").tail(1).set_index("dataset")
@@ -454,7 +451,7 @@ report.table(
     None,
     """Points gained over each of the two readings, with 95% intervals over the test subjects. A
     dataset has no entry for a choice that it follows already. The hidden layer is trained on
-    [ConvESN's page](4_7_convesn.ipynb), under the full-size reading only.""",
+    [ConvESN's page](4_7_convesn.ipynb), under the main reading only.""",
 )
 by_variant = 100 * changed.groupby(["dataset", "base", "variant"]).accuracy.mean()
 report.say(
@@ -465,8 +462,8 @@ report.say(
 # %% [markdown]
 # ## What gap remains?
 #
-# The paper's best figures come from a search by ASHA, so we run [that search](4_7_optimisers.ipynb)
-# at the paper's budget on the same two readings.
+# The paper's best figures come from a search by ASHA. [A later page](4_7_optimisers.ipynb) runs it
+# on the main reading, and here we run it on the kindest.
 #
 # The test subjects have chosen the kindest reading, as they then choose the trial and the epoch.
 # Its score is thus generous, and no estimate for new people.
@@ -517,7 +514,7 @@ lines = []
 for name in dataset_names:
     ways = [f"“{SECOND_WAYS[choice]}”" for choice in options if best[choice][name]]
     line = f"""- On {report.literal(report.title(name))}, the kindest reading departs from the
-        full-size one in {len(ways)} of the six choices{": " * bool(ways)}{", ".join(ways)}."""
+        main one in {len(ways)} of the six choices{": " * bool(ways)}{", ".join(ways)}."""
     if name in table4:
         gap = table4[name]["ASHA"] - tuned[name, "kindest", "paper"].mean
         side = "below" if gap > 0 else "above"

@@ -16,8 +16,7 @@
 #
 # MSR-Action3D's standard split tests only five people, which is too few to settle such questions.
 # So we add other splits of its ten people, and a third dataset, UTKinect. The model follows
-# [the full-size reading](4_7_readings.ipynb) of the paper, in which every reservoir has the stated
-# number of neurons, except where we name another.
+# [the main reading](4_7_readings.ipynb) of the paper, except where we name another.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -99,9 +98,9 @@ standard = results.run("reservoirs", standard_split, points, n_jobs, varies=["ac
 # other trains, so that after every two splits everyone has been tested equally often. Each split
 # has its own seed, and is run on all three action sets.
 #
-# The full-size reading is one of the least accurate on this dataset. To be fair to SORN, we also
-# run these splits under the *kindest* reading, which was the most accurate of all on the standard
-# split. Under it, some of SORN's reservoirs are smaller than the random ones.
+# To be fair to SORN, we also run these splits under the *kindest* reading, which was the most
+# accurate of all on the standard split. Under it, some of SORN's reservoirs are smaller than the
+# random ones.
 
 
 # %%
@@ -261,24 +260,20 @@ report.figure(
 # were tuned by SORN-E. The paper ran that tuning once and then fixed the two scales, and [the
 # baseline's page](4_7_baseline.ipynb) judges that form. Here we judge the form that runs the tuning
 # itself, for every fold and body part. We compare it on the standard splits, under the paper
-# protocol. The paper also tuned its CNN by hand, while ours has one fixed setting. SORN-E has also
-# been run [under the literal reading](4_4_tuning.ipynb), which can earn a "partly".
+# protocol. The paper also tuned its CNN by hand, while ours has one fixed setting.
 
 # %%
 judged = [name for name in dataset_names if name in table4]
 ours = {name: accuracies["paper", report.title(name), "SORN-E"].mean for name in judged}
 published = {name: table4[name]["baseline"] for name in judged}
-literal = 100 * results.read("tuning_sorn_e").groupby("dataset").accuracy.mean()[judged]
 
 # %% tags=["remove-input"]
 if judged:
     report.verdict(
         "sorn-e-accuracy",
-        report.judge_accuracy(ours, published, [literal]),
-        f"""With full-size reservoirs tuned by SORN-E, and the CNN at one fixed setting, the model
-        scores {report.on_each(judged, lambda name: f"{ours[name]:.1f}%")}. Under the literal
-        reading, at a slightly lower learning rate, it scores
-        {report.on_each(judged, lambda name: f"{literal[name]:.1f}%")}.""",
+        report.judge_accuracy(ours, published),
+        f"""With reservoirs tuned by SORN-E, and the CNN at one fixed setting, the model
+        scores {report.on_each(judged, lambda name: f"{ours[name]:.1f}%")}.""",
         based_on=[standard],
     )
 
@@ -286,7 +281,7 @@ if judged:
 # ## Rerun this page
 #
 # The line under each experiment gives its cost from nothing. `reading` takes any settings of the
-# paper's model, so the second command asks the same questions under the literal reading.
+# paper's model, so the second command asks the same questions without padding.
 #
 # ```bash
 # make run NB=soconvesn/4_7_reservoirs ARGS="-p profile quick"

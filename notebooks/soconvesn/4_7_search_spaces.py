@@ -262,5 +262,5 @@ report.figure(
 # make run NB=soconvesn/4_7_search_spaces ARGS="-p dataset florence3d -p seed 1"
 # ```
 #
-# The three searches take under a minute. [Searching](../../book/search.md) shows how to bring your
+# The three searches take a few minutes. [Searching](../../book/search.md) shows how to bring your
 # own space and data, resume a study, and share it between machines.

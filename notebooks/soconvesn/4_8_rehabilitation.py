@@ -59,10 +59,9 @@ if profile == "quick":
 # %% [markdown]
 # ## The paper's experiment
 #
-# Every run does all of Fig. 1 afresh. SORN grows five reservoirs of up to 50 neurons, recurrence
+# Every run does all of Fig. 1 afresh. SORN grows five reservoirs of 50 neurons, recurrence
 # analysis [tunes each](4_4_tuning.ipynb), and ASHA tunes the CNN in the space of Table 3. The test
-# recordings choose nothing. The reservoirs follow
-# [the literal reading](3_2_1_sorn.ipynb#how-large-do-the-graphs-get) of the paper.
+# recordings choose nothing.
 
 
 # %%
@@ -222,7 +221,7 @@ report.figure(
     None,
     f"""On unseen people the framework scores {evaluation.accuracy(unseen):%}. With recordings split
     at random it scores {evaluation.accuracy(mixed):%}. Guessing would give
-    {100 / lines["actual"].nunique():.0f}%.""",
+    {100 / lines["actual"].nunique():.0f}%. Each fold is run with {seeds} seed{"s" * (seeds > 1)}.""",
     alt="A confusion matrix of all the exercises, on unseen people.",
 )
 
