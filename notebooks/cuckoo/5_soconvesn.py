@@ -10,7 +10,6 @@
 # have one at hand. So we add it to [Lee & Loo's comparison](../soconvesn/4_7_optimisers.ipynb) of
 # optimisers, with the same spaces, folds and seeds. The search here is
 # [our adaptive cuckoo](2_cuckoo_search.ipynb), not the paper's algorithm, and it gets no verdict.
-# The model follows [the literal reading](../soconvesn/4_7_readings.ipynb) of Lee & Loo.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -21,7 +20,6 @@ seeds = 1
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
-import matplotlib.pyplot as plt
 import pandas as pd
 
 from soesn import (
@@ -29,13 +27,11 @@ from soesn import (
     SOConvESNClassifier,
     datasets,
     evaluation,
-    plots,
     report,
     results,
     search,
 )
 
-plots.use_style()
 folds = results.folds(dataset_names)
 if profile == "quick":
     dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:1]
@@ -45,8 +41,8 @@ if profile == "quick":
 # ## At equal cost
 #
 # `SamplerSearch` lets any Optuna sampler tune the CNN. Ten trials of 64 epochs cost what
-# population-based training (PBT) and random search cost there. With five nests, that is a random
-# start and then five moves: a short search, but it is the budget that the others had.
+# population-based training (PBT) costs there. With five nests, that is a random
+# start and then five moves: a short search, but it is the budget that PBT had.
 
 
 # %%
@@ -69,55 +65,35 @@ cuckoos = results.run("cuckoo_soconvesn", cuckoo, points, n_jobs, varies=["accur
 # %%
 stored = results.read("optimisers")
 others = stored[stored.seed < seeds].merge(pd.DataFrame(folds))
-bo = others.method == "BO"  # Each seed has only some of the paper's runs, and is named for them.
-others.loc[bo, "method"] = "BO-" + others["size"][bo].astype(str)
-table = pd.concat([others, cuckoos.assign(method="cuckoo")])
-rows = dict(list(table.groupby(["dataset", "protocol", "method"], sort=False)))
+table = pd.concat([others[others.protocol == "paper"], cuckoos.assign(method="cuckoo")])
+rows = dict(list(table.groupby(["dataset", "method"], sort=False)))
 
 # %% tags=["hide-input"]
-titles = {name: report.title(name) for name in dataset_names}
-for name, title in titles.items():
+for name in dataset_names:
+    lines = [
+        {
+            "Method": method,
+            "Epochs a fold": round(runs["trial_epochs"].map(sum).mean()),
+            "Accuracy": f"{evaluation.accuracy(runs)}",
+            "Cuckoo search's lead": f"{evaluation.compare(rows[name, 'cuckoo'], runs):+z.1f}"
+            if method != "cuckoo"
+            else "–",
+        }
+        for (dataset, method), runs in rows.items()
+        if dataset == name
+    ]
     report.table(
-        pd.DataFrame(
-            {
-                "Method": method,
-                "Epochs a fold": round(rows[name, "paper", method]["trial_epochs"].map(sum).mean()),
-                "Paper protocol": f"{evaluation.accuracy(rows[name, 'paper', method])}",
-                "Strict protocol": f"{evaluation.accuracy(rows[name, 'strict', method])}",
-            }
-            for method in table[table.dataset == name].method.unique()
-        ),
+        pd.DataFrame(lines),
         None,
-        f"{report.literal(title)}: accuracy in %, with 95% intervals over test subjects.",
+        f"""{report.literal(report.title(name))}: accuracy in % under the paper protocol, and paired
+        differences in points, with 95% intervals over test subjects. Every method is shown for
+        {seeds} seed{"s" * (seeds > 1)}.""",
     )
 
 # %% [markdown]
-# The fair test is against the two optimisers that spend the same, paired on the same people.
-
-# %% tags=["hide-input"]
-leads = pd.DataFrame(
-    {"against": f"{method}, {titles[name]}", "protocol": f"{protocol} protocol"}
-    | evaluation.compare(rows[name, protocol, "cuckoo"], theirs)._asdict()
-    for (name, protocol, method), theirs in rows.items()
-    if method in ("random", "PBT")
-)
-if len(leads):
-    fig, ax = plt.subplots(figsize=(7, 3))
-    label = "points by which cuckoo search leads"
-    plots.intervals(leads, "against", "protocol", ax, value="mean", xlabel=label)
-    ax.axvline(0, color="black", lw=1)
-    plots.legend_below(fig)
-    report.figure(
-        fig,
-        None,
-        f"""Of {len(leads)} paired 95% intervals, {(leads.low > 0).sum()} favour cuckoo search,
-        {(leads.high < 0).sum()} favour the other method, and the rest include zero.""",
-        alt="Cuckoo search's lead over random search and PBT, as dots with intervals.",
-    )
-
-# %% [markdown]
-# Cuckoo search does about as well as random search here. The spaces are narrow and the budget is
-# short, so there is little for any optimiser to learn.
+# The fair comparison is with PBT, which spends the same. The spaces are narrow and the budget is
+# short, so there is little for any optimiser to learn. Under this protocol a search also gains
+# simply by looking at the test subjects more often.
 #
 # ## Rerun this page
 #

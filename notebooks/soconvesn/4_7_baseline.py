@@ -10,11 +10,8 @@
 # learning rates from 0.001 to 0.003. That is the Baseline column of their Table 4, and the first
 # test of whether SO-ConvESN, as described, works as reported.
 #
-# We run it under [both protocols](../../book/protocols.md). Then we change one thing at a time, to
-# see what explains the distance from the paper.
-#
-# This page rests on [the literal reading](4_7_readings.ipynb) of the paper. Under it we reach the
-# published figure on Florence3D, and fall far short on MSR-Action3D.
+# We run it under [both protocols](../../book/protocols.md), beside a baseline that has no reservoir
+# and no network.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -26,7 +23,6 @@ seeds = 2
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
@@ -37,14 +33,12 @@ from soesn import (
     SOConvESNClassifier,
     datasets,
     evaluation,
-    plots,
     preprocessing,
     report,
     results,
     search,
 )
 
-plots.use_style()
 folds = results.folds(dataset_names)
 if profile == "quick":
     dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:2]
@@ -122,23 +116,16 @@ worth = report.on_each(titles, lambda name: f"{optimism[name]} points")
 report.say(f"Letting the test subjects choose is worth {worth}.")
 
 # %% [markdown]
-# ## What explains the distance?
+# ## Are the states hard to read?
 #
-# We fix 128 filters and a learning rate of 0.002, and change the reservoirs or their input.
+# Later pages ask whether the distance from the paper comes from
+# [how we read it](4_7_readings.ipynb), or from [self-organization](4_7_reservoirs.ipynb). Here we
+# try another explanation. With so small an input scaling, the echo states are small and strongly
+# correlated, and a CNN learns slowly from such inputs.
 #
-# | Variant | What it asks |
-# |---|---|
-# | random reservoirs | Does self-organization matter? These have the full 36 or 27 neurons. |
-# | no reservoir | Does any reservoir matter? The CNN reads the coordinates. |
-# | mean pose removed | Would a step that the paper does not mention close the gap? |
-# | random, mean pose removed | Would it, with ConvESN's kind of reservoir? |
-# | padding | Do we lose by not padding? Inputs are padded with zeros to 100 frames. |
-# | no pruning | Do we lose because [pruning](3_2_1_sorn.ipynb) keeps SORN below its stated size? |
-# | no pruning, whitened | Are the states too small and too alike? |
-#
-# The last scales the inputs to one size, and *whitens* the states: it rotates and stretches them to
-# be uncorrelated and equally large. It is not tuned, but we picked those steps knowing these two
-# datasets, so its score may be a little kind.
+# So we scale the inputs to one size, and *whiten* the states: we rotate and stretch them to be
+# uncorrelated and equally large. That adds no information, and it is no part of the paper. The CNN
+# has 128 filters and a learning rate of 0.002.
 
 # %%
 variants = {"the main reading": {}, "whitened": {"normalise": True, "whiten": True}}
@@ -155,62 +142,25 @@ strict_runs = [run for run in runs if run["protocol"] == "strict"]
 points = [run | {"variant": v, "settings": variants[v]} for v in variants for run in strict_runs]
 ablations = results.run("ablations", ablation, points, n_jobs, varies=["accuracy"])
 
-# %% tags=["hide-input"]
-summary = evaluation.summarise(ablations, by=["dataset", "variant", "protocol"])
-fig, axes = plt.subplots(1, len(titles), figsize=(8, 4), sharey=True, squeeze=False)
-for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
-    rows = summary[summary.dataset == name].assign(protocol=summary.protocol + " protocol")
-    plots.intervals(rows, "variant", "protocol", ax, reference=published.get(name))
-    ax.set_title(title, parse_math=False)
-plots.legend_below(fig)
-best = summary[summary.protocol == "strict"].groupby("variant")["accuracy"].mean().idxmax()
-report.figure(
-    fig,
-    None,
-    f"""Under the strict protocol, the best variant on average is “{best}”. Lines are 95% intervals
-    over test subjects.""",
-    alt="""The accuracy of eight variants under both protocols, beside a line at the published
-    value.""",
-)
-
-# %% [markdown]
-# Those intervals are wide because people differ. Paired on the same people, the changes are
-# sharper.
-
-# %% tags=["hide-input"]
-ablated = dict(list(ablations.groupby(["dataset", "protocol", "variant"])))
-
-
-def change(name, variant):
-    before, after = ablated[name, "strict", "the literal reading"], ablated[name, "strict", variant]
-    return f"{evaluation.compare(after, before):+.1f}"
-
-
+# %% tags=["remove-input"]
+columns = {}
+ablated = dict(list(ablations.groupby(["dataset", "variant"])))
+for name, title in titles.items():
+    plain, whitened = ablated[name, "the main reading"], ablated[name, "whitened"]
+    columns[title] = {
+        "The paper's states": f"{evaluation.accuracy(plain)}",
+        "Whitened states": f"{evaluation.accuracy(whitened)}",
+        "Gain": f"{evaluation.compare(whitened, plain):+z.1f}",
+    }
 report.table(
-    pd.DataFrame(
-        {titles[n]: {v: change(n, v) for v in ablations.variant.unique()[1:]} for n in titles}
-    ),
+    pd.DataFrame(columns),
     None,
-    "Points gained over the literal reading, under the strict protocol, with 95% intervals.",
+    """Accuracy in % under the strict protocol, and the paired gain in points, with 95% intervals
+    over test subjects. We thought of whitening knowing these two datasets, so its gain may be a
+    little kind.""",
 )
 
 # %% [markdown]
-# - **The reservoirs cost accuracy.** The same CNN does better on the bare coordinates, on both
-#   datasets.
-# - **Under this reading, self-organization does not help.** On MSR-Action3D random reservoirs are
-#   clearly better than SORN's, and switching off the pruning closes about half of that gap. On
-#   Florence3D we cannot tell them apart. [A later page](4_7_reservoirs.ipynb) asks this question of
-#   more people, and under other readings.
-# - **The information is there, but hard to read.** The states are small and nearly collinear.
-#   Whitening the unpruned reservoirs wins most of the loss back.
-# - **Mean pose and padding cut both ways.** Each helps on MSR-Action3D, and neither on Florence3D.
-#
-# The paper's spectral radius is a further cost on MSR-Action3D, which [§4.4](4_4_tuning.ipynb)
-# measures.
-#
-# No variant reaches the published figure on MSR-Action3D, even under the paper protocol.
-# [Our default model](../beyond/default_model.ipynb) changes much more, and comes closer.
-#
 # ## All twenty actions at once
 #
 # MSR-Action3D's three action sets have eight actions each. Many later papers use all twenty
@@ -250,14 +200,14 @@ report.say(
 if judged := [name for name in dataset_names if name in published]:
     ours = {name: evaluation.accuracy(tuned[name, "paper"]).mean for name in judged}
     crossed = results.read("readings").query("reservoir == 'sorn'")
-    choices = ["distance", "pruning", "pad_to", "rescale", "origin", "remove_mean_pose"]
+    choices = ["distance", "pruning", "top_up", "pad_to", "rescale", "origin", "remove_mean_pose"]
     by_reading = crossed.groupby(["dataset", *choices], dropna=False).accuracy.mean()
     kindest = 100 * by_reading.groupby("dataset").max()[judged]
     report.verdict(
         "baseline-accuracy",
         report.judge_accuracy(ours, published, [kindest]),
         f"Under the paper protocol we get {report.on_each(ours, lambda n: f'{ours[n]:.1f}%')}."
-        " This rests on the literal reading. With no tuning, the most accurate reading gives "
+        " With no tuning, the most accurate reading gives "
         f"{report.on_each(ours, lambda n: f'{kindest[n]:.1f}%')}.",
         based_on=[baseline],
     )

@@ -28,9 +28,6 @@ strict_methods = ["ASHA"]  # those that also run under the strict protocol
 n_jobs = 1
 
 # %% tags=["hide-input", "imports"]
-from itertools import pairwise
-from math import ceil
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -107,14 +104,10 @@ searches = results.run("optimisers", optimise, points, n_jobs, varies=["accuracy
 
 # %%
 by_hand = results.read("baseline").assign(method="baseline").merge(pd.DataFrame(folds))
-table = pd.concat([by_hand[by_hand.n_epochs == n_epochs], searches[searches.seed < seeds]])
-per_seed_bo = "BO" if seeds_joined == 1 else f"BO-{sizes['BO']}"
-table = table.replace({"method": {"BO": per_seed_bo}})
+table = pd.concat([by_hand[by_hand.n_epochs == n_epochs], searches])
 
 rows = dict(list(table.groupby(["dataset", "protocol", "method"])))
-rows |= {(name, "paper", "BO"): some for name, some in full_bo.groupby("dataset")}
-optimisers = [per_seed_bo, "ASHA", "PBT", "random"]
-methods = [method for method in ["baseline", *optimisers] if method in set(table.method)]
+optimisers = [method for method, size in sizes.items() if size]
 judged = [name for name in dataset_names if (name, "paper", "baseline") in rows]
 published = report.published["lee_loo"]["table4"]
 
@@ -123,14 +116,14 @@ published = report.published["lee_loo"]["table4"]
 
 # %% tags=["hide-input"]
 titles = {name: report.title(name) for name in dataset_names}
-n_runs = seeds_joined * sizes["BO"]
-bo_budget = f"BO has {n_runs} of the paper's {paper_runs} runs."
-if n_runs == paper_runs:
+paper_runs = report.published["lee_loo"]["optimisers"]["BO"]["runs"]
+n_seeds = searches.groupby("method").seed.nunique()
+bo_budget = f"BO has {sizes['BO']} of the paper's {paper_runs} runs."
+if sizes["BO"] == paper_runs:
     bo_budget = f"BO has the paper's {paper_runs} runs."
-if seeds_joined > 1:
-    how_many = "one such search" if n_searches == 1 else f"{n_searches} such searches"
-    bo_budget += f""" To save time we made {how_many} for each fold, where the other methods have
-    {seeds} seeds."""
+if n_seeds["BO"] < seeds:
+    bo_budget += f""" To save time it has {n_seeds["BO"]} seed{"s" * int(n_seeds["BO"] > 1)}, where
+    the other methods have {seeds}."""
 
 
 def score(name, protocol, method):
@@ -146,13 +139,13 @@ for name, title in titles.items():
             "Ours, paper protocol": score(name, "paper", method),
             "Ours, strict protocol": score(name, "strict", method),
         }
-        for method in dict.fromkeys(["baseline", "BO", "ASHA", "PBT", *optimisers])
+        for method in ["baseline", *optimisers]
     ]
     report.table(
         pd.DataFrame(lines),
         "Table 4",
         f"""{report.literal(title)}: accuracy in %, with 95% intervals over test subjects.
-        {bo_budget}""",
+        {bo_budget} A dash marks what we did not run.""",
     )
 
 # %% [markdown]
@@ -173,7 +166,7 @@ curves = []
 for name in dataset_names:
     for method in optimisers:
         searched = rows[name, "paper", method]
-        spent = searched["trial_epochs"].map(sum).mean()
+        spent = searched["trial_epochs"].map(sum).max()
         budgets = np.geomspace(min(n_epochs, spent), spent, 60)
         best = 100 * np.mean([best_so_far(row, budgets) for row in searched.itertuples()], axis=0)
         curves += [
@@ -193,26 +186,9 @@ cost = curves.groupby(["method", "dataset"]).epochs.max().groupby("method").mean
 report.figure(
     fig,
     None,
-    f"""Means over folds and seeds, under the paper protocol. One search trains about
+    f"""Means over folds and seeds, under the paper protocol. A whole search trains about
     {", ".join(f"{epochs:,.0f} epochs with {method}" for method, epochs in cost.items())}.""",
     alt="The best accuracy so far against the epochs trained, with a line for each optimiser.",
-)
-
-# %% [markdown]
-# ## Does the ranking survive a change of seed?
-#
-# If ASHA > BO > PBT > baseline is a fact about the optimisers, it should hold for each seed.
-
-# %% tags=["hide-input"]
-order = [method for method in ["ASHA", per_seed_bo, "PBT", "baseline"] if method in methods]
-by_seed = 100 * table.groupby(["dataset", "protocol", "seed", "method"])["accuracy"].mean()
-by_seed = by_seed.unstack()[order].dropna()
-holds = np.all([by_seed[a] > by_seed[b] for a, b in pairwise(order)], axis=0)
-rankings = by_seed.apply(lambda row: " > ".join(row.sort_values(ascending=False).index), axis=1)
-report.table(
-    rankings.unstack("seed").add_prefix("seed ").loc[dataset_names].rename(index=titles),
-    None,
-    f"The paper's order comes up {holds.sum()} times in {len(holds)}.",
 )
 
 # %% [markdown]
@@ -228,7 +204,10 @@ def optimism(name, method):
     return evaluation.compare(rows[name, "paper", method], rows[name, "strict", method])
 
 
-gap = pd.DataFrame({titles[n]: {m: f"{optimism(n, m):+.1f}" for m in methods} for n in titles})
+both = [
+    method for method in ["baseline", *optimisers] if (dataset_names[0], "strict", method) in rows
+]
+gap = pd.DataFrame({titles[n]: {m: f"{optimism(n, m):+.1f}" for m in both} for n in titles})
 report.table(
     gap, None, "Points that a method gains when the test subjects choose, with 95% intervals."
 )
@@ -243,6 +222,7 @@ gains = pd.DataFrame(
     for name in judged
     for method in optimisers
     for protocol in ("paper", "strict")
+    if (name, protocol, method) in rows
 )
 if judged:
     fig, axes = plt.subplots(
@@ -254,13 +234,13 @@ if judged:
         ax.axvline(0, color="black", lw=1)
         ax.set_title(titles[name])
     plots.legend_below(fig)
-    clear = (gains.low > 0).groupby(gains.protocol).sum()
+    clear = (gains.low > 0).groupby(gains.protocol).agg(["sum", "size"])
+    counts = [f"{n} of {total} under the {protocol}" for protocol, (n, total) in clear.iterrows()]
     report.figure(
         fig,
         None,
-        f"""Of {len(gains) // 2} gains over tuning by hand, the 95% interval lies above zero for
-        {clear["paper protocol"]} under the paper protocol, and for {clear["strict protocol"]} under
-        the strict one.""",
+        f"""Gains over tuning by hand. The 95% interval lies above zero for
+        {", and for ".join(counts)}.""",
         alt="Each optimiser's gain over the baseline under both protocols, as dots with intervals.",
     )
 
@@ -271,7 +251,7 @@ if judged:
 # about several pairs of methods is as strong as its weakest pair. A published accuracy is compared
 # with our mean on the same splits. Table 4's intervals play no part in that, since they say how the
 # score might change with other test subjects. ASHA has also been run under
-# [two other readings](4_7_readings.ipynb), which can earn its accuracy a "partly".
+# [the kindest reading](4_7_readings.ipynb), which can earn its accuracy a "partly".
 
 # %%
 asha = results.read("reading_searches").query("protocol == 'paper'")
@@ -297,7 +277,6 @@ def judge_pairs(pairs):
 
 
 # %% tags=["remove-input"]
-BASIS = "This rests on the literal reading."
 PAIRS = {
     "search-beats-baseline": [("BO", "baseline"), ("ASHA", "baseline"), ("PBT", "baseline")],
     "asha-is-best": [("ASHA", "BO"), ("ASHA", "PBT")],
@@ -320,24 +299,22 @@ def difference(method, other):
 if judged:
     for method in ("BO", "ASHA", "PBT"):
         percent = {name: f"{value:.1f}%" for name, value in accuracies(method).items()}
-        evidence = (
-            f"We get {report.on_each(judged, percent.get)}. {BUDGETS.get(method, '')} {BASIS}"
-        )
+        evidence = f"We get {report.on_each(judged, percent.get)}. {BUDGETS.get(method, '')}"
         if method == "ASHA":
             kindest = report.on_each(judged, lambda name: f"{by_reading.kindest[name]:.1f}%")
             evidence += f" Under the kindest reading we get {kindest}."
         claim = f"{method.lower()}-accuracy"
         report.verdict(claim, judge_accuracy(method), evidence, based_on=[searches])
     for claim, pairs in PAIRS.items():
-        sentences = [difference(*pair) for pair in pairs] + [BUDGETS[pairs[0][0]], BASIS]
+        sentences = [difference(*pair) for pair in pairs] + [BUDGETS[pairs[0][0]]]
         report.verdict(claim, judge_pairs(pairs), " ".join(sentences), based_on=[searches])
 
 # %% [markdown]
 # ## Rerun this page
 #
-# The line under the experiment gives its cost from nothing. To give every seed the paper's 25 runs,
-# which makes BO's share five times as long:
+# The line under the experiment gives its cost from nothing. BO takes most of it. To give BO a second
+# seed, and add random search with as many epochs as PBT:
 #
 # ```bash
-# make run NB=soconvesn/4_7_optimisers ARGS="-p bo_runs 25 -p extra_bo_seeds 0 -p n_jobs 4"
+# make run NB=soconvesn/4_7_optimisers ARGS="-p bo_seeds 2 -p random_trials 10 -p n_jobs 4"
 # ```
