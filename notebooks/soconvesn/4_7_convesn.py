@@ -175,7 +175,8 @@ def hidden_layer(dataset, fold, seed, n_epochs):
     data = datasets.load(dataset)
     train, test = (data.subset(rows) for rows in data.splits()[fold])
     scaling = report.published["lee_loo"]["reservoir"]["input_scaling"].get(dataset, 0.1)
-    encoder = EchoStateEncoder(data.skeleton, input_scaling=scaling).fit(train.X)
+    reading = {"distance": "euclidean", "pruning": None, "pad_to": "longest"}
+    encoder = EchoStateEncoder(data.skeleton, input_scaling=scaling, **reading).fit(train.X)
     network = with_hidden_layer(encoder, len(set(train.y)), n_filters=128, seed=seed)
     training = {"n_epochs": n_epochs, "batch_size": 4, "learning_rate": 0.002, "seed": seed}
     return best_test_epoch(network, encoder, train, test, **training)
@@ -188,7 +189,7 @@ deeper = results.run("hidden_layer", hidden_layer, points, n_jobs, varies=["accu
 # %% tags=["remove-input"]
 scores = {name: evaluation.accuracy(rows) for name, rows in deeper.groupby("dataset")}
 report.say(
-    f"""Under the main reading and the paper protocol, SO-ConvESN with a hidden layer scores
+    f"""With no pruning, and under the paper protocol, SO-ConvESN with a hidden layer scores
     {report.on_each(dataset_names, lambda name: f"{scores[name]:%}")}."""
 )
 

@@ -439,11 +439,14 @@ single = results.run("reading_variants", score_variant, points, n_jobs, varies=[
 single = single.join(pd.DataFrame(labels))
 
 # %% tags=["hide-input"]
+HIDDEN = "The CNN has a hidden layer"
 deeper = results.read("hidden_layer").merge(pd.DataFrame(runs))
-changed = pd.concat([single, deeper.assign(base="main", variant="The CNN has a hidden layer")])
+changed = pd.concat([single, deeper.assign(base="main", variant=HIDDEN)])
 changes = {label: {} for label in changed.variant}
 for (name, base, label), rows in changed.groupby(["dataset", "base", "variant"], sort=False):
-    reference = matching(flagged(grown[grown.dataset == name]), bases[base][name])
+    unpruned = main | {"pruning": None, "top_up": False}
+    reading = unpruned if label == HIDDEN else bases[base][name]
+    reference = matching(flagged(grown[grown.dataset == name]), reading)
     changes[label][report.title(name), base] = f"{evaluation.compare(rows, reference):+z.1f}"
 in_order = list(product(map(report.title, dataset_names), bases))
 report.table(
@@ -451,7 +454,7 @@ report.table(
     None,
     """Points gained over each of the two readings, with 95% intervals over the test subjects. A
     dataset has no entry for a choice that it follows already. The hidden layer is trained on
-    [ConvESN's page](4_7_convesn.ipynb), under the main reading only.""",
+    [ConvESN's page](4_7_convesn.ipynb), and measured against the main reading with no pruning.""",
 )
 by_variant = 100 * changed.groupby(["dataset", "base", "variant"]).accuracy.mean()
 report.say(
