@@ -27,7 +27,8 @@ data = report.live_dataset("msr_action3d")
 index = np.argmax(data.y == "two hand wave")
 poses = preprocessing.preprocess(data.X[index], data.skeleton)
 encoder = EchoStateEncoder(data.skeleton).fit(data.X)
-(states,) = encoder.transform([data.X[index]])
+(padded,) = encoder.transform([data.X[index]])
+states = padded[: len(poses)]
 settled = states[4:]  # The first frames only show the reservoirs waking.
 moving = settled - settled.mean(axis=0)
 
@@ -60,13 +61,12 @@ report.figure(
 # with a small convolutional network. They call it **SO-ConvESN**.
 #
 # The paper's text can be read in many ways, and the accuracy depends on
-# [the reading](../notebooks/soconvesn/4_7_readings.ipynb). Our main one, the *full-size* reading,
-# is chosen by rules that never look at accuracy. The chapters under the paper's section numbers
-# mostly use the *literal* one, and the *kindest* is the most accurate of those that we crossed.
+# [the reading](../notebooks/soconvesn/4_7_readings.ipynb). Our *main* reading keeps as close to the
+# text as we can. The *kindest* is the most accurate of all that we crossed.
 
 # %% tags=["remove-input"]
 table4 = report.published["lee_loo"]["table4"]
-choices = ["distance", "pruning", "pad_to", "rescale", "origin", "remove_mean_pose"]
+choices = ["distance", "pruning", "top_up", "pad_to", "rescale", "origin", "remove_mean_pose"]
 crossed = results.read("readings").query("reservoir == 'sorn'")
 by_reading = 100 * crossed.groupby(["dataset", *choices], dropna=False).accuracy.mean()
 spans = {name: f"{by_reading[name].min():.1f}% to {by_reading[name].max():.1f}%" for name in table4}
@@ -76,19 +76,15 @@ report.say(
     test set, and those figures do too. Picked on a separate validation set, accuracy is lower."""
 )
 
-asha = results.read("reading_searches")
-full_size = asha.query("reading == 'full-size'")
-literal = results.read("optimisers").query("method == 'ASHA' and protocol == 'paper'")
+asha = results.read("optimisers").query("method == 'ASHA'")
 sorn_e = results.read("reservoirs").query("reservoirs == 'SORN-E' and protocol == 'paper'")
 peers = results.read("peers")
 PAPER, STRICT = "Picked on the test set", "Not picked on it"
 methods = {
-    (PAPER, "Full-size reading, with ASHA"): full_size.query("protocol == 'paper'"),
-    (PAPER, "Literal reading, with ASHA"): literal,
-    (PAPER, "Kindest reading, with ASHA"): asha.query("reading == 'kindest'"),
-    (PAPER, "Full-size reading, with SORN-E"): sorn_e,
-    (PAPER, "Literal reading, with SORN-E"): results.read("tuning_sorn_e"),
-    (STRICT, "Full-size reading, with ASHA"): full_size.query("protocol == 'strict'"),
+    (PAPER, "Main reading, with ASHA"): asha.query("protocol == 'paper'"),
+    (PAPER, "Main reading, with SORN-E"): sorn_e,
+    (PAPER, "Kindest reading, with ASHA"): results.read("reading_searches"),
+    (STRICT, "Main reading, with ASHA"): asha.query("protocol == 'strict'"),
     (STRICT, "Our default model"): results.read("default_model"),
     (STRICT, "MiniRocket"): peers.query("method == 'MiniRocket'"),
     (STRICT, "MultiRocket"): peers.query("method == 'MultiRocket'"),

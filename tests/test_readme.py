@@ -20,15 +20,15 @@ def figures(label):
     ("label", "table", "condition"),
     [
         (
-            "Full-size reading with ASHA, paper protocol",
-            "reading_searches",
-            "reading == 'full-size' and protocol == 'paper'",
+            "Main reading with ASHA, paper protocol",
+            "optimisers",
+            "method == 'ASHA' and protocol == 'paper'",
         ),
         ("Kindest reading with ASHA, paper protocol", "reading_searches", "reading == 'kindest'"),
         (
-            "Full-size reading with ASHA, strict protocol",
-            "reading_searches",
-            "reading == 'full-size' and protocol == 'strict'",
+            "Main reading with ASHA, strict protocol",
+            "optimisers",
+            "method == 'ASHA' and protocol == 'strict'",
         ),
         ("**Our default model**, strict protocol", "default_model", "seed < 5"),
         ("MiniRocket, strict protocol", "peers", "method == 'MiniRocket'"),
@@ -45,7 +45,7 @@ def test_headlines_equal_the_stored_results(label, table, condition, monkeypatch
 def test_the_range_of_the_readings_equals_the_stored_results(monkeypatch):
     monkeypatch.setenv("SOESN_STORED", str(ROOT / "book/results"))
     rows = results.read("readings").query("reservoir == 'sorn'")
-    choices = ["distance", "pruning", "pad_to", "rescale", "origin", "remove_mean_pose"]
+    choices = ["distance", "pruning", "top_up", "pad_to", "rescale", "origin", "remove_mean_pose"]
     means = 100 * rows.groupby(["dataset", *choices], dropna=False).accuracy.mean()
     assert figures(f"All {len(means) // 2} readings with no search, paper protocol") == [
         f"{means[name].min():.1f} to {means[name].max():.1f}" for name in NAMES

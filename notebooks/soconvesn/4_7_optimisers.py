@@ -312,8 +312,8 @@ if judged:
 # %% [markdown]
 # ## Rerun this page
 #
-# The line under the experiment gives its cost from nothing. BO takes most of it. To give BO a second
-# seed, and add random search with as many epochs as PBT:
+# The line under the experiment gives its cost from nothing. BO takes most of it. To give BO a
+# second seed, and add random search with as many epochs as PBT:
 #
 # ```bash
 # make run NB=soconvesn/4_7_optimisers ARGS="-p bo_seeds 2 -p random_trials 10 -p n_jobs 4"

@@ -221,7 +221,8 @@ report.figure(
     None,
     f"""On unseen people the framework scores {evaluation.accuracy(unseen):%}. With recordings split
     at random it scores {evaluation.accuracy(mixed):%}. Guessing would give
-    {100 / lines["actual"].nunique():.0f}%. Each fold is run with {seeds} seed{"s" * (seeds > 1)}.""",
+    {100 / lines["actual"].nunique():.0f}%.
+    Each fold is run with {seeds} seed{"s" * (seeds > 1)}.""",
     alt="A confusion matrix of all the exercises, on unseen people.",
 )
 

@@ -31,11 +31,11 @@ def mean_of(rows):
     return 100 * rows.groupby("dataset").accuracy.mean()[NAMES]
 
 
-asha = results.read("reading_searches")
+asha = results.read("optimisers").query("method == 'ASHA'")
 steps = {
     "Published, with ASHA": pd.Series({name: table4[name]["ASHA"] for name in NAMES}),
-    "Our kindest reading": mean_of(asha.query("reading == 'kindest'")),
-    "Our full-size reading": mean_of(asha.query("reading == 'full-size' and protocol == 'paper'")),
+    "Our kindest reading": mean_of(results.read("reading_searches")),
+    "Our main reading": mean_of(asha.query("protocol == 'paper'")),
     "The same, picked on a validation set": mean_of(asha.query("protocol == 'strict'")),
 }
 ladder = pd.DataFrame(steps).T
@@ -66,7 +66,7 @@ report.say(
 # %% tags=["remove-input"]
 others = results.read("reservoirs_other_splits")
 others["fold"] = 3 * others.split + others.action_set
-is_full_size = others.reading.map(lambda reading: reading["distance"] == "euclidean")
+is_main = others.reading.map(len) == 0
 
 
 def lead(rows, rival):
@@ -74,12 +74,12 @@ def lead(rows, rival):
     return f"{evaluation.compare(sorn, other):+z.1f} points"
 
 
-full_size, kindest = others[is_full_size], others[~is_full_size]
+main, kindest = others[is_main], others[~is_main]
 report.say(
     f"""Over [{others.split.nunique()} splits of MSR-Action3D](4_7_reservoirs.ipynb), SORN minus
-    random reservoirs is {lead(full_size, "random")} under the full-size reading, and
+    random reservoirs is {lead(main, "random")} under the main reading, and
     {lead(kindest, "random")} under the kindest. SORN minus the same CNN with no reservoir at all is
-    {lead(full_size, "none")} and {lead(kindest, "none")}. The brackets hold 95% intervals."""
+    {lead(main, "none")} and {lead(kindest, "none")}. The brackets hold 95% intervals."""
 )
 
 # %% [markdown]
@@ -92,23 +92,12 @@ report.say(
 # echo state property directly.
 
 # %% tags=["remove-input"]
-stated = report.published["lee_loo"]["reservoir"]
-sweep = results.read("tuning_accuracy")
-at_stated_scaling = sweep.input_scaling == sweep.dataset.map(stated["input_scaling"])
-untuned = sweep[at_stated_scaling & (sweep.spectral_radius == stated["spectral_radius"])]
 reservoirs = results.read("reservoirs").query("protocol == 'paper'")
-pairs = {
-    "literal": (mean_of(untuned), mean_of(results.read("tuning_sorn_e"))),
-    "full-size": [mean_of(reservoirs[reservoirs.reservoirs == k]) for k in ("SORN", "SORN-E")],
-}
-moves = {
-    reading: report.on_each(NAMES, {n: f"from {old[n]:.1f}% to {new[n]:.1f}%" for n in NAMES}.get)
-    for reading, (old, new) in pairs.items()
-}
+fixed, tuned = (mean_of(reservoirs[reservoirs.reservoirs == kind]) for kind in ("SORN", "SORN-E"))
+moves = report.on_each(NAMES, lambda name: f"from {fixed[name]:.1f}% to {tuned[name]:.1f}%")
 report.say(
-    f"""With that direct test as a guard, tuning the two scales (SORN-E) can be worth doing. Under
-    the literal reading, and at §4.4's setting of the CNN, it takes the accuracy {moves["literal"]}.
-    Under the full-size reading it goes {moves["full-size"]}."""
+    f"""With that direct test as a guard, [tuning the two scales](4_7_reservoirs.ipynb) (SORN-E)
+    takes the accuracy {moves}."""
 )
 
 # %% [markdown]
@@ -124,7 +113,7 @@ report.say(
 #
 # We had the paper's text, and not its code or images. The authors may have read
 # [the gaps](../../book/gaps.md) in a way that we did not think of, and we ran most chapters under
-# one reading only.
+# the main reading only.
 #
 # Ten people are also few. Most differences of two or three points are within our intervals, and so
 # are most of the differences that the paper reports.
