@@ -1,30 +1,29 @@
 """Recurrence plots and their quantification (Lee & Loo Eq. 17-23), without the T x T matrix."""
 
 import math
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from joblib import effective_n_jobs
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from soesn._utils.jit import compiled
+from soesn._utils.pairs import Flags, Pairs
 from soesn._utils.types import Array, Integers
-from soesn.checks import check_count, check_number
+from soesn.checks import check_count
+from soesn.embedding import embed
 
-Flags = NDArray[np.bool_]
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_STATES = 200_000
 MAX_PLOT_SIZE = 4_000
 _MAX_MAGNITUDE = 1e150  # squares of larger values overflow
-_BAND_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
 class RecurrenceMeasures:
-    """What `rqa` found. A share of no points at all is NaN.
+    """What `rqa` found. A measure of no points or no lines at all is NaN.
 
     Attributes
     ----------
@@ -38,6 +37,14 @@ class RecurrenceMeasures:
         `v_min` points.
     l_max
         L_max (Eq. 20): the longest diagonal line outside the Theiler window, or 0 with none.
+    l_mean
+        The mean length of the diagonal lines of at least `l_min` points.
+    entropy
+        The Shannon entropy of those lines' lengths, in nats.
+    trapping_time
+        The mean length of the vertical lines of at least `v_min` points.
+    v_max
+        The longest vertical line, or 0 with none.
     threshold
         The τ that was given, or the one found for the recurrence rate.
     diagonal_lines, vertical_lines
@@ -49,13 +56,19 @@ class RecurrenceMeasures:
     det: float
     lam: float
     l_max: int
+    l_mean: float
+    entropy: float
+    trapping_time: float
+    v_max: int
     threshold: float
     diagonal_lines: Integers = field(repr=False)
     vertical_lines: Integers = field(repr=False)
 
-    def as_dict(self) -> dict[str, float]:
-        """The four measures and the threshold, as a row for a table."""
-        return {name: getattr(self, name) for name in ("rr", "det", "lam", "l_max", "threshold")}
+    def as_dict(self, extended: bool = False) -> dict[str, float]:
+        """A table's row: the threshold and the paper's four measures, or if `extended` all."""
+        more = ("l_mean", "entropy", "trapping_time", "v_max") if extended else ()
+        names = ("rr", "det", "lam", "l_max", *more, "threshold")
+        return {name: getattr(self, name) for name in names}
 
 
 def rqa(
@@ -63,6 +76,8 @@ def rqa(
     threshold: float | None = None,
     *,
     recurrence_rate: float | None = None,
+    dimension: int = 1,
+    delay: int = 1,
     l_min: int = 2,
     v_min: int = 2,
     theiler: int = 1,
@@ -83,11 +98,15 @@ def rqa(
         Set τ to this quantile of all T² distances, which makes the result independent of the
         states' scale. Pairs that tie with τ do not recur, so `rr` can be lower than asked for: it
         is 0 for a constant series.
+    dimension, delay
+        For a measured series: make each state of `dimension` frames, `delay` frames apart. That
+        leaves (dimension - 1) · delay fewer states. `soesn.embedding` helps to choose both.
     l_min, v_min
-        The shortest diagonal line that counts towards DET, and vertical line towards LAM.
+        The shortest diagonal line that counts towards DET, `l_mean` and `entropy`, and vertical
+        line towards LAM and `trapping_time`.
     theiler
-        Leave pairs fewer than this many steps apart out of the diagonal lines, and so out of DET
-        and L_max. 1 leaves out the main diagonal alone. RR and LAM always count every pair.
+        Leave pairs fewer than this many steps apart out of the diagonal lines and their measures.
+        1 leaves out the main diagonal alone. RR and the vertical lines always count every pair.
     n_jobs
         Threads that work on different bands of rows; -1 for all cores. The result does not depend
         on it.
@@ -102,7 +121,7 @@ def rqa(
     """
     l_min, v_min = check_count("l_min", l_min), check_count("v_min", v_min)
     theiler = check_count("theiler", theiler, low=0)
-    pairs = _Pairs(states, n_jobs)
+    pairs = Pairs(embed(_as_states(states), dimension, delay), n_jobs)
     threshold = pairs.choose_threshold(threshold, recurrence_rate)
     T = pairs.n_states
 
@@ -123,9 +142,48 @@ def rqa(
         lam=_share_of_points(vertical, v_min),  # Eq. 21
         det=_share_of_points(diagonal, l_min),  # Eq. 22
         rr=int(np.arange(T + 1) @ vertical) / T**2,  # Eq. 23
+        l_mean=_mean_length(diagonal, l_min),
+        entropy=_entropy(diagonal[l_min:]),
+        trapping_time=_mean_length(vertical, v_min),
+        v_max=int(np.flatnonzero(vertical).max(initial=0)),
         threshold=threshold,
         diagonal_lines=diagonal,
         vertical_lines=vertical,
+    )
+
+
+def sliding_rqa(
+    states: ArrayLike, window: int, step: int | None = None, **settings: Any
+) -> "pd.DataFrame":
+    """`rqa` of each window of a series, as a table with `start`, `stop` and every measure.
+
+    A row describes `states[start:stop]`. Frames after the last whole window are left out. Time
+    grows in proportion to the series, which may have up to a million frames.
+
+    Parameters
+    ----------
+    window, step
+        The frames in a window, and from one start to the next; by default windows do not overlap.
+    **settings
+        Those of `rqa`. With `recurrence_rate`, each window finds its own threshold.
+
+    Examples
+    --------
+    >>> from soesn.recurrence import sliding_rqa
+    >>> sliding_rqa([0, 1, 0, 1, 5, 5, 5, 5], window=4, threshold=0.5)[["start", "stop", "lam"]]
+       start  stop  lam
+    0      0     4  0.0
+    1      4     8  1.0
+    """
+    import pandas as pd  # Here, so that `rqa` alone does not wait for it.
+
+    frames = embed(states)
+    window = check_count("window", window, high=min(len(frames), MAX_STATES))
+    step = window if step is None else check_count("step", step)
+    return pd.DataFrame(
+        {"start": start, "stop": start + window}
+        | rqa(frames[start : start + window], **settings).as_dict(extended=True)
+        for start in range(0, len(frames) - window + 1, step)
     )
 
 
@@ -134,6 +192,8 @@ def recurrence_plot(
     threshold: float | None = None,
     *,
     recurrence_rate: float | None = None,
+    dimension: int = 1,
+    delay: int = 1,
     size: int = 500,
     n_jobs: int | None = None,
 ) -> Array:
@@ -152,7 +212,7 @@ def recurrence_plot(
            [0.5, 1. ]])
     """
     size = check_count("size", size, high=MAX_PLOT_SIZE)
-    pairs = _Pairs(states, n_jobs)
+    pairs = Pairs(embed(_as_states(states), dimension, delay), n_jobs)
     threshold = pairs.choose_threshold(threshold, recurrence_rate)
     size = min(size, pairs.n_states)
 
@@ -165,18 +225,6 @@ def recurrence_plot(
         for pixel, row in zip(pixels[first:], rows, strict=False):
             upper[pixel, pixels[first] :] += np.add.reduceat(row, starts, dtype=np.int64)
     return (upper + upper.T + np.diag(widths * (threshold > 0))) / np.outer(widths, widths)
-
-
-@compiled(nogil=True)
-def _squared_distances(states: Array, i: Integers, j: Integers) -> Array:
-    """d(x[i], x[j])² of Eq. 17, for each pair of indices."""
-    squares = np.empty(len(i))
-    for pair in range(len(i)):
-        a, b, total = states[i[pair]], states[j[pair]], 0.0
-        for channel in range(len(a)):
-            total += (a[channel] - b[channel]) ** 2
-        squares[pair] = total
-    return squares
 
 
 @compiled(nogil=True)
@@ -221,113 +269,15 @@ def _share_of_points(histogram: Integers, shortest: int) -> float:
     return float(points[shortest:].sum() / points.sum()) if points.any() else math.nan
 
 
-class _Band(NamedTuple):
-    """Rows of the plot from (`first`, `first`) on, sorted against a range of squared distances."""
-
-    first: int
-    below: Flags  # the pairs that are surely below the range
-    places: Integers  # the flat indices of those that may be within it
-    squares: Array  # their exact squared distances
+def _mean_length(histogram: Integers, shortest: int) -> float:
+    """The mean length of the lines of at least `shortest` points."""
+    counts, lengths = histogram[shortest:], np.arange(len(histogram))[shortest:]
+    return float(lengths @ counts / counts.sum()) if counts.any() else math.nan
 
 
-class _Pairs:
-    """The pairs of states above the main diagonal, visited a band of rows at a time.
-
-    A matrix product gives |a|² + |b|² - 2a·b quickly, but its rounding would misplace the pairs
-    that tie with τ. So it only screens them, and those in doubt are measured as Eq. 17 is written.
-    """
-
-    def __init__(self, states: ArrayLike, n_jobs: int | None) -> None:
-        self.states = _as_states(states)
-        self.n_states, n_channels = self.states.shape
-        centred = self.states - self.states.mean(axis=0)
-        norms, ones = (centred**2).sum(axis=1), np.ones(self.n_states)
-        self.left = np.column_stack([norms, ones, -2 * centred])
-        self.right = np.ascontiguousarray(np.column_stack([ones, norms, centred]).T)
-        # A bound on the rounding of both ways to a squared distance, with underflow.
-        precision = np.finfo(np.float64)
-        self.doubt = 8 * (n_channels + 2) * precision.eps * norms.max() + precision.tiny
-        self.n_threads = 1 if n_jobs is None else effective_n_jobs(n_jobs)
-
-    def choose_threshold(self, threshold: float | None, recurrence_rate: float | None) -> float:
-        if (threshold is None) == (recurrence_rate is None):
-            raise ValueError("give either threshold or recurrence_rate, and not both")
-        if threshold is not None:
-            return check_number("threshold", threshold)
-        rate = check_number("recurrence_rate", recurrence_rate, high=1)
-        # In the sorted matrix the main diagonal's zeros come first, then every other pair twice.
-        rank = (int(rate * (self.n_states**2 - 1)) - self.n_states) // 2
-        return math.sqrt(self._ranked_square(rank)) if rank >= 0 else 0.0
-
-    def recurrences(self, threshold: float) -> Iterator[tuple[int, Flags]]:
-        """Each band's first row, and its part of R from that column on."""
-        limit = _squared_limit(threshold)
-        for first, rows, places, squares in self._bands(limit, limit):
-            rows.put(places, squares < limit)  # Eq. 17
-            yield first, rows
-
-    def _ranked_square(self, rank: int) -> float:
-        """The squared distance at `rank` among the pairs, exactly.
-
-        A sample brackets it, and one pass keeps only the distances inside the bracket (Floyd and
-        Rivest's selection). If the bracket misses, the pass is repeated with a wider one.
-        """
-        n_pairs = math.comb(self.n_states, 2)
-        n_samples = math.ceil(n_pairs ** (2 / 3))
-        sample = np.sort(_sample_squares(self.states, n_samples))
-        share = rank / n_pairs
-        centre = int(share * n_samples)
-        margin = math.ceil(4 * math.sqrt(n_samples * share * (1 - share))) + 4
-        while True:
-            low = sample[centre - margin] if centre >= margin else 0.0
-            high = sample[centre + margin] if centre + margin < n_samples else math.inf
-            below_low = up_to_low = up_to_high = 0
-            between = []  # Ties with either end are only counted, since most pairs may tie.
-            for _, below, _, squares in self._bands(low, high):
-                n_below = int(np.count_nonzero(below))
-                below_low += n_below + int(np.count_nonzero(squares < low))
-                up_to_low += n_below + int(np.count_nonzero(squares <= low))
-                up_to_high += n_below + int(np.count_nonzero(squares <= high))
-                between.append(squares[(low < squares) & (squares < high)])
-            if below_low <= rank < up_to_high:
-                break
-            margin *= 4
-        if rank < up_to_low:
-            return low
-        candidates = np.concatenate([*between, [high]])
-        place = min(rank - up_to_low, len(candidates) - 1)
-        candidates.partition(place)
-        return float(candidates[place])
-
-    def _bands(self, low: float, high: float) -> Iterator[_Band]:
-        """The bands from the top down, sorted against the squared distances `low` to `high`."""
-
-        def screen(first: int) -> _Band:
-            estimates = self.left[first : first + _BAND_ROWS] @ self.right[:, first:]
-            n_rows, n_columns = estimates.shape
-            estimates[:, :n_rows][np.tri(n_rows, dtype=bool)] = np.nan  # not above the diagonal
-            below = estimates < low - self.doubt
-            places = np.flatnonzero((estimates <= high + self.doubt) != below)
-            i, j = np.divmod(places, n_columns)
-            return _Band(first, below, places, _squared_distances(self.states[first:], i, j))
-
-        firsts = range(0, self.n_states, _BAND_ROWS)
-        if self.n_threads == 1:
-            yield from map(screen, firsts)
-            return
-        # A few bands at a time, or the threads could run ahead until they held the whole plot.
-        n_bands = 4 * self.n_threads
-        with ThreadPoolExecutor(self.n_threads) as pool:
-            for start in range(0, len(firsts), n_bands):
-                yield from pool.map(screen, firsts[start : start + n_bands])
-
-
-def _sample_squares(states: Array, n_samples: int) -> Array:
-    """The squared distances of random pairs of different states."""
-    rng = np.random.default_rng(0)
-    i = rng.integers(len(states), size=n_samples)
-    j = (i + rng.integers(1, len(states), size=n_samples)) % len(states)
-    return _squared_distances(states, i, j)
+def _entropy(counts: Integers) -> float:
+    shares = counts[counts > 0] / counts.sum()
+    return float(shares @ np.log(1 / shares)) if counts.any() else math.nan
 
 
 def _as_states(states: ArrayLike) -> Array:
@@ -344,7 +294,7 @@ def _as_states(states: ArrayLike) -> Array:
     if len(array) > MAX_STATES:
         raise ValueError(
             f"found {len(array):,} states, but the limit is {MAX_STATES:,}, since time grows with "
-            "the square of the length; analyse windows of the series, or every n-th state"
+            "the square of the length; use sliding_rqa, or analyse every n-th state"
         )
     array = np.array(array.reshape(len(array), -1), dtype=np.float64, order="C")
     if not (usable := np.abs(array) <= _MAX_MAGNITUDE).all():
@@ -354,13 +304,3 @@ def _as_states(states: ArrayLike) -> Array:
             f"within ±{_MAX_MAGNITUDE:g}"
         )
     return array
-
-
-def _squared_limit(threshold: float) -> float:
-    """The least number whose root reaches `threshold`; threshold² can miss it by a rounding."""
-    limit = threshold * threshold
-    while limit > 0 and math.sqrt(math.nextafter(limit, 0)) >= threshold:
-        limit = math.nextafter(limit, 0)
-    while math.sqrt(limit) < threshold:
-        limit = math.nextafter(limit, math.inf)
-    return limit

@@ -191,6 +191,9 @@ PAST = {
         "lstm": lambda _: partial(LSTMClassifier(5000).fit, BODIES.X, BODIES.y),
     },
     "recurrence.MAX_STATES": {"rqa": lambda _: partial(rqa, frames(200_001, 500), 0.1)},
+    "embedding.MAX_EMBEDDED_VALUES": {
+        "rqa": lambda _: partial(rqa, frames(100_000, 1), 0.1, dimension=50_000)
+    },
     "recurrence.MAX_PLOT_SIZE": {
         "plot": lambda _: partial(recurrence_plot, frames(9000), 0.1, size=4001)
     },

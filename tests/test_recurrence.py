@@ -6,8 +6,9 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from soesn import recurrence, rqa
-from soesn.recurrence import MAX_STATES, recurrence_plot
+from soesn import rqa
+from soesn._utils import pairs
+from soesn.recurrence import MAX_STATES, recurrence_plot, sliding_rqa
 
 
 def literal_distances(states):
@@ -45,6 +46,21 @@ def assert_describes(measures, plot, theiler=1):
     np.testing.assert_array_equal(measures.diagonal_lines, run_lengths(diagonals, n))
     np.testing.assert_array_equal(measures.vertical_lines, run_lengths(plot.T, n))
     assert measures.rr == plot.mean()
+
+
+def assert_same_measures(ours, peer, l_min=2, v_min=2):
+    theirs = {
+        "rr": peer.recurrence_rate(),
+        "det": peer.determinism(l_min),
+        "lam": peer.laminarity(v_min),
+        "l_max": peer.max_diaglength(),
+        "l_mean": peer.average_diaglength(l_min),
+        "entropy": peer.diag_entropy(l_min),
+        "trapping_time": peer.trapping_time(v_min),
+        "v_max": peer.max_vertlength(),
+    }
+    # Where a measure is undefined, pyunicorn says 0. It also adds 1e-8 to each denominator.
+    assert {name: np.nan_to_num(ours[name]) for name in theirs} == pytest.approx(theirs, abs=1e-5)
 
 
 def series(kind, n):
@@ -101,10 +117,47 @@ def test_equals_pyunicorn(kind, mode):
     np.testing.assert_array_equal(ours.diagonal_lines[1:], peer.diagline_dist())
     np.testing.assert_array_equal(ours.vertical_lines[1:], peer.vertline_dist())
     assert (ours.rr, ours.l_max) == (peer.recurrence_rate(), peer.max_diaglength())
-    # Where a measure is undefined, pyunicorn says 0.
-    assert np.nan_to_num([ours.det, ours.lam]) == pytest.approx(
-        [peer.determinism(3), peer.laminarity(4)]
-    )
+    assert_same_measures(ours.as_dict(extended=True), peer, l_min=3, v_min=4)
+
+
+@pytest.mark.parametrize("mode", [{"threshold": 0.25}, {"recurrence_rate": 0.1}])
+@pytest.mark.parametrize(("dimension", "delay"), [(2, 1), (3, 2), (5, 7)])
+def test_embedding_and_windows_equal_pyunicorn(dimension, delay, mode):
+    timeseries = pytest.importorskip("pyunicorn.timeseries")
+    signal = (np.sin(np.arange(430) / 9) + series("chaotic", 430) / 4).astype(np.float32)
+
+    def peer(values):
+        settings = {"dim": dimension, "tau": delay, "metric": "euclidean", "silence_level": 2}
+        return timeseries.RecurrencePlot(values, **settings, **mode)
+
+    ours = {"dimension": dimension, "delay": delay, **mode}
+    np.testing.assert_array_equal(recurrence_plot(signal, **ours), peer(signal).R)
+    assert_same_measures(rqa(signal, **ours).as_dict(extended=True), peer(signal))
+    windows = sliding_rqa(signal, window=200, step=75, **ours)
+    assert windows.start.tolist() == [0, 75, 150, 225]
+    for row in windows.to_dict("records"):
+        assert_same_measures(row, peer(signal[row["start"] : row["stop"]]))
+
+
+def test_the_lines_of_a_worked_example():
+    # Two pauses, of 4 and 2 frames: diagonals of 3, 2, 1 and 1 points, and columns of 4 and 2.
+    measures = rqa([0, 0, 0, 0, 5, 5], threshold=1)
+    assert (measures.l_mean, measures.v_max) == (2.5, 4)
+    assert measures.entropy == pytest.approx(math.log(2))
+    assert measures.trapping_time == pytest.approx((4 * 4 + 2 * 2) / 6)
+    ramp = rqa(range(9), threshold=0.5)
+    assert np.isnan([ramp.l_mean, ramp.entropy, ramp.trapping_time]).all()
+    assert list(ramp.as_dict()) == ["rr", "det", "lam", "l_max", "threshold"]
+
+
+def test_windows_take_a_series_that_is_too_long_as_a_whole():
+    signal = np.zeros(MAX_STATES + 100)
+    assert sliding_rqa(signal, 100, MAX_STATES, threshold=1).stop.tolist() == [100, len(signal)]
+    signal[150] = np.nan
+    with pytest.raises(ValueError, match="frame 150 holds NaN"):
+        sliding_rqa(signal, 100, threshold=1)
+    with pytest.raises(ValueError, match="window must be a whole number from 1 to 50,"):
+        sliding_rqa(signal[:50], 100, threshold=1)
 
 
 @pytest.mark.parametrize("n", [1, 2, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 513])
@@ -153,7 +206,7 @@ def test_a_fixed_rate_takes_the_exact_quantile(kind, rate):
 def test_a_misleading_sample_does_not_change_the_quantile(monkeypatch, misleading):
     states = series("random", 300)
     expected = np.quantile(literal_distances(states), 0.3, method="lower")
-    monkeypatch.setattr(recurrence, "_sample_squares", lambda _, n: np.full(n, misleading))
+    monkeypatch.setattr(pairs, "_sample_squares", lambda _, n: np.full(n, misleading))
     assert rqa(states, recurrence_rate=0.3).threshold == expected
 
 
@@ -211,6 +264,8 @@ def test_a_reduced_plot_averages_the_full_one(size):
         ([1, 2], {"recurrence_rate": 5}, "at most 1"),
         ([1, 2], {"threshold": 1, "l_min": 0}, "l_min"),
         ([1, 2], {"threshold": 1, "theiler": 1.5}, "theiler"),
+        ([1, 2], {"threshold": 1, "delay": 0}, "delay must be"),
+        ([1, 2, 3], {"threshold": 1, "dimension": 2, "delay": 3}, "at least 4 frames, found 3"),
         ([], {"threshold": 1}, "not empty"),
         (np.zeros((4, 20, 3)), {"threshold": 1}, r"\(4, 20, 3\)"),
         ([np.zeros((2, 3)), np.zeros((4, 3))], {"threshold": 1}, "np.concatenate"),

@@ -16,7 +16,7 @@ _LIBRARY_BASES = (
     "BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, _SetOutputMixin, "
     "_MetadataRequester, BaseSampler, Module, BaseException, tuple, object"
 )
-_OTHER_MODULES = ("network", "recurrence", "stability")
+_OTHER_MODULES = ("embedding", "network", "recurrence", "stability")
 LIMITS = {
     "Bytes that a reader takes in one call, after unpacking": "datasets.files.MAX_BYTES",
     "Bytes in a saved model": "models.storage.MAX_MODEL_BYTES",
@@ -35,6 +35,7 @@ LIMITS = {
     "Filters for each kernel size": "checks.MAX_FILTERS",
     "Weights in a network": "checks.MAX_WEIGHTS",
     "States in a recurrence analysis": "recurrence.MAX_STATES",
+    "Values in the states of a delay embedding": "embedding.MAX_EMBEDDED_VALUES",
     "Pixels along a recurrence plot": "recurrence.MAX_PLOT_SIZE",
     "Samples in an LS-SVM": "lssvm.MAX_SAMPLES",
     "Frames times units in an LSTM": "lstm.MAX_STATES",

@@ -261,13 +261,12 @@ report.figure(
 )
 
 # %% [markdown]
-# ## How orderly are the movements?
+# ## What do the reservoirs see?
 #
 # We look inside the final model's reservoirs. First we check that each forgets the state that it
 # started from. If one did not, its states would tell of that start as well as of your data.
 
 # %%
-from soesn import rqa
 from soesn.stability import check_echo_state
 
 encoder = model.encoder_
@@ -281,7 +280,7 @@ memory = {
 if stuck := [name for name, n_frames in memory.items() if n_frames is None]:
     report.say(
         f"""**Not every reservoir forgets its start** ({report.literal(", ".join(stuck))}).
-        Read the measures below with care, or give the model a smaller `spectral_radius`."""
+        Read the plots below with care, or give the model a smaller `spectral_radius`."""
     )
 else:
     report.say(
@@ -292,13 +291,8 @@ else:
 # %% [markdown]
 # A [recurrence plot](../soconvesn/3_2_2_recurrence.ipynb) marks the pairs of frames whose states
 # are alike, here the closest 30%. A line beside the diagonal is a movement that repeats, a line
-# across it is one that goes back the way it came, and a block is a pause. DET is the share of marks
-# that lie on lines along the diagonal, and LAM the share on vertical ones. Noise lowers both.
-
-# %%
-states = encoder.transform(sample.X)
-measures = pd.DataFrame(rqa(x, recurrence_rate=0.3).as_dict() for x in states)
-typical = measures.groupby(sample.y)[["det", "lam", "l_max"]].median()
+# across it is one that goes back the way it came, and a block is a pause. A clip of one movement
+# holds few lines. In a long recording you can [measure them](recurrence.ipynb).
 
 # %% tags=["hide-input"]
 fig, axes = panels()
@@ -312,14 +306,6 @@ report.figure(
     None,
     "The recurrence plots of the recordings drawn above, after the model has resampled them.",
     alt="A square for each action, black where two frames have similar echo states.",
-)
-report.table(
-    typical.round(2)
-    .set_axis(["DET", "LAM", "longest line (frames)"], axis=1)
-    .rename_axis("action"),
-    None,
-    """Medians over up to 20 recordings of each action. Compare the actions with each other: one
-    that falls well below the rest is jerky, nearly still or badly tracked.""",
 )
 
 # %% [markdown]

@@ -362,6 +362,7 @@ report.verdict(
 # The usual way holds all $T^2$ distances. `rqa` computes a band of rows at a time, and counts the
 # lines as it goes. Time still grows with $T^2$, so there is
 # [a limit](../../book/limits.md) on $T$. [The speed page](../beyond/speed.ipynb) times it.
+# [Another page](../beyond/recurrence.ipynb) adds delay embedding, more measures and windows.
 #
 # ## Rerun this page
 #
