@@ -18,8 +18,9 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - pip
-  - pooch>=1.8
+  - platformdirs>=4
   - pytorch-cpu>=2.4.1
+  - requests>=2.32.2
   - safetensors>=0.4
   - scikit-learn>=1.6
   - scipy>=1.12
@@ -27,6 +28,7 @@ dependencies:
   - sqlalchemy>=2
   - threadpoolctl>=3.5
   - tqdm>=4.66
+  - urllib3>=2.2
   - pip:
       - cmaes>=0.12
       - -e .

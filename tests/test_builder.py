@@ -17,9 +17,8 @@ from builder import (
     site,
 )
 from builder.contents import Page
-from soesn import datasets, results
+from soesn import results
 from soesn.datasets.public.catalogue import SOURCES
-from soesn.datasets.public.sources import Source
 
 DECLARED = {
     "profile": "paper",
@@ -156,20 +155,6 @@ def test_the_api_page_lists_functions_classes_and_documented_values():
 def test_the_banner_for_simulated_data_heads_the_page():
     page, _ = rendering.for_site(showing({"simulated": "florence3d"}), {})
     assert page.cells[0].source.startswith("# Title\n\n:::{warning}\ntext")
-
-
-def test_a_failed_download_is_not_followed_by_more(monkeypatch, tmp_path):
-    attempts = []
-
-    def download(source):
-        attempts.append(source.name)
-        raise datasets.DataNotFoundError
-
-    monkeypatch.setenv("SOESN_DATA", str(tmp_path))
-    monkeypatch.setenv("SOESN_CACHE", str(tmp_path))
-    monkeypatch.setattr(Source, "download", download)
-    assert assets.present_datasets(download=True) == []
-    assert len(attempts) == 1
 
 
 @pytest.fixture

@@ -1,18 +1,18 @@
 """Where a named dataset comes from, and the proof that a copy is the right one."""
 
 import hashlib
-import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-import pooch
 from filelock import FileLock
+from platformdirs import user_cache_dir
 from tqdm import tqdm
 
 from soesn.datasets.dataset import Dataset, content_hash
+from soesn.datasets.public.download import Downloader, is_offline
 
 
 class DataNotFoundError(FileNotFoundError):
@@ -88,7 +88,7 @@ class Source:
 
     def download(self) -> Path:
         """Fetch the files into the cache. An interrupted download goes on where it stopped."""
-        if os.environ.get("SOESN_OFFLINE", "").lower() not in ("", "0", "false", "no"):
+        if is_offline():
             raise DataNotFoundError(
                 f"{self.title} was not found, and SOESN_OFFLINE forbids downloads. {self._advice()}"
             )
@@ -106,24 +106,24 @@ class Source:
 
     def _fetch_into(self, folder: Path) -> None:
         paths = {name: folder / name for name in self.file_names()}
-        logger = pooch.get_logger()
-        level = logger.level
-        logger.setLevel(logging.WARNING)  # It would print several lines for each file.
         try:
-            for name, path in tqdm(paths.items(), f"Downloading {self.title}", disable=None):
-                pooch.retrieve(self.base_url + quote(name), None, path.name, path.parent)
+            with Downloader() as downloader:
+                for name, path in tqdm(paths.items(), f"Downloading {self.title}", disable=None):
+                    if not path.exists():
+                        downloader.save(self.base_url + quote(name), path)
         except OSError as error:
+            n_kept = sum(path.exists() for path in paths.values())
+            kept = f"The next attempt keeps the {n_kept:,} of {len(paths):,} files that arrived. "
             raise DataNotFoundError(
-                f"{self.title} was not found, and the download failed ({error}). {self._advice()}"
+                f"{self.title} was not found, and the download failed: {error}. "
+                f"{kept if n_kept else ''}{self._advice()}"
             ) from error
-        finally:
-            logger.setLevel(level)
         if files_hash(list(paths.values())) != self.download_hash:
             for path in paths.values():
                 path.unlink()
             raise DataNotFoundError(
-                f"The files from {self.base_url} do not have the pinned hash, and were discarded. "
-                + self._advice()
+                f"The files of {self.title} from {self.base_url} do not have the pinned hash, and "
+                f"were discarded. {self._advice()}"
             )
 
     def _advice(self) -> str:
@@ -136,7 +136,7 @@ class Source:
 
 def cache_folder() -> Path:
     """Where downloads go: `$SOESN_CACHE`, or else the user's cache folder."""
-    return Path(os.environ.get("SOESN_CACHE") or pooch.os_cache("soesn")).expanduser()
+    return Path(os.environ.get("SOESN_CACHE") or user_cache_dir("soesn")).expanduser()
 
 
 def files_hash(paths: Sequence[Path]) -> str:
