@@ -155,10 +155,11 @@ for name, mask in {"traditional": [0, 0], "Algorithm 1": [1, 1], "Algorithm 2": 
 #
 # ## The same search in Optuna
 #
-# Optuna is a library for tuning. A search in it is a *study*, each setting tried is a *trial*, and
-# a *sampler* proposes the settings. `CuckooSampler` lays one egg a trial, and reads from each
-# `suggest_` call what to round. Here is a mixed search, with a starting point, a log scale and a
-# choice besides. [Its reference page](../../book/cuckoo.md) covers resuming and parallel workers.
+# Optuna {cite:p}`akiba2019` is a library for tuning. A search in it is a *study*, each setting
+# tried is a *trial*, and a *sampler* proposes the settings. `CuckooSampler` lays one egg a trial,
+# and reads from each `suggest_` call what to round. Here is a mixed search, with a starting point,
+# a log scale and a choice besides. [Its reference page](../../book/cuckoo.md) covers resuming and
+# parallel workers.
 
 
 # %%

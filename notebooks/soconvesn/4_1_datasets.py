@@ -9,10 +9,11 @@
 # A depth camera such as the Kinect finds a person's joints in every frame. A *recording* is one
 # person doing one action, as a few dozen such frames, and the task is to name the action.
 #
-# {cite:t}`lee2022` test on two public benchmarks, MSR-Action3D and Florence3D, and apply their
-# model to fitness exercises from a third dataset, AHA-3D. We could not obtain that one, so the
-# physiotherapy exercises of UI-PRMD stand in. UTKinect is a spare, for trying ideas away from the
-# benchmarks. The [data page](../../book/data.md) credits the makers and says where the files go.
+# {cite:t}`lee2022` test on two public benchmarks, MSR-Action3D {cite:p}`li2010` and Florence3D
+# {cite:p}`seidenari2013`, and apply their model to fitness exercises from a third dataset, AHA-3D.
+# We could not obtain that one, so the physiotherapy exercises of UI-PRMD {cite:p}`vakanski2018`
+# stand in. UTKinect {cite:p}`xia2012` is a spare, for trying ideas away from the benchmarks. The
+# [data page](../../book/data.md) gives their terms and says where the files go.
 #
 # Here we look at the recordings, count them against the paper, and find their faults.
 

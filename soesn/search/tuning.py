@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -143,6 +144,8 @@ def tune(
     if unknown := sorted(set(space) - set(known)):
         raise ValueError(f"cannot search {unknown}; the space may hold {known}")
     task = ClassifierTask(model, train, validation, seed)
+    if folder is not None:
+        folder = Path(folder).resolve()  # A cluster's workers start in directories of their own.
     arguments = task, optimiser, distributions(space), seed, folder, storage
     if n_jobs != 1:
         if folder is None:
