@@ -15,7 +15,10 @@ concurrency:
 jobs:
   build:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
+    env:
+      SOESN_CACHE: ${{ github.workspace }}/_build/downloads
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
       - uses: actions/checkout@v7
         with:
@@ -23,8 +26,26 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - name: Download the datasets and build the site
+      - name: Restore the datasets
+        id: restore
+        uses: actions/cache/restore@v5
+        with:
+          path: _build/downloads
+          # A prefix: it finds the latest cache that was saved for this catalogue.
+          key: datasets-${{ hashFiles('soesn/datasets/public/catalogue.py') }}-
+          restore-keys: datasets-${{ hashFiles('soesn/datasets/public/catalogue.py') }}-
+      - name: Download what is missing and build the site
+        timeout-minutes: 50
         run: make publish
+      # After a failure too, so that the next run goes on with a download that was throttled.
+      - name: Save the datasets, if any file is new
+        if: >-
+          !cancelled() && hashFiles('_build/downloads/**') != '' &&
+          !endsWith(steps.restore.outputs.cache-matched-key, hashFiles('_build/downloads/**'))
+        uses: actions/cache/save@v5
+        with:
+          path: _build/downloads
+          key: ${{ steps.restore.outputs.cache-primary-key }}${{ hashFiles('_build/downloads/**') }}
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
