@@ -65,17 +65,15 @@ def main(arguments: list[str]) -> int:
         for text in options.y:
             given |= parameters.from_yaml(text)
         given |= dict(options.p)
-    match options.command:
-        case "run":
-            commands.run(options.name, given)
-        case "page":
-            commands.page(options.name, given, options.phone, options.dark)
-        case "reproduce":
-            commands.reproduce(options.names)
-        case "rekey":
-            commands.rekey(options.names)
-        case name:
-            getattr(commands, name)()
+    # No `match` here: Python 3.9 must be able to read this file, to be told that it is too old.
+    if options.command == "run":
+        commands.run(options.name, given)
+    elif options.command == "page":
+        commands.page(options.name, given, options.phone, options.dark)
+    elif options.command in ("reproduce", "rekey"):
+        getattr(commands, options.command)(options.names)
+    else:
+        getattr(commands, options.command)()
     return 0
 
 
