@@ -72,7 +72,7 @@ def _offer_cpu_build() -> None:
     if sys.platform == "linux" and not has_torch and not chosen:
         print(
             "On Linux, PyTorch brings its CUDA libraries, so pip will fetch about 3 GB. The book "
-            "needs no GPU.\nFor the CPU build, about 0.5 GB in all, press Ctrl-C and start again "
+            "needs no GPU.\nFor the CPU build, about 0.4 GB in all, press Ctrl-C and start again "
             f"after\n  export PIP_EXTRA_INDEX_URL={CPU_INDEX}",
             flush=True,
         )
