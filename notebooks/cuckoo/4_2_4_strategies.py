@@ -27,7 +27,8 @@
 profile = "paper"  # or "quick"
 dataset_names = ["casas_adlnormal", "kasteren"]  # or ["simulated_home"]
 seeds = 2
-n_trials = 40
+n_trials = 30
+smallest_batch = 16  # the paper's range starts at 1
 n_epochs = 10
 n_jobs = 1
 
@@ -60,12 +61,12 @@ SPACE = {
     "learning_rate": FloatDistribution(0.001, 0.01),
     "rho": FloatDistribution(0.5, 0.99),
     "n_units": IntDistribution(1, 256),
-    "batch_size": IntDistribution(1, 1000),
+    "batch_size": IntDistribution(smallest_batch, 1000),
 }
 CONTINUOUS, INTEGER = ["learning_rate", "rho"], ["n_units", "batch_size"]
 
 STEP_SIZES = {"cuckoo, textbook step": 0.01, "cuckoo, long step": 1.0}
-stored = results.read("lstm_searches")
+stored, STORED_SMALLEST_BATCH = results.read("lstm_searches"), 16
 kinder = stored.groupby("optimiser").accuracy.mean()[list(STEP_SIZES)].idxmax()
 
 
@@ -106,7 +107,7 @@ points = [plan(*run, strategy, START, tuned) for run in runs for strategy, tuned
 
 same_runs = pd.DataFrame(points).drop(columns=["start", "tuned"])
 first = stored[stored.optimiser.isin([kinder, "none"])].merge(same_runs)
-if len(first) < len(points):
+if len(first) < len(points) or smallest_batch != STORED_SMALLEST_BATCH:
     first = results.run("lstm_first_searches", search, points, n_jobs)
 chosen = first.set_index(["dataset", "seed", "strategy"])[list(START)].to_dict("index")
 
@@ -140,7 +141,8 @@ titles = {name: report.title(name) for name in dataset_names}
 paper = report.published["tong_yu"]
 report.say(
     f"""Each search has {n_trials} trials of {n_epochs} epochs at a step size of
-    α = {STEP_SIZES[kinder]:g}, and runs with {seeds} seeds."""
+    α = {STEP_SIZES[kinder]:g}, and runs with {seeds} seeds. As on the last page, batch sizes start
+    at {smallest_batch}, where the paper's start at 1."""
 )
 
 # %% [markdown]

@@ -19,7 +19,8 @@ profile = "paper"  # or "quick"
 dataset_names = ["casas_adlnormal", "kasteren"]  # or ["simulated_home"]
 controls = ["cuckoo"]  # unjudged extras: "cuckoo" is our adaptive variant; or "random"
 seeds = 2
-n_trials = 40
+n_trials = 30
+smallest_batch = 16  # the paper's range starts at 1
 n_epochs = 10
 n_jobs = 1
 
@@ -44,6 +45,10 @@ if profile == "quick":
 #
 # The starting point and the two integer ranges are the paper's. We could not recover its ranges for
 # the learning rate and $\rho$, so we take round ones that hold every value it reports.
+#
+# We make one cut to save time: our batches start at `smallest_batch`, and the paper's at 1. A trial
+# with batches of 1 takes about 30 times as long as one at the starting point. All four batch sizes
+# that the paper chose in these three experiments lie within our range.
 
 # %%
 START = {"learning_rate": 0.001, "rho": 0.9, "n_units": 128, "batch_size": 200}
@@ -51,7 +56,7 @@ SPACE = {
     "learning_rate": FloatDistribution(0.001, 0.01),
     "rho": FloatDistribution(0.5, 0.99),
     "n_units": IntDistribution(1, 256),
-    "batch_size": IntDistribution(1, 1000),
+    "batch_size": IntDistribution(smallest_batch, 1000),
 }
 TUNED = {
     "initial": [],
@@ -140,7 +145,11 @@ searches = results.run(
 )
 
 # %% tags=["remove-input"]
-report.say(f"Each search has {n_trials} trials of {n_epochs} epochs, and runs with {seeds} seeds.")
+report.say(
+    f"""Each search has {n_trials} trials of {n_epochs} epochs, and runs with {seeds} seeds. The
+    paper does not give its number of trials, and a longer search might rank the optimisers
+    differently."""
+)
 
 # %% [markdown]
 # ## The test
@@ -173,6 +182,8 @@ def judge_tuning(claim, strategy):
         evidence.append(f"The {label} gains {report.on_each(ours, points.get)}.")
     stated = " and ".join(f"{gain:+.1f}" for gain in theirs)
     evidence.append(f"The published gains are {stated}.")
+    if "batch_size" in TUNED[strategy] and smallest_batch > 1:
+        evidence.append(f"We searched batch sizes from {smallest_batch}, and the paper from 1.")
     kinder = min(outcomes, key=report.OUTCOMES.index)
     report.verdict(claim, kinder, " ".join(evidence), based_on=[searches])
 

@@ -20,7 +20,7 @@ dataset = "ui_prmd"  # or the path of your own CSV file or folder
 exercises = []  # labels to keep; by default four of UI-PRMD's, or all of yours
 n_recordings = 79  # at most this many; 0 for all
 n_runs = 100
-n_recordings_all = 0  # for the test on unseen people; 0 for all
+n_recordings_all = 400  # for the test on unseen people; 0 for all
 seeds = 1  # for that test
 n_configurations = 64
 n_epochs = 64
@@ -222,7 +222,7 @@ report.figure(
     f"""On unseen people the framework scores {evaluation.accuracy(unseen):%}. With recordings split
     at random it scores {evaluation.accuracy(mixed):%}. Guessing would give
     {100 / lines["actual"].nunique():.0f}%.
-    Each fold is run with {seeds} seed{"s" * (seeds > 1)}.""",
+    We use {len(lines) // seeds:,} recordings, and run each fold with {seeds} seed{"s" * (seeds > 1)}.""",
     alt="A confusion matrix of all the exercises, on unseen people.",
 )
 
