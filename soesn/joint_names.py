@@ -1,6 +1,9 @@
 """What trackers call their joints, and which body part each name belongs to."""
 
+import re
 from collections.abc import Sequence
+
+FINGERS = ("thumb", "index", "middle", "ring", "little")
 
 
 def _side_by_side(joints: str) -> list[str]:
@@ -41,6 +44,14 @@ JOINT_NAMES: dict[str, tuple[str, ...]] = {
         *_side_by_side("hip knee ankle heel foot_index"),
     ),
     "coco": ("nose", *_side_by_side("eye ear shoulder elbow wrist hip knee ankle")),
+    "mediapipe_hand": (
+        *("wrist", "thumb_cmc", "thumb_mcp", "thumb_ip", "thumb_tip"),
+        *(
+            f"{finger}_{joint}"
+            for finger in ("index_finger", "middle_finger", "ring_finger", "pinky")
+            for joint in ("mcp", "pip", "dip", "tip")
+        ),
+    ),
 }
 """The joints of each ready layout, in the order in which its makers number them."""
 
@@ -58,12 +69,49 @@ _TRUNK = (
 )
 _HEAD = ("head | nose", "headtip headtop")
 
+# A finger's joints from the wrist outwards: by joint, by bone, by number or by letter.
+_ALONG_FINGER = (
+    *("cmc", "mcp", "pip", "ip", "dip"),
+    *("metacarpal", "proximal", "intermediate", "distal"),
+    *"012345abcd",
+    *("tip", "end"),
+)
+_FINGER_JOINT = re.compile(
+    rf"(.*?)({'|'.join(FINGERS)}|pinky)(?:finger)?0?({'|'.join(_ALONG_FINGER)})"
+)
+
 
 def plain(name: str) -> str:
     """One spelling for `left_elbow`, `ElbowLeft` and `LEFT ELBOW`."""
     letters = "".join(filter(str.isalnum, name.casefold()))
     side = "left" if "left" in letters else "right" if "right" in letters else ""
     return side + letters.replace(side, "", 1)
+
+
+def is_hand(joint_names: Sequence[str]) -> bool:
+    """Whether some of the names are those of a finger's joints, and none is of an arm."""
+    names = [plain(name) for name in joint_names]
+    has_arm = any("shoulder" in name or "elbow" in name for name in names)
+    return not has_arm and any(map(_FINGER_JOINT.fullmatch, names))
+
+
+def find_fingers(joint_names: Sequence[str]) -> tuple[int, dict[str, list[int]]]:
+    """The wrist or else the palm of one hand, and the joints of each of its fingers."""
+    names = [plain(name) for name in joint_names]
+    steps: dict[str, dict[int, int]] = {finger: {} for finger in FINGERS}
+    for index, name in enumerate(names):
+        if match := _FINGER_JOINT.fullmatch(name):
+            own, step = steps[match[2].replace("pinky", "little")], _ALONG_FINGER.index(match[3])
+            if own.setdefault(step, index) != index:
+                both = [joint_names[own[step]], joint_names[index]]
+                raise ValueError(f"{both} name the same joint; a skeleton holds one hand")
+    for finger in FINGERS:
+        if len(steps[finger]) < 2:  # One point on each finger may well be a glove's sensor.
+            raise ValueError(f"no two joints are named like {finger}_mcp and {finger}_tip")
+    roots = [i for end in ("wrist", "palm") for i, name in enumerate(names) if name.endswith(end)]
+    if not roots:
+        raise ValueError("no joint is named like wrist or palm")
+    return roots[0], {finger: [own[step] for step in sorted(own)] for finger, own in steps.items()}
 
 
 def find_parts(joint_names: Sequence[str]) -> dict[str, list[int]]:

@@ -16,8 +16,9 @@ from matplotlib.legend import Legend
 from numpy.typing import ArrayLike, NDArray
 
 from soesn.checks import check_choice
+from soesn.joint_names import FINGERS
 from soesn.preprocessing import centre_on_hips, fill_missing
-from soesn.skeleton import PARTS, Skeleton
+from soesn.skeleton import PARTS, Hand, Skeleton
 
 if TYPE_CHECKING:
     from soesn.models.explanation import Explanation
@@ -28,6 +29,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#3
 PART_COLOURS = dict(zip(PARTS, (COLOURS[i] for i in (0, 1, 5, 3, 2)), strict=True))
 """One colour a body part: blues on the left, oranges on the right, green for the trunk."""
 
+_COLOUR_OF = PART_COLOURS | dict(zip(FINGERS, COLOURS, strict=False))
 _GREY = COLOURS[-1]
 _MARKERS = "osD^vP<X"
 _VIEWS = {"front": (0, 1), "side": (2, 1), "top": (0, 2)}
@@ -69,8 +71,8 @@ def skeleton(
     Parameters
     ----------
     pose
-        `(joints, 3)` or `(joints, 2)`, with y up. A body that stands along z is turned upright.
-        If y points down, as in an image, follow with `ax.invert_yaxis()`.
+        `(joints, 3)` or `(joints, 2)`, with y up. A body that stands along z is turned upright,
+        but a hand is never turned. If y points down, as in an image, call `ax.invert_yaxis()`.
     view
         `"front"` (x, y), `"side"` (z, y) or `"top"` (x, z).
     colour
@@ -310,7 +312,7 @@ def _project(values: ArrayLike, skeleton: Skeleton, view: str, n_axes: int) -> N
 
 def _upright(points: NDArray, skeleton: Skeleton) -> NDArray:
     """Turn a body that stands along z, as in motion capture, so that it stands along y."""
-    if points.shape[-1] < 3:
+    if points.shape[-1] < 3 or isinstance(skeleton, Hand):
         return points
     legs = [*skeleton.left_leg, *skeleton.right_leg]
     lower = legs or [*skeleton.hips, *skeleton.left_arm[1:2], *skeleton.right_arm[1:2]]
@@ -325,7 +327,7 @@ def _upright(points: NDArray, skeleton: Skeleton) -> NDArray:
 def _draw_body(
     points: NDArray, skeleton: Skeleton, ax: Axes, colour: str | None, alpha: float
 ) -> tuple[LineCollection, Any]:
-    by_joint = {j: PART_COLOURS[part] for part, joints in skeleton.parts.items() for j in joints}
+    by_joint = {j: _COLOUR_OF[part] for part, joints in skeleton.parts.items() for j in joints}
     colours = [colour or by_joint.get(joint, _GREY) for joint in range(len(points))]
     # With no joint on the spine, the bones between the shoulders and the hips stand for the trunk.
     corners = {joints[0] for joints in skeleton.parts.values()} - set(skeleton.trunk)

@@ -1,4 +1,4 @@
-"""Which joints make up which body part."""
+"""Which joints make up which part of a body or of a hand."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from numbers import Integral
+from typing import ClassVar
 
-from soesn.joint_names import JOINT_NAMES, find_parts
+from soesn.joint_names import FINGERS, JOINT_NAMES, find_fingers, find_parts, is_hand
 
 PARTS = ("left_arm", "right_arm", "left_leg", "right_leg", "trunk")
 
@@ -17,6 +18,7 @@ class Skeleton:
     """The five body parts of Lee & Loo §3.1, as 0-based joint indices.
 
     `Skeleton.layout` has those of the common trackers, and `Skeleton.from_names` works one out.
+    `Skeleton.hand` describes a hand, whose parts are its fingers.
 
     Parameters
     ----------
@@ -50,10 +52,13 @@ class Skeleton:
     head: Sequence[int] = ()
     n_joints: int | None = None
 
+    _CHAINS: ClassVar[tuple[str, ...]] = (*PARTS, "hips", "head")
+    _NEEDED: ClassVar[tuple[str, ...]] = ("left_arm", "right_arm")
+
     def __post_init__(self) -> None:
-        for name in (*PARTS, "hips", "head"):
+        for name in self._CHAINS:
             joints = tuple(getattr(self, name))
-            if not joints and name in ("left_arm", "right_arm"):
+            if not joints and name in self._NEEDED:
                 raise ValueError(f"{name} needs at least one joint")
             if not all(isinstance(joint, Integral) and int(joint) >= 0 for joint in joints):
                 raise ValueError(f"{name} must hold 0-based joint indices, found {joints}")
@@ -68,13 +73,47 @@ class Skeleton:
         if self.n_joints is not None:
             self.check_joint_count(self.n_joints, f"n_joints={self.n_joints}")
 
+    @staticmethod
+    def hand(
+        *,
+        wrist: int,
+        thumb: Sequence[int],
+        index: Sequence[int],
+        middle: Sequence[int],
+        ring: Sequence[int],
+        little: Sequence[int],
+        n_joints: int | None = None,
+    ) -> "Hand":
+        """One hand, left or right, with each finger from its base to its tip.
+
+        The wrist is the origin, as the hips are for a body. The palm's centre can stand in for it.
+
+        Examples
+        --------
+        >>> from soesn import Skeleton
+        >>> hand = Skeleton.hand(wrist=0, thumb=[1, 2], index=[3, 4], middle=[5, 6],
+        ...                      ring=[7, 8], little=[9, 10])
+        >>> hand.parts["ring"]
+        (7, 8)
+        """
+        return Hand(
+            hips=[wrist],
+            thumb=thumb,
+            index=index,
+            middle=middle,
+            ring=ring,
+            little=little,
+            n_joints=n_joints,
+        )
+
     @classmethod
     @cache
     def layout(cls, name: str) -> "Skeleton":
         """A ready layout: `"kinect_v1"`, `"kinect_v2"`, `"openpose"`, `"mediapipe"` or `"coco"`.
 
         They have 20, 25, 25, 33 and 17 joints, numbered as by their makers. In the last three the
-        nose stands for the head, and the last two have no trunk.
+        nose stands for the head, and the last two have no trunk. `"mediapipe_hand"` is a hand of
+        21 joints.
 
         Examples
         --------
@@ -93,6 +132,9 @@ class Skeleton:
         names. With no joint below the hips it has no legs; otherwise it needs both hips and
         knees. Joints with other names belong to no body part.
 
+        Names like `wrist`, `index_finger_mcp`, `IndexProximal` or `index_1` give a hand, if no
+        shoulder or elbow is among them. It needs two joints or more in each finger.
+
         Examples
         --------
         >>> limbs = ["shoulder", "elbow", "hip", "knee"]
@@ -101,6 +143,9 @@ class Skeleton:
         >>> body.right_arm, body.hips
         ((5, 6), (3, 7))
         """
+        if is_hand(joint_names):
+            wrist, fingers = find_fingers(joint_names)
+            return cls.hand(wrist=wrist, **fingers, n_joints=len(joint_names))
         return cls(**find_parts(joint_names), n_joints=len(joint_names))
 
     @property
@@ -149,6 +194,48 @@ class Skeleton:
         """Refuse a frame of `found` joints that this layout does not describe."""
         if self.n_joints not in (None, found):
             raise ValueError(f"{where}: has {found} joints, but the skeleton has {self.n_joints}")
-        needed = 1 + max(max(getattr(self, name), default=0) for name in (*PARTS, "hips", "head"))
+        needed = 1 + max(max(getattr(self, name), default=0) for name in self._CHAINS)
         if found < needed:
             raise ValueError(f"{where}: has {found} joints, but the skeleton needs {needed}")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Hand(Skeleton):
+    """What `Skeleton.hand` returns. It has no limbs, and `hips` holds its wrist."""
+
+    left_arm: Sequence[int] = ()
+    right_arm: Sequence[int] = ()
+    thumb: Sequence[int]
+    index: Sequence[int]
+    middle: Sequence[int]
+    ring: Sequence[int]
+    little: Sequence[int]
+
+    _CHAINS = (*Skeleton._CHAINS, *FINGERS)
+    _NEEDED = FINGERS
+
+    def __post_init__(self) -> None:
+        if not isinstance(wrist := self.hips[0], Integral) or int(wrist) < 0:
+            raise ValueError(f"wrist must be one 0-based joint index, found {wrist!r}")
+        super().__post_init__()
+        if any(wrist in finger for finger in self.parts.values()):
+            raise ValueError(f"joint {wrist} is the wrist, so it must not stand in a finger")
+
+    def __repr__(self) -> str:
+        fingers = ", ".join(f"{name}={joints}" for name, joints in self.parts.items())
+        return f"Skeleton.hand(wrist={self.hips[0]}, {fingers}, n_joints={self.n_joints})"
+
+    @property
+    def parts(self) -> dict[str, tuple[int, ...]]:
+        """The joints of each finger, by name."""
+        return {name: getattr(self, name) for name in FINGERS}
+
+    @property
+    def shoulders(self) -> tuple[int, int]:
+        """The outer knuckles, which span the top of a palm as the shoulders do a torso."""
+        return self.index[0], self.little[0]
+
+    @property
+    def bones(self) -> list[tuple[int, int]]:
+        """Pairs of joints to join in a drawing: from the wrist along each finger."""
+        return [bone for finger in self.parts.values() for bone in pairwise([*self.hips, *finger])]

@@ -14,7 +14,7 @@ KINECT_LIMBS = {
     "left_leg": [12, 13, 14, 15],
     "right_leg": [16, 17, 18, 19],
 }
-# From NUI_SKELETON_POSITION_INDEX, JointType, PoseLandmark, BODY_25 and COCO's keypoint list.
+# From NUI_SKELETON_POSITION_INDEX, JointType, BODY_25, PoseLandmark, COCO and HandLandmark.
 PUBLISHED = {
     "kinect_v1": Skeleton(**KINECT_LIMBS, trunk=[0, 1, 2], hips=[0, 12, 16], head=[3], n_joints=20),
     "kinect_v2": Skeleton(
@@ -49,6 +49,15 @@ PUBLISHED = {
         hips=[11, 12],
         head=[0],
         n_joints=17,
+    ),
+    "mediapipe_hand": Skeleton.hand(
+        wrist=0,
+        thumb=[1, 2, 3, 4],
+        index=[5, 6, 7, 8],
+        middle=[9, 10, 11, 12],
+        ring=[13, 14, 15, 16],
+        little=[17, 18, 19, 20],
+        n_joints=21,
     ),
 }
 

@@ -22,7 +22,7 @@
 profile = "paper"  # or "quick", which scores two folds only
 path = ""  # labelled recordings; empty for a made-up example
 new_path = ""  # recordings to label with the saved model
-layout = ""  # kinect_v1, kinect_v2, openpose, mediapipe or coco, if the joints' names do not tell
+layout = ""  # such as kinect_v2, coco, mediapipe or mediapipe_hand, if the names do not tell
 sequence_column = ""  # this and the next three: empty for the usual names
 label_column = ""
 subject_column = ""
@@ -109,7 +109,7 @@ inventory = pd.DataFrame(
 )
 shape = data.X[0].shape[1:]
 kind = (
-    f"a body of {shape[0]} joints in {shape[1]}-D"
+    f"a {'body' if data.skeleton.left_arm else 'hand'} of {shape[0]} joints in {shape[1]}-D"
     if data.skeleton
     else f"{np.prod(shape)} channels, with no body (if they are a body's joints, set `layout`)"
 )
@@ -144,8 +144,8 @@ for action, x in examples.items():
     if body := data.skeleton:
         poses = preprocessing.preprocess(x, body)
         heights = poses[..., 1].mean(axis=0)  # In pictures, y points down.
-        below = (body.left_leg or body.left_arm[:2])[-1]
-        upright = np.sign(heights[body.left_arm[0]] - heights[below]) or 1
+        below = (body.left_leg or body.left_arm[:2] or body.hips)[-1]  # A hand's is its wrist.
+        upright = np.sign(heights[body.shoulders[0]] - heights[below]) or 1
         for pose, alpha in [(poses[0], 0.25), (poses[len(poses) // 2], 1)]:
             plots.skeleton(pose * [1, upright, 1][: shape[1]], body, axes[action], alpha=alpha)
         axes[action].set_axis_off()

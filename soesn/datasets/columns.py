@@ -10,7 +10,7 @@ import numpy as np
 from soesn.datasets.dataset import Frames
 from soesn.datasets.lost_joints import body_size, mark_impossible, mark_origin
 from soesn.joint_names import JOINT_NAMES, plain
-from soesn.skeleton import Skeleton
+from soesn.skeleton import Hand, Skeleton
 
 _SCORE = "visibility|vis|presence|score|confidence|conf|likelihood|probability|prob|[vc]"
 _FIELD = rf"(?P<field>[xyz]|{_SCORE}|tracking_?state)"
@@ -98,7 +98,8 @@ class Columns:
         elif (scores > 0).any():  # Some trackers fill the column with zeros.
             frames[scores == 0] = np.nan
         if self.skeleton:
-            mark_origin(frames, (*self.skeleton.hips, *self.skeleton.trunk))
+            centres = (*self.skeleton.hips, *self.skeleton.trunk)
+            mark_origin(frames, centres, at_edge=isinstance(self.skeleton, Hand))
         if frames.ndim == 3 and len(self.names) >= _FEWEST_JOINTS:
             mark_impossible(frames, self.where)
         if self.skeleton and self._by_position and self.shape[1] == 3:

@@ -10,14 +10,15 @@ from soesn.datasets.dataset import Frames, mark_lost
 _SAMPLE_FRAMES = 2000
 
 
-def mark_origin(frames: Frames, centres: Sequence[int]) -> None:
+def mark_origin(frames: Frames, centres: Sequence[int], at_edge: bool = False) -> None:
     """Make a joint at exactly the origin NaN, unless it is the one that the table is centred on."""
     rows = np.unique(np.nonzero(frames[..., 0] == 0)[0])
     marked = mark_lost(frames[rows])
     seen = ~np.isnan(marked).all(axis=(1, 2))
     for joint in centres:
         always = len(rows) and not np.nan_to_num(frames[:, joint]).any()
-        if always and (frames < 0).any(axis=(0, 1)).all():  # The origin lies inside the body.
+        # The origin lies inside a body, but at the edge of a hand.
+        if always and (at_edge or (frames < 0).any(axis=(0, 1)).all()):
             marked[seen, joint] = frames[rows[seen], joint]
     frames[rows] = marked
 

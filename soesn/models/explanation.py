@@ -32,7 +32,7 @@ class Explanation:
     label
         The class that is explained.
     parts
-        The body parts, or groups of channels. In the default model the head counts as trunk.
+        The body parts, fingers or groups of channels. The default model counts the head as trunk.
     cnn : (frames, parts)
         Through the CNN: each filter's share goes to the window that won its pooling.
     ridge : (frames, parts)

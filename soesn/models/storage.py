@@ -31,7 +31,7 @@ from soesn.models.paper.encoder import EchoStateEncoder
 from soesn.models.training_data import TrainingData
 from soesn.models.traits import Traits
 from soesn.reservoir import Reservoir
-from soesn.skeleton import Skeleton
+from soesn.skeleton import Hand, Skeleton
 from soesn.sorn import SORN
 from soesn.stability import RecurrenceTuner, Tuning
 
@@ -48,6 +48,7 @@ _RECORDS = {
         ClassProfiles,
         Confidence,
         CovarianceReadout,
+        Hand,
         Reservoir,
         Restorer,
         Skeleton,

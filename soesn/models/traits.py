@@ -53,9 +53,9 @@ class Traits:
             if tilted.mean() < _MANY:
                 return None
             return (
-                f"their spines point along {_axis(new.spines[tilted])}, and in training along "
-                f"{_axis(self.spines)}; unless the people lie another way, another axis is up, "
-                "which may also swap left and right"
+                f"their spines or hands point along {_axis(new.spines[tilted])}, and in training "
+                f"along {_axis(self.spines)}; unless the people lie another way, another axis is "
+                "up, which may also swap left and right"
             )
         low, high = self.sizes.min() / _MARGIN, self.sizes.max() * _MARGIN
         if np.mean((new.sizes < low) | (new.sizes > high)) < _MANY:

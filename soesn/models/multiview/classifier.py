@@ -64,7 +64,7 @@ class SOConvESNClassifier(EchoStateClassifier):
     face_front
         Turn each body in space to face one way, and stand up any body whose tilt the training data
         does not explain, as on a mat that was turned. Switch it off if the direction tells classes
-        apart. A series has no direction.
+        apart. A hand is turned too, but keeps its tilt and its path. A series has no direction.
     reservoir
         "random" draws each reservoir's weights, "sorn" grows them from the shuffled training
         frames, and None passes the signals straight on.
@@ -105,6 +105,8 @@ class SOConvESNClassifier(EchoStateClassifier):
         images as far as the training data shows that people use either side. Classes that are each
         other's mirror image, such as "wave left" and "wave right", are found and left alone. If
         you know that the side matters in every class, set it to False. A series has no sides.
+        A left hand's swipe to the right mirrors a right hand's to the left, and is taken for it
+        unless the training data has both hands.
     augment
         Learn from up to 11 copies of each body at other paces, sizes and angles too; fewer as the
         dataset grows, and none from about 1,300 short recordings. A series is not copied.

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from soesn._utils import recordings
 from soesn._utils.types import Array
-from soesn.skeleton import Skeleton
+from soesn.skeleton import Hand, Skeleton
 
 _PACE, _CUT, _EXTENT, _SKEW = 0.4, 0.15, 0.15, 0.13  # how far `distort` goes
 
@@ -48,7 +48,8 @@ def tracked(sequence: Array, skeleton: Skeleton | None) -> Array:
     central = [*skeleton.trunk, *skeleton.hips]
     present = ~lost & ~np.isnan(sequence).any(axis=2)
     points = sequence[present]
-    if len(points) and np.linalg.norm(points.mean(axis=0)) < np.ptp(points, axis=0).max() / 2:
+    reach = 2 if isinstance(skeleton, Hand) else 0.5  # A wrist lies at the edge of its hand.
+    if len(points) and np.linalg.norm(points.mean(axis=0)) < reach * np.ptp(points, axis=0).max():
         lost[:, central] &= present[:, central].any(axis=0) | ~present.any(axis=1, keepdims=True)
     return np.where(lost[:, :, None], np.nan, sequence)
 

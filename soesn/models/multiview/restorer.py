@@ -9,6 +9,7 @@ from scipy import fft
 from soesn._utils.types import Array, Integers
 from soesn.models.multiview.agreement import agreement
 from soesn.models.multiview.signals import BodySignals, mean_seen
+from soesn.skeleton import Hand
 
 _NEW_TILT = np.radians(20)  # from that of every training clip
 _STEEP, _FEW = np.radians(45), 0.02
@@ -57,7 +58,8 @@ class Restorer:
         """A copy of the clips, with those changed that need it."""
         clips = clips.copy()
         self._steady(clips, body)
-        if body.face_front:
+        # Standing a hand up would turn its path too, and make a thumb down into a thumb up.
+        if body.face_front and not isinstance(body.skeleton, Hand):
             self._stand_up(clips, body)
         return clips
 

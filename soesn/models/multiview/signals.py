@@ -13,7 +13,7 @@ import numpy as np
 
 from soesn._utils.types import Array, Integers
 from soesn.models.multiview.agreement import agreement
-from soesn.skeleton import PARTS, Skeleton
+from soesn.skeleton import PARTS, Hand, Skeleton
 
 ChannelGroups = Sequence[Sequence[int]] | Mapping[str, Sequence[int]]
 Columns = dict[str, dict[str, list[int]]]  # by signal, then by part
@@ -32,7 +32,8 @@ _STEPS = (1, -1, 2, -2)
 class BodySignals:
     """Signals of a skeleton that depend on neither its place nor its size.
 
-    Joints in space are also turned about the spine's usual direction, to face one way.
+    Joints in space are also turned about the spine's usual direction, to face one way. For a hand,
+    read wrist for hips, and knuckles for shoulders.
 
     ==========  ==========================================================
     pose        each joint's position, from the hips
@@ -81,6 +82,8 @@ class BodySignals:
     @property
     def parts(self) -> list[str]:
         """The limbs that the body has, and the trunk. The head counts as trunk."""
+        if isinstance(self.skeleton, Hand):
+            return list(self.skeleton.parts)
         return [part for part in PARTS if part == "trunk" or getattr(self.skeleton, part)]
 
     @property
@@ -99,13 +102,9 @@ class BodySignals:
         joints = np.moveaxis(clips, -1, 0)  # Axes first: numpy is slow on rows of three.
         hips, shoulders = _torso(joints, self.skeleton)
         joints = np.concatenate([joints, hips[..., None], shoulders[..., None]], axis=-1)
-        start = hips[..., :1, None]
-        joints = self._turn(joints - start)
-        if mirrored:
-            left, right = chains[0] + chains[2], chains[1] + chains[3]
-            joints[..., left + right] = joints[..., right + left]
-            joints[0] *= -1
-        own = [joint for chain in chains for joint in chain]
+        place = self._place_hand if isinstance(self.skeleton, Hand) else self._place_body
+        joints = place(joints - hips[..., :1, None], mirrored)
+        own = [joint for chain in chains.values() for joint in chain]
         bones = joints[..., own] - joints[..., parents]
         lengths = np.sqrt((bones**2).sum(axis=0))
         size = np.median(mean_seen(lengths), axis=1)[:, None, None]
@@ -129,8 +128,8 @@ class BodySignals:
     def columns(self) -> Columns:
         """The channels of each signal that belong to each part."""
         chains, _, _, anchors = self._chains()
-        owners = np.repeat(PARTS, [len(chain) for chain in chains])
-        outer = np.repeat(PARTS, [len(chain[-_LIMB_ENDS:]) for chain in chains])
+        owners = np.repeat(list(chains), [len(chain) for chain in chains.values()])
+        outer = np.repeat(list(chains), [len(chain[-_LIMB_ENDS:]) for chain in chains.values()])
         layout = dict.fromkeys(self.NAMES, np.tile(owners, len(self.up)))
         layout["distances"] = np.repeat(outer, len(anchors))
         return {
@@ -155,22 +154,41 @@ class BodySignals:
         """The same for the training data as a whole, as `(axes, axes)`."""
         return np.array(_axes(self.up[:, None], self.across[:, None]))[:, :, 0]
 
-    def _chains(self) -> tuple[list[list[int]], list[int], list[int], list[int]]:
+    def _chains(self) -> tuple[dict[str, list[int]], list[int], list[int], list[int]]:
         """Each part's joints, their parents, the outer joints and the joints measured to.
 
         Joints -2 and -1 are the middles of the hips and of the shoulders.
         """
         body = self.skeleton
-        trunk = list(body.trunk) or [-2, -1]
-        limbs = [list(getattr(body, part)) for part in PARTS[:4]]
-        chains = [*limbs, trunk + list(body.head)]
-        roots = [trunk[-1], trunk[-1], trunk[0], trunk[0], trunk[-1]]
+        if isinstance(body, Hand):
+            names, chains = self.parts, [list(finger) for finger in body.parts.values()]
+            roots, anchors = [*body.hips] * len(chains), [*(c[-1] for c in chains), *body.hips]
+        else:
+            trunk = list(body.trunk) or [-2, -1]
+            limbs = [list(getattr(body, part)) for part in PARTS[:4]]
+            names, chains = list(PARTS), [*limbs, trunk + list(body.head)]
+            roots = [trunk[-1], trunk[-1], trunk[0], trunk[0], trunk[-1]]
+            anchors = [*body.head[:1], *(limb[-1] for limb in limbs if limb), trunk[0], trunk[-1]]
         parents = [
             j for root, chain in zip(roots, chains, strict=True) for j in [root, *chain][:-1]
         ]
         outer = [joint for chain in chains for joint in chain[-_LIMB_ENDS:]]
-        anchors = [*body.head[:1], *(limb[-1] for limb in limbs if limb), trunk[0], trunk[-1]]
-        return chains, parents, outer, anchors
+        return dict(zip(names, chains, strict=True)), parents, outer, anchors
+
+    def _place_body(self, joints: Array, mirrored: bool) -> Array:
+        """Turn a body together with its path, and mirror both."""
+        body, joints = self.skeleton, self._turn(joints)
+        if mirrored:
+            left, right = [*body.left_arm, *body.left_leg], [*body.right_arm, *body.right_leg]
+            joints[..., left + right] = joints[..., right + left]
+            joints[0] *= -1
+        return joints
+
+    def _place_hand(self, joints: Array, mirrored: bool) -> Array:
+        """Turn a hand but not its path: a swipe goes left whichever way the palm faces."""
+        joints[0] *= -1 if mirrored else 1  # The other hand has the same joints.
+        path = joints[..., -2:-1]
+        return np.asarray(self._turn(joints - path) + np.tensordot(self.usual_axes(), path, 1))
 
     def _turn(self, joints: Array) -> Array:
         """Turn each clip about the upright, so that its axes are right, up and forward."""
@@ -331,8 +349,8 @@ def _middle(joints: Array, indices: Sequence[int]) -> Array:
 
 def _across(joints: Array, skeleton: Skeleton) -> Array:
     """Each clip's mean direction from its left shoulder and hip to its right ones."""
-    pairs = (skeleton.left_arm, skeleton.right_arm), (skeleton.left_leg, skeleton.right_leg)
-    left, right = np.transpose([(left[0], right[0]) for left, right in pairs if left and right])
+    hips = zip(skeleton.left_leg[:1], skeleton.right_leg[:1], strict=False)
+    left, right = np.transpose([skeleton.shoulders, *hips])
     return np.asarray(_unit(mean_seen(joints[..., right] - joints[..., left])).mean(axis=2))
 
 

@@ -64,7 +64,7 @@ class ViewEncoder(Encoder):
     face_front
         Turn each body in space to face one way, and stand up any body whose tilt the training data
         does not explain, as on a mat that was turned. Switch it off if the direction tells classes
-        apart. A series has no direction.
+        apart. A hand is turned too, but keeps its tilt and its path. A series has no direction.
     reservoir
         "random" draws each reservoir's weights, "sorn" grows them from the shuffled training
         frames, and None passes the signals straight on.

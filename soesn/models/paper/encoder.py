@@ -28,7 +28,10 @@ MAX_PADDING = 1_000_000
 """The most frames of zeros that may be added to the training recordings, all together."""
 
 _BATCH_FRAMES = 50_000
-_GROUPS = (("left_arm", "right_arm"), ("left_leg", "right_leg"), ("trunk",))
+_GROUPS = (
+    *(("left_arm", "right_arm"), ("left_leg", "right_leg"), ("trunk",)),
+    *(("thumb",), ("index", "middle"), ("ring", "little")),  # ours; the paper has no hands
+)
 _BODY_SCALE = 0.3  # about the root mean square of an adult's hip-centred coordinates, in metres
 _FEWEST_NEURONS = 48  # three for each channel is too few for a series of one or two
 _UNIT_RATIO = 30  # bodies differ by far less than this, metres and centimetres by more

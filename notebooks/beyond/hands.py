@@ -1,0 +1,197 @@
+# ---
+# jupyter:
+#   kernelspec: {name: python3, display_name: Python 3, language: python}
+# ---
+
+# %% [markdown]
+# # Hand gestures
+#
+# Lee & Loo give a reservoir to each of a body's five parts. A hand has five parts too. With a
+# hand's layout, both classifiers give each finger its own reservoirs and measure it from the wrist,
+# and an explanation names fingers.
+#
+# The hands on this page are made up. They show how to do it, and say nothing about the accuracy on
+# real ones.
+
+# %% tags=["parameters"]
+profile = "paper"  # or "quick", which makes fewer recordings
+n_people = 8
+gesture = "pinch"  # to explain
+seed = 0
+
+# %% tags=["hide-input", "imports"]
+import matplotlib.pyplot as plt
+
+from soesn import plots, report
+
+plots.use_style()
+if profile == "quick":
+    n_people = min(n_people, 4)
+
+# %% [markdown]
+# ## A tracker's table
+#
+# MediaPipe reports 21 points of a hand: the wrist, and then four along each finger from the thumb
+# to the little finger. In our gestures some fingers curl, or the whole hand moves sideways. Each
+# recording has its own size, pace and place.
+
+# %%
+import numpy as np
+
+GESTURES = {  # The fingers that curl, from the thumb on, and the metres moved sideways.
+    "fist": ([1, 1, 1, 1, 1], 0),
+    "point": ([1, 0, 1, 1, 1], 0),
+    "victory": ([1, 0, 0, 1, 1], 0),
+    "pinch": ([1, 1, 0, 0, 0], 0),
+    "swipe left": ([0, 0, 0, 0, 0], -0.2),
+    "swipe right": ([0, 0, 0, 0, 0], 0.2),
+}
+
+
+def perform(curls, sideways, rng):
+    """One made-up recording of shape (frames, 21, 3), in metres."""
+    progress = np.linspace(0, 1, rng.integers(20, 40))[:, None] ** rng.uniform(0.7, 1.4)
+    joints = [np.zeros((len(progress), 1, 3))]
+    spreads = np.radians([-50, -15, 0, 14, 30]) + rng.normal(0, 0.03, 5)
+    for curl, spread, length in zip(curls, spreads, [0.65, 0.95, 1, 0.95, 0.8], strict=True):
+        bend = (curl + rng.normal(0, 0.1)) * progress * np.arange(4)
+        flat = np.cos(bend)
+        directions = np.stack([flat * np.sin(spread), flat * np.cos(spread), -np.sin(bend)], -1)
+        bones = length * np.array([[0.09], [0.045], [0.027], [0.023]]) * directions
+        joints.append(bones.cumsum(axis=1))
+    hand = np.concatenate(joints, axis=1) * rng.uniform(0.85, 1.15)
+    hand[..., 0] += sideways * progress
+    return hand + rng.normal([0, 0, 0.5], 0.1) + rng.normal(0, 0.001, hand.shape)
+
+
+# %% [markdown]
+# We write them into a table with MediaPipe's names, such as `index_finger_tip_x`. The reader knows
+# a hand by such names. For a file, call `datasets.read_csv(path)`, and add
+# `skeleton="mediapipe_hand"` if the columns are only numbered.
+
+# %%
+from itertools import product
+
+import pandas as pd
+
+from soesn import datasets
+from soesn.joint_names import JOINT_NAMES
+
+rng = np.random.default_rng(seed)
+columns = [f"{joint}_{axis}" for joint in JOINT_NAMES["mediapipe_hand"] for axis in "xyz"]
+tables = []
+for number, (person, label) in enumerate(product(range(n_people), GESTURES)):
+    frames = pd.DataFrame(perform(*GESTURES[label], rng).reshape(-1, 63), columns=columns)
+    tables.append(frames.assign(sequence=number, label=label, subject=person))
+
+data = datasets.from_frame(pd.concat(tables))
+data.skeleton.parts
+
+# %% tags=["hide-input"]
+fig, axes = plt.subplots(1, len(GESTURES), figsize=(7.5, 1.7), width_ratios=[1, 1, 1, 1, 2, 2])
+for ax, label in zip(axes, GESTURES, strict=True):
+    x = data.subset(data.y == label).X[0]
+    for pose, alpha in [(x[0], 0.2), (x[-1], 1)]:
+        plots.skeleton(pose, data.skeleton, ax, alpha=alpha)
+    ax.set_title(label)
+    ax.set_axis_off()
+report.figure(
+    fig,
+    None,
+    "The first (faint) and last frame of each gesture, as `plots.skeleton` draws them.",
+    alt="Six hands as stick figures, with a colour for each finger.",
+)
+
+# %% [markdown]
+# For another tracker, list each finger's joints from its base to its tip:
+#
+# ```python
+# hand = Skeleton.hand(wrist=0, thumb=[1, 2, 3], index=[4, 5, 6, 7], middle=[8, 9, 10, 11],
+#                      ring=[12, 13, 14, 15], little=[16, 17, 18, 19])
+# ```
+#
+# ## Fit, and try the other hand
+#
+# We train on half of the people, who all use the same hand. The other hand is its mirror image, so
+# we can test that too. A mirrored swipe to the left goes to the right, and gets that label.
+
+# %%
+from soesn import SOConvESNClassifier
+
+
+def other_hand(X, y):
+    opposite = {"swipe left": "swipe right", "swipe right": "swipe left"}
+    return [x * [-1, 1, 1] for x in X], [opposite.get(label, label) for label in y]
+
+
+def fit(X, y):
+    return SOConvESNClassifier(data.skeleton, progress=False, random_state=seed).fit(X, y)
+
+
+train, test = data.subset(data.subjects % 2 == 0), data.subset(data.subjects % 2 == 1)
+mirrored_X, mirrored_y = other_hand(train.X, train.y)
+models = {
+    "one hand": fit(train.X, train.y),
+    "both hands": fit([*train.X, *mirrored_X], [*train.y, *mirrored_y]),
+}
+
+# %% tags=["hide-input"]
+hands = {"same hand": (test.X, test.y), "other hand": other_hand(test.X, test.y)}
+kinds = np.where(np.char.startswith(test.y, "swipe"), "swipes", "finger gestures")
+right = {
+    (name, hand): pd.Series(model.predict(X) == y).groupby(kinds).mean()
+    for name, model in models.items()
+    for hand, (X, y) in hands.items()
+}
+report.table(
+    (100 * pd.DataFrame(right).T).round().astype(int).rename_axis(["Trained on", "Tested on"]),
+    None,
+    f"Accuracy (%) on {len(test)} made-up recordings that the models have not seen.",
+)
+
+# %% [markdown]
+# A model that knows one hand reads the other as its mirror image. That is right for the finger
+# gestures, but it reverses a swipe. So **if a gesture's direction matters, train on both hands**,
+# recorded or mirrored as above.
+
+# %% [markdown]
+# ## Which finger?
+#
+# [An explanation](explanations.ipynb) splits the score of a class among the frames and the fingers.
+
+# %%
+x = test.subset(test.y == gesture).X[0]
+explanation = models["one hand"].explain(x)
+fig = plots.evidence(explanation, x, data.skeleton, n_poses=5)
+plt.close(fig)  # shown below, with its caption
+
+# %% tags=["hide-input"]
+strongest = max(explanation.by_part, key=explanation.by_part.get)
+report.figure(
+    fig,
+    None,
+    f"""The model calls this recording “{explanation.label}”, with most evidence in the
+    {strongest}{"" if strongest == "thumb" else " finger"}. Red speaks for the prediction and blue
+    against it. A finger that stays straight is evidence too, if it curls in other gestures.""",
+    alt="A row of hands with fingers coloured by their evidence, above a map by finger and frame.",
+)
+
+# %% [markdown]
+# ## On your own gestures
+#
+# - [Your own data](own_data.ipynb) scores, saves and applies a model for hands as it does for
+#   bodies.
+# - A skeleton holds one hand. From a table of both, pick one hand's columns with `channels=[...]`.
+# - The default model turns each hand so that its palm faces one way. If only the way that the palm
+#   faces tells two of your gestures apart, pass `face_front=False`.
+# - To mirror a hand, the model reverses the x axis, which it takes to run from side to side.
+# - The paper's model is set for a body, and centres every frame on the wrist, which hides the path
+#   of a swipe. For hands, start from `whiten=True`, `origin="recording"` and `pad_to=None`.
+#
+# ## Rerun this page
+#
+# ```bash
+# make run NB=beyond/hands ARGS="-p gesture victory -p seed 1"
+# ```
+#
+# That takes about half a minute.
