@@ -138,6 +138,7 @@ def evidence(
     bottom.imshow(values.T, shade.cmap, shade.norm, aspect="auto", interpolation="nearest")
     bottom.set_yticks(range(len(parts)), [literal(part.replace("_", " ")) for part in parts])
     bottom.set_xlabel("frame")
+    bottom.locator_params(axis="x", integer=True)
     fig.colorbar(shade, ax=axes, label="evidence (log-probability a frame)")
     if skeleton is None:
         return fig

@@ -106,6 +106,8 @@ report.figure(
 # For another tracker, list each finger's joints from its base to its tip:
 #
 # ```python
+# from soesn import Skeleton
+#
 # hand = Skeleton.hand(wrist=0, thumb=[1, 2, 3], index=[4, 5, 6, 7], middle=[8, 9, 10, 11],
 #                      ring=[12, 13, 14, 15], little=[16, 17, 18, 19])
 # ```
@@ -150,9 +152,10 @@ report.table(
 )
 
 # %% [markdown]
-# A model that knows one hand reads the other as its mirror image. That is right for the finger
-# gestures, but it reverses a swipe. So **if a gesture's direction matters, train on both hands**,
-# recorded or mirrored as above.
+# Here one hand is enough, since our swipe is only a flat hand that slides. A real swipe also turns
+# the hand. A model that knows one hand then takes the other's swipe to the right for its mirror
+# image, a swipe to the left. So **if a gesture's direction matters, train on both hands**, recorded
+# or mirrored as above.
 
 # %% [markdown]
 # ## Which finger?
@@ -172,7 +175,7 @@ report.figure(
     None,
     f"""The model calls this recording “{explanation.label}”, with most evidence in the
     {strongest}{"" if strongest == "thumb" else " finger"}. Red speaks for the prediction and blue
-    against it. A finger that stays straight is evidence too, if it curls in other gestures.""",
+    against it.""",
     alt="A row of hands with fingers coloured by their evidence, above a map by finger and frame.",
 )
 

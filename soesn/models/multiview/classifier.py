@@ -105,7 +105,7 @@ class SOConvESNClassifier(EchoStateClassifier):
         images as far as the training data shows that people use either side. Classes that are each
         other's mirror image, such as "wave left" and "wave right", are found and left alone. If
         you know that the side matters in every class, set it to False. A series has no sides.
-        A left hand's swipe to the right mirrors a right hand's to the left, and is taken for it
+        A left hand's swipe to the right mirrors a right hand's to the left, and may be taken for it
         unless the training data has both hands.
     augment
         Learn from up to 11 copies of each body at other paces, sizes and angles too; fewer as the
