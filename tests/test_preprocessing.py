@@ -88,7 +88,7 @@ def test_body_parts_leave_out_the_head():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"left_leg": []}, "left_leg needs at least one joint"),
+        ({"left_arm": []}, "left_arm needs at least one joint"),
         ({"left_arm": [-1]}, "0-based"),
         ({"left_arm": [1.5]}, "0-based"),
         ({"left_arm": [3]}, r"joints \[3\] stand more than once"),
