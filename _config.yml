@@ -32,9 +32,11 @@ sphinx:
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
       - builder.always_mathjax
+      - builder.citations
+      - builder.ranking
     autodoc_member_order: bysource
     autodoc_typehints: none
-    bibtex_default_style: plain
+    bibtex_default_style: author_year
     bibtex_reference_style: author_year
     copybutton_prompt_is_regexp: true
     copybutton_prompt_text: '>>> |\.\.\. '

@@ -4,6 +4,7 @@ parts:
   - caption: Overview
     chapters:
       - file: book/scorecard
+      - file: book/figures
       - file: book/protocols
       - file: book/gaps
       - file: book/glossary

@@ -6,7 +6,6 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from builder import (
     BuildError,
-    api,
     assets,
     commands,
     contents,
@@ -100,20 +99,6 @@ def test_claims_have_distinct_ids_and_quote_the_papers_values():
     assert "94.21%" in scorecard.claims()["baseline-accuracy"]["text"]
 
 
-@pytest.mark.parametrize(
-    ("label", "named"),
-    [
-        ("Fig. 8a", {"Fig. 8"}),
-        ("§4.4, Figs. 8a, 9a", {"Fig. 8", "Fig. 9"}),
-        ("Tables 1–3", {"Table 1", "Table 2", "Table 3"}),
-        ("Table 4, Baseline column", {"Table 4"}),
-        ("§4.3", set()),
-    ],
-)
-def test_labels_name_exhibits(label, named):
-    assert scorecard.exhibits_named(label) == named
-
-
 def showing(*facts):
     data = {"text/plain": "t: text", "text/markdown": "> text"}
     outputs = [new_output("display_data", data, metadata={"soesn": fact}) for fact in facts]
@@ -143,13 +128,6 @@ def test_what_cannot_stand_on_the_scorecard_is_found(monkeypatch):
     assert r"A \| B." in scorecard.tables({page: showing({"verdict": verdict})})
     assert "not built" in scorecard.tally({})
     assert "needs the data" in scorecard.tally({page: showing()})
-
-
-def test_the_api_page_lists_functions_classes_and_documented_values():
-    page = api.sections()
-    entries = ["autofunction:: soesn.rqa", "autoclass:: soesn.datasets.Dataset", "data:: TITLES"]
-    assert [entry for entry in entries if entry not in page] == []
-    assert "data:: SOURCES" not in page
 
 
 def test_the_banner_for_simulated_data_heads_the_page():

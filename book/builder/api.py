@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import re
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -43,20 +44,37 @@ LIMITS = {
 }
 
 
-def sections() -> str:
-    """Return a section for the names in ``soesn`` itself, and one for each public module."""
-    members = {name: getattr(soesn, name) for name in soesn.__all__}
-    modules = [member for member in members.values() if isinstance(member, ModuleType)]
-    modules += [import_module(f"soesn.{name}") for name in _OTHER_MODULES]
-    top = [member for member in members.values() if not isinstance(member, ModuleType)]
-    parts = ["## soesn", *(_entry("soesn", member.__name__, member) for member in top)]
-    for module in sorted(set(modules), key=lambda module: module.__name__):
-        parts += [f"## {module.__name__}", _directive(f"automodule:: {module.__name__}")]
-        for name, member in _public(module).items():
-            if member not in top:
-                parts.append(_entry(module.__name__, name, member))
-        parts += _constants(module)
+def index() -> str:
+    """Return a section for ``soesn`` itself and for each public module, which lists its names."""
+    parts = []
+    for module, members in _contents().items():
+        rows = [
+            [f"[`{name}`](api/{module.__name__}.{name}.md)", _summary(member)]
+            for name, member in members.items()
+        ]
+        parts.append(f"## {module.__name__}")
+        if module is not soesn:
+            parts.append(_directive(f"automodule:: {module.__name__}"))
+        parts += [markdown_table(["Name", "What it is"], rows)]
+        parts += _constants(module) if module is not soesn else []
     return "\n\n".join(parts)
+
+
+def pages() -> dict[str, str]:
+    """Return a page of MyST for each public name, by the page's name."""
+    return {
+        f"book/api/{module.__name__}.{name}": "\n\n".join(
+            [
+                "---\norphan: true\n---",
+                f"```{{index}} ! {name}\n```",
+                f"# `{name}`",
+                f"In [`{module.__name__}`](../api.md#{module.__name__.replace('.', '')}).",
+                _entry(module.__name__, name, member),
+            ]
+        )
+        for module, members in _contents().items()
+        for name, member in members.items()
+    }
 
 
 def limits() -> str:
@@ -69,6 +87,23 @@ def limit(constant: str) -> int:
     """Return the value of one of ``LIMITS``."""
     module, _, name = constant.rpartition(".")
     return getattr(import_module(f"soesn.{module}"), name)
+
+
+def _contents() -> dict[ModuleType, dict[str, Any]]:
+    """The public names of each module. Those that ``soesn`` itself has are listed only there."""
+    members = {name: getattr(soesn, name) for name in soesn.__all__}
+    modules = {member for member in members.values() if isinstance(member, ModuleType)}
+    modules |= {import_module(f"soesn.{name}") for name in _OTHER_MODULES}
+    top = _public(soesn)
+    return {soesn: top} | {
+        module: {name: it for name, it in _public(module).items() if it not in top.values()}
+        for module in sorted(modules, key=lambda module: module.__name__)
+    }
+
+
+def _summary(member: Any) -> str:
+    """The first line of a docstring, with Sphinx's cross-references as plain code."""
+    return re.sub(r":\w+:`~?", "`", (inspect.getdoc(member) or "").partition("\n")[0])
 
 
 def _public(module: ModuleType) -> dict[str, Any]:

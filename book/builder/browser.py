@@ -9,8 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
+import nbformat
 from playwright.sync_api import Page as Tab
 from playwright.sync_api import Route, sync_playwright
 from playwright.sync_api import TimeoutError as BrowserTimeout
@@ -72,15 +73,29 @@ class Reader:
         self.faults += [f"broken link: {link}" for link in links if self._is_broken(link)]
         return [f"{name}: {fault}" for fault in dict.fromkeys(self.faults)]
 
-    def check_search(self, word: str) -> list[str]:
-        """Search for a word that the book is known to hold."""
+    def check_search(self, query: str, page: str) -> list[str]:
+        """Search the book. The page with this name must be among the first three results."""
         self.faults = []
-        self.tab.goto(f"{self.address}search.html?q={word}")
-        try:
-            self.tab.wait_for_selector("#search-results ul.search li a", timeout=20_000)
-        except BrowserTimeout:
-            self.faults.append(f"nothing found for {word!r}")
+        self.tab.goto(f"{self.address}search.html?q={quote(query)}")
+        self.tab.wait_for_selector("#search-results .search-summary:has-text('search')")
+        links = self.tab.eval_on_selector_all(
+            "#search-results ul.search li > a", "links => links.map(a => a.pathname.slice(1))"
+        )
+        if f"{page}.html" not in links[:3]:
+            self.faults.append(f"{query!r} gives {links[:3]}, and not {page}")
         return [f"search: {fault}" for fault in self.faults]
+
+    def check_download(self, name: str) -> list[str]:
+        """Open a page from disk. Its download button must save a notebook."""
+        self.tab.unroute_all()
+        self.tab.goto((self.html / f"{name}.html").as_uri())
+        try:
+            with self.tab.expect_download(timeout=20_000) as saved:
+                self.tab.locator("a.btn[href$='.ipynb']").first.dispatch_event("click")
+        except BrowserTimeout:
+            return [f"{name}: the download button saves nothing"]
+        nbformat.validate(nbformat.read(saved.value.path(), as_version=4))
+        return []
 
     def screenshots(self, folder: Path) -> list[Path]:
         """Photograph the open page, in slices short enough to read."""

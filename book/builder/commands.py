@@ -14,6 +14,7 @@ from builder import (
     ROOT,
     STORED,
     BuildError,
+    api,
     assets,
     contents,
     execution,
@@ -29,6 +30,16 @@ from soesn.results.store import Store
 _OFFLINE = {"SOESN_OFFLINE": "1"}
 _READ_ONLY = {"SOESN_READ_ONLY": "1"}
 REPLAYED_POINTS = 2
+# What readers search for, and the page that they expect.
+SEARCHES = {
+    "vigilance": "notebooks/soconvesn/4_3_sorn_effects",
+    "Fig. 13": "notebooks/soconvesn/4_6_reproducibility",
+    "Table 2": "notebooks/soconvesn/4_7_search_spaces",
+    "CuckooSampler": "book/api/soesn.CuckooSampler",
+    "Kinect CSV": "book/data",
+    "install": "book/INSTALLPAGE",
+    "levy": "notebooks/cuckoo/2_cuckoo_search",
+}
 
 
 def setup() -> None:
@@ -84,10 +95,12 @@ def check() -> None:
         lacking = scorecard.pages_named() - executed.keys()
         problems += [f"claims.toml names {page.name}, which is not in the book" for page in lacking]
         with browser.reading(site.html_folder(ROOT)) as reader:
-            problems += [fault for page in contents.pages() for fault in reader.check(page.name)]
-            problems += reader.check_search("vigilance")
+            names = [page.name for page in contents.pages()] + list(api.pages())
+            problems += [fault for name in names for fault in reader.check(name)]
+            problems += [fault for pair in SEARCHES.items() for fault in reader.check_search(*pair)]
+            problems += reader.check_download(SEARCHES["vigilance"])
         _fail_on(problems)
-        print(f"Checked {len(contents.pages())} pages and the search in Chromium")
+        print(f"Checked {len(names)} pages, the search and a download in Chromium")
         if has_data:
             profiled = [page for page in executed if "profile" in _declared(page)]
             execution.execute_quick(profiled, clean)

@@ -7,14 +7,15 @@ import base64
 import copy
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from builder.execution import facts
+from builder import exhibits
+from builder.execution import facts, gather
 from builder.scorecard import badge
 
 _IMPORT_PROMPTS = {"code_prompt_show": "Show the imports", "code_prompt_hide": "Hide the imports"}
@@ -26,6 +27,7 @@ def for_site(
     """Return the notebook as the site shows it, and its figures by file name."""
     page, images = copy.deepcopy(notebook), dict[str, bytes]()
     cells, banners = [], []
+    anchors = iter(exhibits.anchors(gather(notebook, "caption")))
     for cell in page.cells:
         outputs = cell.get("outputs", [])
         tags = cell.metadata.get("tags", [])
@@ -38,7 +40,7 @@ def for_site(
         cell.outputs = []
         for is_report, group in groupby(outputs, lambda output: bool(facts(output))):
             if is_report:
-                cells.append(new_markdown_cell(_myst(list(group), claims, images)))
+                cells.append(new_markdown_cell(_myst(list(group), claims, images, anchors)))
             elif cells[-1] is cell:
                 cell.outputs = list(group)
             else:
@@ -56,10 +58,20 @@ def for_site(
     return page, images
 
 
-def _myst(outputs: list[NotebookNode], claims: Mapping[str, Any], images: dict[str, bytes]) -> str:
+def _myst(
+    outputs: list[NotebookNode],
+    claims: Mapping[str, Any],
+    images: dict[str, bytes],
+    anchors: Iterator[str],
+) -> str:
     blocks, image = [], None
     for output in outputs:
         known, text = facts(output), output.data.get("text/markdown", "")
+        if "caption" in known:
+            anchor = next(anchors)
+            blocks.append(exhibits.index_entries(known["caption"]["label"]))
+            blocks.append(f'<div class="anchor" id="{anchor}"></div>')
+            text += f' <a class="permalink" href="#{anchor}" title="Link to this">#</a>'
         if "image" in known:
             image = output  # its caption comes next
         elif "caption" in known and image:

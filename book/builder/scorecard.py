@@ -9,7 +9,7 @@ from typing import Any
 
 from nbformat import NotebookNode
 
-from builder import ROOT
+from builder import ROOT, exhibits
 from builder.contents import Page
 from builder.execution import gather
 from soesn import report
@@ -21,7 +21,6 @@ Entry = dict[str, Any]
 NOT_BUILT = "not built"
 NO_DATA = "needs the data"
 _BADGES = dict(zip(report.OUTCOMES, ["success", "warning", "danger", "muted"], strict=True))
-_LABEL = re.compile(r"(Fig|Table)s?\.? ((?:\d+[a-z]?(?:[–-]|, | and )?)+)")
 
 
 def read_papers() -> dict[str, Entry]:
@@ -37,16 +36,6 @@ def read_papers() -> dict[str, Entry]:
 def claims() -> dict[str, Entry]:
     """Return the claims of both papers, by id."""
     return {claim["id"]: claim for paper in read_papers().values() for claim in paper["claims"]}
-
-
-def exhibits_named(label: str) -> set[str]:
-    """Return the single figures and tables that a label names."""
-    named = set()
-    for kind, numbers in _LABEL.findall(label):
-        for first, last in re.findall(r"(\d+)[a-z]?(?:[–-](\d+))?", numbers):
-            span = range(int(first), int(last or first) + 1)
-            named |= {f"{'Fig.' if kind == 'Fig' else kind} {number}" for number in span}
-    return named
 
 
 def badge(outcome: str) -> str:
@@ -67,17 +56,22 @@ def tally(executed: Executed) -> str:
 
 
 def tables(executed: Executed) -> str:
-    """Return the scorecard's sections."""
+    """Return a table of each paper's claims."""
+    header = ["Where", "The paper's claim, and our finding", "Verdict"]
     sections = []
     for paper in read_papers().values():
         rows = [_claim_row(claim, executed) for claim in paper["claims"]]
-        sections += [f"## {paper['title']}", "### Claims"]
-        sections += [
-            markdown_table(["Where", "The paper's claim, and our finding", "Verdict"], rows)
-        ]
+        sections += [f"## {paper['title']}", markdown_table(header, rows)]
+    return "\n\n".join(sections)
+
+
+def figures(executed: Executed) -> str:
+    """Return a list of each paper's figures and tables, with links to ours."""
+    header = ["Number", "What it shows", "Verdicts that rest on it"]
+    sections = []
+    for paper in read_papers().values():
         rows = [_exhibit_row(exhibit, paper, executed) for exhibit in paper["exhibits"]]
-        sections += ["### Figures and tables"]
-        sections += [markdown_table(["Ours", "Shows", "Verdicts that rest on it"], rows)]
+        sections += [f"## {paper['title']}", markdown_table(header, rows)]
     return "\n\n".join(sections)
 
 
@@ -104,7 +98,7 @@ def problems(executed: Executed, has_data: bool) -> Iterator[str]:
             if has_data and _page(claim) in executed and not _verdict(claim, executed):
                 yield f"{claim['page']}: no verdict on {claim['id']}"
         for exhibit in paper["exhibits"]:
-            if _page(exhibit) in executed and not _is_shown(exhibit, executed):
+            if _page(exhibit) in executed and not _anchor(exhibit, executed):
                 yield f"{exhibit['page']}: nothing is labelled {exhibit['label']}"
 
 
@@ -146,9 +140,8 @@ def _outcome(claim: Entry, executed: Executed) -> str:
     return verdict["outcome"] if verdict else NO_DATA if _page(claim) in executed else NOT_BUILT
 
 
-def _is_shown(exhibit: Entry, executed: Executed) -> bool:
-    labels = [caption["label"] or "" for caption in _gathered(exhibit, executed, "caption")]
-    return any(exhibit["label"] in exhibits_named(label) for label in labels)
+def _anchor(exhibit: Entry, executed: Executed) -> str | None:
+    return exhibits.find(exhibit["label"], _gathered(exhibit, executed, "caption"))
 
 
 def _link(entry: Entry, text: str) -> str:
@@ -167,9 +160,10 @@ def _claim_row(claim: Entry, executed: Executed) -> list[str]:
 
 
 def _exhibit_row(exhibit: Entry, paper: Entry, executed: Executed) -> list[str]:
-    if not _is_shown(exhibit, executed):
+    if not (anchor := _anchor(exhibit, executed)):
         return [exhibit["label"], exhibit["text"], badge(NOT_BUILT)]
-    resting = [c for c in paper["claims"] if exhibit["label"] in exhibits_named(c["where"])]
+    resting = [c for c in paper["claims"] if exhibit["label"] in exhibits.named(c["where"])]
     counts = Counter(_outcome(claim, executed) for claim in resting)
     verdicts = ", ".join(f"{count} {badge(outcome)}" for outcome, count in counts.items())
-    return [_link(exhibit, exhibit["label"]), exhibit["text"], verdicts or "–"]
+    link = f'<a href="../notebooks/{exhibit["page"]}.html#{anchor}">{exhibit["label"]}</a>'
+    return [link, exhibit["text"], verdicts or "–"]

@@ -1,5 +1,6 @@
 """Gather the pages into a source folder, and build it with Jupyter Book."""
 
+import json
 import os
 import re
 import shutil
@@ -11,9 +12,22 @@ from pathlib import Path
 import nbformat
 import yaml
 
-from builder import ROOT, BuildError, api, assets, contents, rendering, scorecard, status
+from builder import (
+    ROOT,
+    BuildError,
+    address,
+    api,
+    assets,
+    contents,
+    downloads,
+    exhibits,
+    ranking,
+    rendering,
+    scorecard,
+    status,
+)
 from builder.contents import Page
-from builder.execution import save, without_colour
+from builder.execution import gather, without_colour
 from builder.scorecard import Executed
 from soesn import report
 
@@ -21,7 +35,9 @@ MAX_PAGE_BYTES = 3_000_000
 
 # A page asks for a generated part with a line such as `<!-- generated: tally -->`.
 _GENERATED: dict[str, Callable[[Executed], str]] = {
-    "api": lambda _: api.sections(),
+    "api": lambda _: api.index(),
+    "figures": scorecard.figures,
+    "install": lambda _: _how_to_install(),
     "limits": lambda _: api.limits(),
     "tally": scorecard.tally,
     "scorecard": scorecard.tables,
@@ -50,8 +66,7 @@ def build(folder: Path, executed: Executed, only: Collection[Page] | None = None
         if not warnings:
             raise BuildError(f"Jupyter Book failed:\n{process.stdout}{log}")
     for page, notebook in executed.items():
-        # A download is the notebook as it ran, not as it was rewritten for the site.
-        save(notebook, html_folder(folder) / "_sources" / f"{page.name}.ipynb")
+        _save_download(notebook, html_folder(folder) / "_sources" / f"{page.name}.ipynb")
     return warnings or list(overweight(html_folder(folder), only or contents.pages()))
 
 
@@ -75,6 +90,22 @@ def doctree_folder(folder: Path) -> Path:
     return folder / "_build" / ".doctrees"
 
 
+def _save_download(notebook: nbformat.NotebookNode, path: Path) -> None:
+    """Write the notebook, and a copy as the script that `book.js` saves it from."""
+    text = nbformat.writes(
+        downloads.for_jupyter(notebook, scorecard.claims(), address.repository())
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")
+    path.with_suffix(".ipynb.js").write_text(f"saveNotebook({json.dumps(text)});\n")
+
+
+def _how_to_install() -> str:
+    repository = address.repository()
+    source = f"The source is at <{repository}>.\n\n" if repository else ""
+    return f"{source}```bash\n{address.install_line(repository)}\n```"
+
+
 def _files(executed: Executed, only: Collection[Page] | None) -> dict[str, bytes]:
     config = yaml.safe_load((ROOT / "_config.yml").read_bytes())
     toc = yaml.safe_load((ROOT / "_toc.yml").read_bytes())
@@ -86,19 +117,29 @@ def _files(executed: Executed, only: Collection[Page] | None) -> dict[str, bytes
 
     settings = config["sphinx"]["config"]
     settings["myst_substitutions"] = report.published
+    # Jupyter Book would load a script in _static on every page. Those in "extra" are only copied.
+    settings["html_extra_path"] = ["extra"]
+    if repository := address.repository():
+        settings["html_theme_options"]["icon_links"] = [
+            {"name": "Repository", "url": repository, "icon": "fa-brands fa-git-alt"}
+        ]
     if mathjax := assets.mathjax():
-        # Jupyter Book would load a script in _static on every page, and so this one twice.
         files["extra/_static/mathjax.js"] = mathjax.read_bytes()
-        settings |= {"html_extra_path": ["extra"], "mathjax_path": "mathjax.js"}
+        settings["mathjax_path"] = "mathjax.js"
     else:
         print("MathJax could not be fetched, so formulas will need the network.")
         settings["mathjax_path"] = assets.MATHJAX_CDN
     files["_config.yml"] = yaml.safe_dump(config).encode()
     files["_toc.yml"] = yaml.safe_dump(toc).encode()
 
+    texts = {}
     for page in pages + unlisted:
         in_full = only is None or page in only or page.name == "book/bibliography"
-        files |= _page_files(page, executed) if in_full else _title_only(page)
+        files |= _page_files(page, executed) if in_full else _title_only(page, executed)
+        texts[page.name] = page.source.read_text("utf-8") if page.source.exists() else ""
+    files["extra/_static/ranking.js"] = ranking.script(texts).encode()
+    if only is None or Page("book/api") in only:
+        files |= {f"{name}.md": text.encode() for name, text in api.pages().items()}
     return files
 
 
@@ -109,13 +150,25 @@ def _page_files(page: Page, executed: Executed) -> dict[str, bytes]:
     if not page.is_notebook:
         return {f"{page.name}.md": filled(page.source.read_text("utf-8")).encode()}
     notebook, images = rendering.for_site(executed[page], scorecard.claims())
+    if page.name.startswith("notebooks/"):
+        notebook.cells.append(nbformat.v4.new_markdown_cell(_how_to_run(page), id="how-to-run"))
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             cell.source = filled(cell.source)
     return {f"{page.name}.ipynb": nbformat.writes(notebook).encode(), **images}
 
 
-def _title_only(page: Page) -> dict[str, bytes]:
+def _how_to_run(page: Page) -> str:
+    colab = address.colab(address.repository(), page.name)
+    button = f"\n\n```{{button-link}} {colab}\n:color: primary\n:outline:\nOpen in Colab\n```"
+    return (
+        "::::{div} how-to-run\nThe download button at the top gives this page as a notebook. "
+        f"To run it, or a cell of it, [install the package](/book/INSTALLPAGE).\n\n"
+        f"{_how_to_install()}{button if colab else ''}\n::::"
+    )
+
+
+def _title_only(page: Page, executed: Executed) -> dict[str, bytes]:
     text = page.source.read_text("utf-8") if page.source.exists() else ""
     marker = "# " if page.is_notebook else ""
     headings = re.findall(rf"^{marker}(#{{1,2}} .+)$", text, re.MULTILINE) or [f"# {page.name}"]
@@ -124,6 +177,8 @@ def _title_only(page: Page) -> dict[str, bytes]:
         for claim in scorecard.claims().values()
         if claim["page"] == page.short_name
     ]
+    captions = gather(executed[page], "caption") if page in executed else []
+    targets += [f'<div id="{anchor}"></div>' for anchor in exhibits.anchors(captions)]
     outline = "\n\n".join([headings[0], *(h for h in headings if h.startswith("##")), *targets])
     if not page.is_notebook or (page.name.startswith("book/") and not text):
         return {f"{page.name}.md": outline.encode()}

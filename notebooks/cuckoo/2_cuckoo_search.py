@@ -180,40 +180,23 @@ study.best_params
 # and Deb's program. The third is ours and is the default. We made it for budgets of a few
 # hundred trials, where the other two need thousands at their usual step size.
 #
-# ```{list-table}
-# :header-rows: 1
-# :stub-columns: 1
+# | | `"tong_yu"` and `"yang_deb"` | `"adaptive"` |
+# |---|---|---|
+# | Nests | 25 | 5 |
+# | $P_a$ | 0.25 | 0.5 |
+# | Step 1: the first nests | random | random, and spread along each axis |
+# | Step 3: an egg | the flight of Eq. {eq}`levy-flight` | a flight from halfway to the best nest |
+# | The flights' scale | fixed | grows while they succeed, and shrinks while they fail |
+# | A better egg replaces | its own nest | the worst nest |
+# | A point that was tried before | is tried again | moves to an untried neighbour |
 #
-# * -
-#   - `"tong_yu"`
-#   - `"yang_deb"`
-#   - `"adaptive"`
-# * - Nests; $P_a$
-#   - 25; 0.25
-#   - 25; 0.25
-#   - 5; 0.5
-# * - Step 1
-#   - random
-#   - random
-#   - random, and spread along each axis
-# * - Step 3
-#   - the flight of Eq. {eq}`levy-flight`
-#   - the same
-#   - a flight from halfway to the best nest, which lengthens while flights succeed and shortens
-#     while they fail
-# * - Step 4
-#   - with chance $P_a$, one more flight, kept even if worse
-#   - every nest tries a move along the difference of two others; each parameter stays put with
-#     chance $P_a$
-#   - with chance $P_a$, the best nest with one parameter drawn anew
-# * - A better egg replaces
-#   - its own nest
-#   - its own nest
-#   - the worst nest
-# * - A point tried before
-#   - is tried again
-#   - is tried again
-#   - moves to an untried neighbour
+# All three differ in Step 4, which abandons nests.
+#
+# - In `"tong_yu"`, each nest makes one more flight with chance $P_a$, and keeps it even if it is
+#   worse.
+# - In `"yang_deb"`, every nest tries a move along the difference of two others. Each parameter
+#   stays where it is with chance $P_a$.
+# - In `"adaptive"`, with chance $P_a$ the best nest is tried with one parameter drawn anew.
 # ```
 #
 # All three bring a nest up to date after each trial, not after each iteration, so that parallel
