@@ -6,14 +6,8 @@
 # %% [markdown]
 # # Two papers on activity recognition, rerun
 #
-# Can a small recurrent network that is never trained tell a wave from a tennis serve? Does a search
-# modelled on cuckoos tune a model better than the usual tools? Two papers say so. We
-# reach their figures only in part, and on the papers' own tasks neither method beats the best of
-# the simpler ones that we set beside it.
-#
-# This book rebuilds both from their text, runs their experiments on public data, and sets our
-# results beside theirs. You need not have read either. Each page is a notebook that you can rerun,
-# over a small Python package, `soesn`.
+# We rebuilt two papers from their text, reran their experiments on public data, and gave each claim
+# a verdict. You need not have read either paper.
 
 # %% tags=["remove-input"]
 import matplotlib.pyplot as plt
@@ -22,6 +16,49 @@ import pandas as pd
 
 from soesn import EchoStateEncoder, evaluation, plots, preprocessing, report, results
 
+table4 = report.published["lee_loo"]["table4"]
+asha = results.read("optimisers").query("method == 'ASHA'")
+kindest = results.read("reading_searches")
+
+
+def on_both(rows):
+    means = rows.groupby("dataset").accuracy.mean()
+    return " and ".join(f"{means[name]:.0%}" for name in table4)
+
+
+stated = " and ".join(f"{row['ASHA']:.0f}%" for row in table4.values())
+report.say(
+    f"""
+    - **Lee & Loo's self-organizing network falls short.** They report {stated} accuracy on two
+      benchmarks. We get {on_both(asha.query("protocol == 'paper'"))}, or {on_both(kindest)} under
+      the kindest reading of their text.
+    - **Tong & Yu's cuckoo search works, but TYFINDING**
+    """
+)
+
+# %% [markdown]
+# ::::{grid} 3
+# :gutter: 2
+# :padding: 0
+# :class-container: ways-in
+#
+# :::{grid-item-card} See the verdicts
+# :link: /book/scorecard
+# :link-type: doc
+# :::
+#
+# :::{grid-item-card} Learn the method
+# :link: /notebooks/soconvesn/3_1_framework
+# :link-type: doc
+# :::
+#
+# :::{grid-item-card} Use your own data
+# :link: /notebooks/beyond/own_data
+# :link-type: doc
+# :::
+# ::::
+
+# %% tags=["remove-input"]
 plots.use_style()
 data = report.live_dataset("msr_action3d")
 index = np.argmax(data.y == "two hand wave")
@@ -65,7 +102,6 @@ report.figure(
 # text as we can. The *kindest* is the most accurate of all that we crossed.
 
 # %% tags=["remove-input"]
-table4 = report.published["lee_loo"]["table4"]
 choices = ["distance", "pruning", "top_up", "pad_to", "rescale", "origin", "remove_mean_pose"]
 crossed = results.read("readings").query("reservoir == 'sorn'")
 by_reading = 100 * crossed.groupby(["dataset", *choices], dropna=False).accuracy.mean()
@@ -76,14 +112,13 @@ report.say(
     test set, and those figures do too. Picked on a separate validation set, accuracy is lower."""
 )
 
-asha = results.read("optimisers").query("method == 'ASHA'")
 sorn_e = results.read("reservoirs").query("reservoirs == 'SORN-E' and protocol == 'paper'")
 peers = results.read("peers")
 PAPER, STRICT = "Picked on the test set", "Not picked on it"
 methods = {
     (PAPER, "Main reading, with ASHA"): asha.query("protocol == 'paper'"),
     (PAPER, "Main reading, with SORN-E"): sorn_e,
-    (PAPER, "Kindest reading, with ASHA"): results.read("reading_searches"),
+    (PAPER, "Kindest reading, with ASHA"): kindest,
     (STRICT, "Main reading, with ASHA"): asha.query("protocol == 'strict'"),
     (STRICT, "Our default model"): results.read("default_model"),
     (STRICT, "MiniRocket"): peers.query("method == 'MiniRocket'"),
@@ -142,63 +177,27 @@ report.say(
 # The [scorecard](scorecard.md) gives each claim with its evidence. A claim that we could not
 # reproduce is not thereby false: both papers [leave details open](gaps.md).
 #
-# ## Where to start
-#
-# ::::{grid} 1 2 2 2
-# :gutter: 2
-# :padding: 0
-#
-# :::{grid-item-card} How SO-ConvESN works
-# :link: /notebooks/soconvesn/3_1_framework
-# :link-type: doc
-# The whole method on one page, run once from joints to predictions.
-# :::
-#
-# :::{grid-item-card} How cuckoo search works
-# :link: /notebooks/cuckoo/2_cuckoo_search
-# :link-type: doc
-# The algorithm in fifteen lines, and its nests on the move.
-# :::
-#
-# :::{grid-item-card} What held of SO-ConvESN
-# :link: /notebooks/soconvesn/5_conclusions
-# :link-type: doc
-# What moves its accuracy, and what could make us wrong.
-# :::
-#
-# :::{grid-item-card} What held of cuckoo search
-# :link: /notebooks/cuckoo/5_conclusions
-# :link-type: doc
-# When it is worth choosing, and when random search will do.
-# :::
-#
-# :::{grid-item-card} A stronger model
-# :link: /notebooks/beyond/default_model
-# :link-type: doc
-# The default's recipe, and what each part of it buys.
-# :::
-#
-# :::{grid-item-card} Your own data
-# :link: /notebooks/beyond/own_data
-# :link-type: doc
-# From a CSV file to a score on unseen people, and a saved model.
-# :::
-# ::::
-#
-# Pages carry the section numbers of their paper, and figures its figure numbers.
+# The conclusions on [SO-ConvESN](../notebooks/soconvesn/5_conclusions.ipynb) and on
+# [cuckoo search](../notebooks/cuckoo/5_conclusions.ipynb) each take a few minutes to read. Pages
+# carry the section numbers of their paper, and [figures](figures.md) its figure numbers.
 # [The glossary](glossary.md) explains the terms.
 #
 # ## Rerun and copy
 #
-# The long experiments are stored, so a page takes seconds. Change a parameter, and the rows that
-# depend on it are computed afresh. [Rerunning](rerunning.md) has the details.
+# Each page is a notebook over a small Python package, `soesn`. To
+# [install it](INSTALLPAGE):
+#
+# <!-- generated: install -->
+#
+# The long experiments are stored, so a page takes seconds. If you change a parameter, the results
+# that depend on it are computed afresh. [Rerunning](rerunning.md) has the details.
 #
 # ```bash
 # make run NB=soconvesn/4_3_sorn_effects ARGS="-p profile quick"
 # ```
 #
 # Each cell has a copy button, and the download button at the top of a page gives it as a notebook.
-# After `pip install .` in the checkout, this runs anywhere, on a public dataset or on
+# This scores our default model on a public dataset, or on
 # [your own recordings](data.md#your-own-recordings):
 #
 # ```python

@@ -107,19 +107,40 @@ def figure(fig: "Figure", label: str | None, caption: str, alt: str | None = Non
     alt : str, optional
         What the image shows, for a reader who cannot see it, as plain text. Default: the caption.
     """
-    import matplotlib.pyplot as plt
-
-    png = io.BytesIO()
-    # A white ground keeps dark labels legible on a dark page.
-    fig.savefig(png, format="png", dpi=150, bbox_inches="tight", facecolor="white")
-    plt.close(fig)
     image = {
         "alt": " ".join((alt or _plain(caption)).split()),
         "width": round(_CSS_PIXELS_PER_INCH * fig.get_figwidth()),
     }
-    encoded = base64.b64encode(png.getvalue()).decode()
-    show(f"<{label or 'Figure'}>", {"image/png": encoded}, {"image/png": image}, image=True)
+    show(f"<{label or 'Figure'}>", {"image/png": _png(fig)}, {"image/png": image}, image=True)
     _caption("figure", label, caption)
+
+
+def slider(figures: Mapping[str, "Figure"], caption: str, start: int = 0) -> None:
+    """Show one of several figures at a time, with a slider that works offline, and close them.
+
+    Parameters
+    ----------
+    figures : dict
+        Each figure under the plain text that describes it. They should be equally large.
+    start : int
+        The place of the figure that is shown first.
+    """
+    if not 0 <= start < len(figures):
+        raise ValueError(f"start must be below the {len(figures)} figures, found {start}")
+    steps = [
+        f"<div{' hidden' * (place != start)}><p>{html.escape(text)}</p>"
+        f'<img alt="{html.escape(text)}" src="data:image/png;base64,{_png(fig, dpi=110)}" '
+        f'width="{_CSS_PIXELS_PER_INCH * fig.get_figwidth():.0f}"></div>'
+        for place, (text, fig) in enumerate(figures.items())
+    ]
+    move = "[...this.nextSibling.children].forEach((step, i) => step.hidden = i != this.value)"
+    markup = (
+        f'<div class="soesn-slider mathjax_ignore tex2jax_ignore"><input type="range" min="0" '
+        f'max="{len(steps) - 1}" value="{start}" autocomplete="off" oninput="{move}" '
+        f'aria-label="{html.escape(_plain(caption))}"><div>{"".join(steps)}</div></div>'
+    )
+    _caption("figure", None, caption)
+    show("<Figure with a slider>", {"text/html": markup}, image=True, slider=True)
 
 
 def table(frame: pd.DataFrame | pd.Series, label: str | None, caption: str) -> None:
@@ -271,6 +292,17 @@ def judge_gain(gains: Any, published: Any, other_readings: Sequence[Any] = ()) -
     outcome = judge_difference(gains, other_readings)
     large_enough = [_near(mean, theirs) for (mean, _, _), theirs in _pairs(gains, published)]
     return PARTLY if outcome == REPRODUCED and not all(large_enough) else outcome
+
+
+def _png(fig: "Figure", dpi: int = 150) -> str:
+    """Close a figure, and return it in base 64."""
+    import matplotlib.pyplot as plt
+
+    png = io.BytesIO()
+    # A white ground keeps dark labels legible in a dark notebook.
+    fig.savefig(png, format="png", dpi=dpi, bbox_inches="tight", facecolor="white")
+    plt.close(fig)
+    return base64.b64encode(png.getvalue()).decode()
 
 
 def _weakest(intervals: Any) -> np.ndarray:

@@ -256,3 +256,15 @@ def test_a_figure_is_shown_once_with_its_description(shown):
     assert image["metadata"]["image/png"]["alt"] == "Nothing changes L_max."
     assert caption["text/markdown"].startswith("**Fig. 7.** Nothing [changes](a.md)")
     assert not plt.fignum_exists(fig.number)
+
+
+def test_a_slider_holds_every_figure_and_keeps_text_as_text(shown):
+    figures = {text: plt.figure(figsize=(1, 1)) for text in ['<b>"one"', "two", "three"]}
+    report.slider(figures, "Move it.", start=1)
+    markup = shown[-1]["text/html"]
+    assert markup.count("data:image/png") == 3 and markup.count("<div hidden>") == 2
+    assert "<div><p>two</p>" in markup and 'max="2" value="1"' in markup
+    assert "<b>" not in markup
+    assert not any(plt.fignum_exists(fig.number) for fig in figures.values())
+    with pytest.raises(ValueError, match="start must be below the 3"):
+        report.slider(figures, "Move it.", start=3)

@@ -72,15 +72,15 @@ def _myst(
             blocks.append(exhibits.index_entries(known["caption"]["label"]))
             blocks.append(f'<div class="anchor" id="{anchor}"></div>')
             text += f' <a class="permalink" href="#{anchor}" title="Link to this">#</a>'
-        if "image" in known:
+        if known.keys() & {"cells", "slider"}:
+            blocks.append(f"```{{raw}} html\n{' '.join(output.data['text/html'].split())}\n```")
+        elif "image" in known:
             image = output  # its caption comes next
         elif "caption" in known and image:
             blocks.append(_figure(image, text, images))
             image = None
         elif "caption" in known:
             blocks.append(f":::{{div}} table-caption\n{text}\n:::")
-        elif "cells" in known:
-            blocks.append(f"```{{raw}} html\n{' '.join(output.data['text/html'].split())}\n```")
         elif "verdict" in known:
             blocks.append(_verdict(known["verdict"], claims))
         elif "table" in known:

@@ -273,9 +273,16 @@ report.say(
 # ## Use it
 #
 # ```python
-# model = SOConvESNClassifier(skeleton).fit(X, y, groups=people)
-# threshold = np.quantile(model.novelty(known_actions_by_new_people), 0.95)
-# unknown = model.novelty(new) > threshold
+# import numpy as np
+#
+# from soesn import SOConvESNClassifier, datasets
+#
+# data = datasets.load("simulated")
+# is_known, is_new_person = data.y != data.y[0], data.subjects >= np.median(data.subjects)
+# train, check = data.subset(is_known & ~is_new_person), data.subset(is_known & is_new_person)
+# model = SOConvESNClassifier(data.skeleton).fit(train.X, train.y, groups=train.subjects)
+# threshold = np.quantile(model.novelty(check.X), 0.95)
+# is_unknown = model.novelty(data.X) > threshold
 # ```
 #
 # - Classes are taken to be as common in new data as in training. With `class_weight="balanced"`

@@ -337,6 +337,7 @@ if profile != "quick":
 # ```python
 # import soesn
 #
+# data = soesn.datasets.load("simulated")  # or the path of your own CSV file
 # model = soesn.SOConvESNClassifier(data.skeleton, random_state=0).fit(data.X, data.y)
 # model.save("model.soesn")
 # soesn.load("model.soesn").predict(data.X)

@@ -70,7 +70,7 @@ fig.supylabel("second parameter", size=9.5)
 report.figure(
     fig,
     None,
-    """The functions with two parameters, and the kind of parameters that each takes. Dark is low,
+    """The functions with two parameters, and the kind of parameters that each takes. Purple is low,
     and a cross marks the minimum.""",
     alt="""Six contour maps: a bowl, a curved valley, a straight valley, a grid of dips, a narrow
     funnel and a rippled bowl.""",

@@ -221,6 +221,40 @@ report.figure(
 )
 
 # %% [markdown]
+# ## What the vigilance does
+#
+# With a low vigilance almost every frame is a new pose. The graph then fills within the first few
+# recordings, and SORN never sees the others. With a high one, a few nodes cover all the poses, and
+# one pass ends with fewer than $N$.
+
+
+# %% tags=["hide-input"]
+def draw_graph(graph):
+    fig, ax = plt.subplots(figsize=(4.2, 3.8))
+    tips, links = graph.centroids_[:, -n_axes:][:, :2], np.argwhere(np.triu(graph.edges_))
+    everywhere = frames[frames.any(axis=1), -n_axes:][::4, :2]
+    ax.scatter(*everywhere.T, s=3, color=plots.COLOURS[5], alpha=0.4, lw=0)
+    ax.add_collection(LineCollection(tips[links], color="black", lw=1))
+    ax.scatter(*tips.T, s=20, color=plots.COLOURS[1], edgecolor="white", lw=0.5, zorder=3)
+    limits = {"xlim": middle[0] + [-reach, reach], "ylim": middle[1] + [-reach, reach]}
+    ax.set(aspect="equal", xlabel="x (m)", ylabel="y (m)", **limits)
+    return fig
+
+
+figures = {}
+for value in [0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.8]:
+    graph = clone(sorn).set_params(vigilance=value, top_up=False).fit(frames)
+    text = f"""Vigilance {value} m. Nodes: {len(graph.centroids_)}, edges:
+        {graph.edges_.sum() // 2}, after {graph.n_frames_seen_:,} of {len(frames):,} frames."""
+    figures[" ".join(text.split())] = draw_graph(graph)
+report.slider(
+    figures,
+    """Move the slider to change the vigilance. The graph is that of one pass, with no top-up, over
+    the places that the last joint visits in all the training recordings.""",
+    start=2,
+)
+
+# %% [markdown]
 # ## From graph to reservoir
 #
 # The nodes $C$, one to a row, are stretched to fill $[-I_S, I_S]$, where $I_S$ is the *input

@@ -29,6 +29,7 @@ import textwrap
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from scipy.integrate import solve_ivp
 
 from soesn import EchoStateEncoder, datasets, plots, report, results, rqa
@@ -145,7 +146,7 @@ report.figure(
     None,
     "Repetition draws long diagonals, chaos short ones, and noise scattered dots.",
     alt="""Five recurrence plots: stripes for the circle, short dashes for chaos, speckle for
-    noise, solid black for a constant, and one diagonal for a ramp.""",
+    noise, a filled square for a constant, and one diagonal for a ramp.""",
 )
 report.table(
     known[list(LABELS)].round(3).rename(columns=LABELS).rename_axis("signal"),
@@ -293,6 +294,42 @@ report.figure(
 )
 
 # %% [markdown]
+# Every one of those measures depends on the threshold. As it grows, the plot fills in, and all four
+# measures rise towards their highest values, whatever the states are.
+
+
+# %% tags=["hide-input"]
+def draw_at(tau, states, curves):
+    fig, (left, right) = plt.subplots(1, 2, figsize=(6.5, 3.1))
+    left.imshow(recurrence_plot(states, tau), cmap="Greys", vmin=0, vmax=1, origin="lower")
+    left.set(xlabel="frame", ylabel="frame")
+    sns.lineplot(curves, x="threshold", y="value", hue="measure", style="measure", ax=right)
+    right.axvline(tau, color="#333333", lw=1)
+    right.set(xscale="log", ylabel=None)
+    right.legend(fontsize="small")
+    return fig
+
+
+states = example.states.astype(float)
+thresholds = [0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1, 2, 3]
+swept = pd.DataFrame([rqa(states, tau).as_dict() for tau in thresholds])
+shares = swept.assign(l_max=swept.l_max / len(states)).rename(
+    columns=LABELS | {"l_max": "L_max / T"}
+)
+curves = shares.melt("threshold", ["RR", "DET", "LAM", "L_max / T"], "measure")
+texts = [
+    f"Threshold {row.threshold:g}: RR {row.rr:.2f}, DET {row.det:.2f}, LAM {row.lam:.2f}, "
+    f"longest line {row.l_max}."
+    for row in swept.itertuples()
+]
+report.slider(
+    {text: draw_at(tau, states, curves) for text, tau in zip(texts, thresholds, strict=True)},
+    """Move the slider to change the threshold for the same echo states. On the right, the longest
+    line is given as a share of the $T$ frames.""",
+    start=5,
+)
+
+# %% [markdown]
 # ## Do actions leave orderly states?
 #
 # The paper expects "significant" laminarity and determinism, and does not say compared with what.
@@ -348,7 +385,14 @@ report.verdict(
 # `rqa` takes any `(frames, channels)` array, from any library:
 #
 # ```python
-# states = np.concatenate(reservoir.run_all(sequences))
+# import matplotlib.pyplot as plt
+# import numpy as np
+#
+# from soesn import Reservoir, rqa
+# from soesn.recurrence import recurrence_plot
+#
+# inputs = np.sin(np.arange(500) / 8)[:, None]
+# states = Reservoir.random(n_inputs=1, n_neurons=36, random_state=0).run(inputs)
 # measures = rqa(states, recurrence_rate=0.05, theiler=10)
 # plt.imshow(recurrence_plot(states, measures.threshold), cmap="Greys")
 # ```

@@ -140,7 +140,7 @@ report.figure(
     fig,
     "Fig. 5",
     f"""An untrained filter with $k = 3$ slides over the first {len(example)} echo states of a
-    recording (red above zero, blue below). The black frame marks its strongest window, the only one
+    recording (red above zero, blue below). The frame marks its strongest window, the only one
     that survives pooling.""",
     alt="""Two heatmaps of echo states, each above a filter's response over time, with its peak
     marked.""",

@@ -508,10 +508,18 @@ report.say(
 # ## Tune your own
 #
 # ```python
-# tuning = RecurrenceTuner().tune(reservoir, sequences)  # .reservoir, .table
-# model = SOConvESNClassifier.paper(skeleton, tuner=RecurrenceTuner())  # each body part
-# check_echo_state(reservoir, sequences).passed
+# import numpy as np
+#
+# from soesn import RecurrenceTuner, Reservoir
+# from soesn.stability import check_echo_state
+#
+# sequences = list(np.random.default_rng(0).normal(size=(5, 100, 3)).cumsum(axis=1))
+# reservoir = Reservoir.random(n_inputs=3, n_neurons=36, random_state=0)
+# tuning = RecurrenceTuner().tune(reservoir, sequences)
+# tuning.table, check_echo_state(tuning.reservoir, sequences).passed
 # ```
+#
+# `SOConvESNClassifier.paper(skeleton, tuner=RecurrenceTuner())` does this for each body part.
 #
 # To know whether a reservoir forgets, ask the direct test. To get accuracy, search the two settings
 # on validation subjects, as [§4.7](4_7_optimisers.ipynb) does for the CNN.

@@ -90,7 +90,7 @@ def echo_states(dataset, reading, part, kind, seed):
 # %% [markdown]
 # The paper does not give the threshold $\tau$ within which two states recur. Its laminarities are
 # almost 1, which needs a large one, so we judge at `threshold` first. Nearly every pair recurs
-# there, which leaves a plot solid black, so we draw the plots at the smaller `plot_threshold`.
+# there, which fills the whole plot, so we draw the plots at the smaller `plot_threshold`.
 
 
 # %%
@@ -135,11 +135,11 @@ for dataset, pair in pictures.groupby("dataset", sort=False):
         the first random draw. Against this draw, SORN leads on {(ours > theirs).sum()} of the 4
         measures. Padding makes up {pair.padding.max():.0%} of the frames.""",
         alt="""Recurrence plots of a self-organizing and a random reservoir, whole and enlarged.
-        Black marks the pairs of frames that recur.""",
+        A dot marks each pair of frames that recurs.""",
     )
 
 # %% [markdown]
-# The paper reads large black rectangles as stretches in which the state changes slowly. Padding
+# The paper reads large filled rectangles as stretches in which the state changes slowly. Padding
 # draws such rectangles too, since every padded stretch fades to the same state.
 #
 # ## SORN among many random reservoirs

@@ -230,6 +230,28 @@ if seeds > 1:
     )
 
 # %% [markdown]
+# A reading that suits one dataset need not suit the other. The slider goes from the reading that is
+# least accurate on average to the one that is most accurate, in steps of four places.
+
+# %% tags=["hide-input"]
+side_by_side = curve.pivot(index=list(choices), columns="dataset", values="accuracy")
+ranked = side_by_side.mean(axis=1).sort_values().index[::4]
+titled_curve = curve.assign(title=curve.dataset.map(report.title).map(plots.literal))
+figures = {}
+for flags in ranked:
+    fig, ax = plt.subplots(figsize=(6.5, 1.7))
+    dots = {"x": "accuracy", "y": "title", "jitter": False, "ax": ax}
+    sns.stripplot(titled_curve, color=plots.COLOURS[-1], alpha=0.4, **dots)
+    chosen = titled_curve[(titled_curve[list(choices)] == flags).all(axis=1)]
+    sns.stripplot(chosen, color=plots.COLOURS[1], size=10, zorder=4, **dots)
+    ax.set(xlabel="accuracy (%)", ylabel=None)
+    ways = [SECOND_WAYS[choice] for choice, taken in zip(options, flags, strict=False) if taken]
+    scores = " and ".join(f"{value:.1f}%" for value in chosen.set_index("dataset").accuracy)
+    name = ", ".join(ways) or ("the first ways, no top-up" if flags[-1] else "the main reading")
+    figures[f"{name[0].upper()}{name[1:]}: {scores}."] = fig
+report.slider(figures, "The large dots are one reading, and the grey ones are all the others.")
+
+# %% [markdown]
 # ## Which choices matter?
 #
 # For each choice we compare the half of the readings that take the second way with the half that
