@@ -57,6 +57,7 @@ parts:
       - file: notebooks/beyond/speed
   - caption: Reference
     chapters:
+      - file: book/installing
       - file: book/rerunning
       - file: book/data
       - file: book/limits

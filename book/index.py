@@ -185,7 +185,7 @@ report.say(
 # ## Rerun and copy
 #
 # Each page is a notebook over a small Python package, `soesn`. To
-# [install it](INSTALLPAGE):
+# [install it](installing.md):
 #
 # <!-- generated: install -->
 #

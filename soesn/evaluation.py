@@ -113,6 +113,7 @@ def validation_subjects(subjects: ArrayLike, seed: int) -> NDArray[Any]:
 
     Examples
     --------
+    >>> from soesn.evaluation import validation_subjects
     >>> [validation_subjects([1, 3, 5, 7, 9], seed).tolist() for seed in range(3)]
     [[1, 3], [5, 7], [9, 1]]
     """
@@ -182,6 +183,7 @@ def mean_interval(values: ArrayLike) -> Interval:
 
     Examples
     --------
+    >>> from soesn.evaluation import mean_interval
     >>> f"{mean_interval([1, 2, 3]):.2f}"  # t is 4.303 for two degrees of freedom
     '2.00 (−0.48 to 4.48)'
     """

@@ -216,6 +216,8 @@ class LSSVMRegressor(MultiOutputMixin, RegressorMixin, _LSSVM):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn import LSSVMRegressor
     >>> X = np.linspace(0, 6, 30)[:, None]
     >>> model = LSSVMRegressor(gamma=1000, sigma=1.0).fit(X, np.sin(X[:, 0]))
     >>> model.predict([[np.pi / 2]]).round(2)
@@ -247,6 +249,7 @@ class LSSVMRegressor(MultiOutputMixin, RegressorMixin, _LSSVM):
 
         Examples
         --------
+        >>> from soesn import LSSVMRegressor
         >>> model = LSSVMRegressor(gamma=1e6, kernel="linear")
         >>> model.cross_predict([[0], [1], [2], [3]], [0, 1, 2, 9]).round(2)[-1:]
         array([3.])
@@ -269,6 +272,7 @@ class LSSVMClassifier(ClassifierMixin, _LSSVM):
 
     Examples
     --------
+    >>> from soesn import LSSVMClassifier
     >>> X = [[0, 0], [1, 1], [0, 1], [1, 0]]
     >>> model = LSSVMClassifier(gamma=10, sigma=0.5).fit(X, ["same", "same", "differ", "differ"])
     >>> model.predict([[0.9, 0.1]]).tolist()

@@ -70,6 +70,7 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
 
     Examples
     --------
+    >>> from soesn import LSTMClassifier
     >>> X = [[[0], [1]], [[1], [0]], [[0], [0], [1]], [[1], [0], [0]]]
     >>> model = LSTMClassifier(n_units=8, learning_rate=0.02, n_epochs=50, random_state=0)
     >>> model.fit(X, ["rise", "fall", "rise", "fall"]).predict(X[:2]).tolist()

@@ -24,6 +24,8 @@ class LSTMNetwork(nn.Module):
 
     Examples
     --------
+    >>> import torch
+    >>> from soesn.lstm_network import LSTMNetwork
     >>> network = LSTMNetwork(n_channels=14, n_classes=8, n_units=32)
     >>> network(torch.zeros(2, 10, 14), lengths=torch.tensor([10, 6])).shape
     torch.Size([2, 8])

@@ -38,6 +38,8 @@ class MultiscaleCNN(nn.Module):
 
     Examples
     --------
+    >>> import torch
+    >>> from soesn.network import MultiscaleCNN
     >>> network = MultiscaleCNN([72, 72, 36], n_classes=8, n_filters=16)
     >>> network(torch.zeros(2, 40, 180), lengths=torch.tensor([40, 25])).shape
     torch.Size([2, 8])

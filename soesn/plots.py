@@ -290,6 +290,7 @@ def legend_below(fig: Figure, ncols: int = 4) -> Legend:
 def literal(label: object) -> str:
     r"""Return text that matplotlib shows exactly as it is, in a title, on a tick or in a legend.
 
+    >>> from soesn.plots import literal
     >>> print(literal("$x_$"))
     \$x_\$
     """

@@ -45,6 +45,8 @@ def fill_missing(sequence: ArrayLike) -> Array:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn.preprocessing import fill_missing
     >>> fill_missing([[np.nan], [1.0], [np.nan], [3.0]]).ravel()
     array([1., 1., 2., 3.])
     """

@@ -113,6 +113,7 @@ def rqa(
 
     Examples
     --------
+    >>> from soesn import rqa
     >>> measures = rqa([0, 1, 2, 0, 1, 2, 0, 1], threshold=0.5)
     >>> measures.l_max, measures.det, measures.lam
     (5, 1.0, 0.0)
@@ -205,6 +206,7 @@ def recurrence_plot(
 
     Examples
     --------
+    >>> from soesn.recurrence import recurrence_plot
     >>> recurrence_plot([0, 1, 0, 0], threshold=0.5)[0]
     array([1., 0., 1., 1.])
     >>> recurrence_plot([0, 1, 0, 0], threshold=0.5, size=2)

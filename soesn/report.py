@@ -67,6 +67,7 @@ def live_dataset(name: str) -> "Dataset":
 def literal(text: object) -> str:
     """Return Markdown that shows ``text`` exactly as it is.
 
+    >>> from soesn.report import literal
     >>> literal("*wave*")
     '&#42;wave&#42;'
     """
@@ -76,6 +77,7 @@ def literal(text: object) -> str:
 def title(dataset: str) -> str:
     """Return the title of a named dataset. A path stays as it is.
 
+    >>> from soesn.report import title
     >>> title("florence3d"), title("walks.csv")
     ('Florence3D', 'walks.csv')
     """
@@ -85,6 +87,7 @@ def title(dataset: str) -> str:
 def on_each(dataset_names: Iterable[str], finding: Callable[[str], object]) -> str:
     """Return Markdown that gives ``finding(name)`` for each dataset, as one phrase.
 
+    >>> from soesn.report import on_each
     >>> on_each(["florence3d", "kasteren"], lambda name: f"{len(name)} letters")
     '10 letters on Florence3D and 8 letters on Kasteren'
     """
@@ -211,6 +214,7 @@ def verdict(
 def judge(holds: Iterable[bool] | Mapping[str, bool]) -> str:
     """Return the outcome of a stated test, given whether it holds on each dataset.
 
+    >>> from soesn.report import judge
     >>> judge([True, True]), judge([True, False]), judge([False, False])
     ('reproduced', 'partly', 'not reproduced')
     """
@@ -231,6 +235,7 @@ def judge_accuracy(ours: Any, published: Any, other_readings: Sequence[Any] = ()
 
     Examples
     --------
+    >>> from soesn.report import judge_accuracy
     >>> judge_accuracy({"a": 93.0, "b": 80.0}, {"b": 90.0, "a": 94.5})
     'partly'
     """
@@ -257,6 +262,7 @@ def judge_difference(intervals: Any, other_readings: Sequence[Any] = ()) -> str:
 
     Examples
     --------
+    >>> from soesn.report import judge_difference
     >>> judge_difference([(2.0, -1.0, 5.0), (0.5, -2.0, 3.0)])
     'partly'
     >>> ahead, behind = (2.0, 1.0, 3.0), (-1.0, -3.0, 1.0)
@@ -286,6 +292,7 @@ def judge_gain(gains: Any, published: Any, other_readings: Sequence[Any] = ()) -
 
     Examples
     --------
+    >>> from soesn.report import judge_gain
     >>> judge_gain({"a": (4.0, 3.0, 5.0)}, {"a": 5.4}), judge_gain([(1.0, 0.5, 1.5)], [5.4])
     ('reproduced', 'partly')
     """

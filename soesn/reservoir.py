@@ -38,6 +38,8 @@ class Reservoir:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn import Reservoir
     >>> reservoir = Reservoir.random(n_inputs=12, n_neurons=36, random_state=0)
     >>> reservoir.run(np.ones((40, 12))).shape
     (40, 36)

@@ -37,6 +37,7 @@ class Skeleton:
 
     Examples
     --------
+    >>> from soesn import Skeleton
     >>> body = Skeleton(left_arm=[2], right_arm=[3], left_leg=[4], right_leg=[5],
     ...                 trunk=[0, 1], hips=[4, 5])
     >>> body.parts["trunk"]
@@ -117,6 +118,7 @@ class Skeleton:
 
         Examples
         --------
+        >>> from soesn import Skeleton
         >>> Skeleton.layout("coco").left_arm
         (5, 7, 9)
         """
@@ -137,6 +139,7 @@ class Skeleton:
 
         Examples
         --------
+        >>> from soesn import Skeleton
         >>> limbs = ["shoulder", "elbow", "hip", "knee"]
         >>> names = ["spine"] + [f"{side}_{joint}" for side in "lr" for joint in limbs]
         >>> body = Skeleton.from_names(names)

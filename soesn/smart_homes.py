@@ -27,6 +27,7 @@ def blocks(log: str | datasets.Dataset) -> tuple[Block, Block, Block]:
 
     Examples
     --------
+    >>> from soesn.smart_homes import blocks
     >>> train, validation, test = blocks("simulated_home")
     >>> train.X.shape[1:], len(train.y) > len(test.y)
     ((8, 8), True)

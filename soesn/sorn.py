@@ -77,6 +77,7 @@ class SORN(BaseEstimator):
 
     Examples
     --------
+    >>> from soesn import SORN
     >>> sorn = SORN(n_nodes=30, vigilance=1.0, noise=0.0).fit([[0.0], [1.5], [0.7]])
     >>> sorn.centroids_.ravel()
     array([0.35, 1.5 ])

@@ -68,6 +68,9 @@ def check_echo_state(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn import Reservoir
+    >>> from soesn.stability import check_echo_state
     >>> reservoir = Reservoir.random(n_inputs=1, n_neurons=30, random_state=0)
     >>> wave = [np.sin(np.arange(100) / 5)[:, None]]
     >>> check_echo_state(reservoir.rescaled(spectral_radius=0.5), wave).passed
@@ -102,6 +105,8 @@ def spread_sample(sequences: Sequence[Array], max_frames: int) -> list[Array]:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn.stability import spread_sample
     >>> sequences = [np.full((4, 1), number) for number in range(10)]
     >>> [sequence[:, 0].tolist() for sequence in spread_sample(sequences, max_frames=9)]
     [[0, 0, 0], [4, 4, 4], [9, 9, 9]]
@@ -168,6 +173,9 @@ class RecurrenceTuner(BaseEstimator):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn import RecurrenceTuner, Reservoir
+    >>> from soesn.stability import check_echo_state
     >>> reservoir = Reservoir.random(n_inputs=1, n_neurons=30, random_state=0)
     >>> waves = [np.sin(np.arange(60) / period)[:, None] for period in (3, 5)]
     >>> tuning = RecurrenceTuner().tune(reservoir, waves)

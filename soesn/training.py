@@ -201,6 +201,9 @@ class Training(Runner):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn.network import MultiscaleCNN
+    >>> from soesn.training import Training
     >>> sequences = [np.full((5, 2), value, np.float32) for value in (-1, 1)]
     >>> training = Training(MultiscaleCNN([2], n_classes=2), sequences, [0, 1])
     >>> losses = training.run(10)

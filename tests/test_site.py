@@ -82,7 +82,7 @@ def test_the_workflows_address_gives_an_install_line_and_colab(monkeypatch):
     found = address.repository()
     assert address.install_line(found).endswith('git+https://github.com/ada/soesn"')
     assert address.colab(found, "notebooks/a").endswith(
-        "ada/soesn/blob/notebooks/notebooks/a.ipynb"
+        "ada/soesn/blob/executed-notebooks/notebooks/a.ipynb"
     )
     assert address.colab("https://git.example.org/lab/soesn", "notebooks/a") is None
     assert "http" not in address.install_line(None)

@@ -49,6 +49,31 @@ jobs:
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+      - uses: actions/upload-artifact@v5
+        with:
+          name: notebooks
+          path: _build/html/_sources/**/*.ipynb
+
+  # Colab opens a notebook only from a branch. Each run replaces this one.
+  colab:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          name: notebooks
+      - name: Push the executed notebooks
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          gh auth setup-git
+          git init --quiet
+          git add .
+          git -c user.name="$GITHUB_ACTOR" -c user.email="$GITHUB_ACTOR@users.noreply.github.com" \
+            commit --quiet --message="The notebooks of $GITHUB_SHA"
+          git push --force "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" HEAD:refs/heads/executed-notebooks
 
   deploy:
     needs: build

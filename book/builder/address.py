@@ -10,7 +10,7 @@ from builder import ROOT
 _HOST = r"(?:[^@/]+@)?((?:[\w-]+\.)+[A-Za-z]{2,})"
 _PATH = r"((?:[\w.-]+/)+[\w.-]+?)(?:\.git)?/?"
 _REMOTES = [rf"https://{_HOST}/{_PATH}", rf"ssh://{_HOST}(?::\d+)?/{_PATH}", rf"{_HOST}:{_PATH}"]
-NOTEBOOK_BRANCH = "notebooks"
+NOTEBOOK_BRANCH = "executed-notebooks"
 """The Pages workflow pushes the executed notebooks there, since Colab opens them from a branch."""
 
 

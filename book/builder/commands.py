@@ -37,7 +37,7 @@ SEARCHES = {
     "Table 2": "notebooks/soconvesn/4_7_search_spaces",
     "CuckooSampler": "book/api/soesn.CuckooSampler",
     "Kinect CSV": "book/data",
-    "install": "book/INSTALLPAGE",
+    "install": "book/installing",
     "levy": "notebooks/cuckoo/2_cuckoo_search",
 }
 

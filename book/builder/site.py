@@ -163,7 +163,7 @@ def _how_to_run(page: Page) -> str:
     button = f"\n\n```{{button-link}} {colab}\n:color: primary\n:outline:\nOpen in Colab\n```"
     return (
         "::::{div} how-to-run\nThe download button at the top gives this page as a notebook. "
-        f"To run it, or a cell of it, [install the package](/book/INSTALLPAGE).\n\n"
+        f"To run it, or a cell of it, [install the package](/book/installing.md).\n\n"
         f"{_how_to_install()}{button if colab else ''}\n::::"
     )
 

@@ -221,8 +221,8 @@ report.figure(
     None,
     f"""On unseen people the framework scores {evaluation.accuracy(unseen):%}. With recordings split
     at random it scores {evaluation.accuracy(mixed):%}. Guessing would give
-    {100 / lines["actual"].nunique():.0f}%.
-    We use {len(lines) // seeds:,} recordings, and run each fold with {seeds} seed{"s" * (seeds > 1)}.""",
+    {100 / lines["actual"].nunique():.0f}%. We use {len(lines) // seeds:,} recordings, and run
+    each fold with {seeds} seed{"s" * (seeds > 1)}.""",
     alt="A confusion matrix of all the exercises, on unseen people.",
 )
 

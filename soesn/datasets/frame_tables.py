@@ -84,6 +84,7 @@ def read_csv(
 
     Examples
     --------
+    >>> from soesn.datasets import read_csv
     >>> import tempfile, pathlib
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     file = pathlib.Path(folder, "own.csv")
@@ -130,6 +131,8 @@ def from_frame(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from soesn.datasets import from_frame
     >>> table = pd.DataFrame({"sequence": 1, "label": "lift", "grip": [0.5, 0.7]})
     >>> data = from_frame(table)
     >>> data.X[0].tolist(), data.y.tolist()

@@ -24,6 +24,8 @@ def forward_kinematics(offsets: Frames, degrees: Frames, parents: Sequence[int])
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn.datasets.kinematics import forward_kinematics
     >>> offsets = np.array([[[0.0, 0, 0], [1, 0, 0]]])
     >>> degrees = np.array([[[0.0, 0, 90], [0, 0, 0]]])
     >>> forward_kinematics(offsets, degrees, [-1, 0])[0, 1].round(6)

@@ -57,6 +57,7 @@ def load(name_or_path: Location, **options: Any) -> Dataset:
 
     Examples
     --------
+    >>> from soesn.datasets import load
     >>> load("simulated")
     <Dataset Simulated: 108 recordings, 6 actions, 6 subjects>
     """

@@ -51,6 +51,7 @@ def with_window(data: Dataset, window: int) -> Dataset:
 
     Examples
     --------
+    >>> from soesn.datasets import with_window
     >>> from soesn import datasets
     >>> with_window(datasets.load("simulated_home"), 3).X[0].shape
     (3, 8)

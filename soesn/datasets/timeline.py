@@ -14,6 +14,8 @@ def frames_advanced(steps: NDArray[np.float64]) -> NDArray[np.float64]:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn.datasets.timeline import frames_advanced
     >>> frames_advanced(np.diff([1.0, 2, 3, 9, 10])).tolist()
     [1.0, 1.0, 6.0, 1.0]
     """

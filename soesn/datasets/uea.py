@@ -53,6 +53,7 @@ def read_ts(path: Location, problem: str | None = None, *, encoding: str = "utf-
 
     Examples
     --------
+    >>> from soesn.datasets import read_ts
     >>> import tempfile, pathlib
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     file = pathlib.Path(folder, "own.ts")

@@ -23,6 +23,7 @@ def grid(base_points: Iterable[Mapping[str, Any]] = ({},), /, **axes: Any) -> li
 
     Examples
     --------
+    >>> from soesn.results import grid
     >>> grid(reservoir="sorn", seed=range(2))
     [{'reservoir': 'sorn', 'seed': 0}, {'reservoir': 'sorn', 'seed': 1}]
     >>> len(grid(grid(a=[1, 2]) + grid(a=3, b=4), seed=range(5)))

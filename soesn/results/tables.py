@@ -221,6 +221,7 @@ def _announce(
 def duration(seconds: float) -> str:
     """Write a time in the unit that suits it.
 
+    >>> from soesn.results.tables import duration
     >>> duration(4.26), duration(600), duration(9000)
     ('4.3 s', '10 min', '2.5 h')
     """

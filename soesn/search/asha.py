@@ -28,6 +28,7 @@ class ASHA(Optimiser):
 
     Examples
     --------
+    >>> from soesn.search import ASHA
     >>> ASHA().rungs
     [1, 4, 16, 64]
     """

@@ -19,6 +19,8 @@ def levy_steps(rng: np.random.Generator, size: int | tuple[int, ...]) -> Array:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn.search.cuckoo import levy_steps
     >>> lengths = abs(levy_steps(np.random.default_rng(0), 10_000))
     >>> bool(np.median(lengths) < 1 and lengths.max() > 50)
     True
@@ -194,6 +196,8 @@ class CuckooSampler(PopulationSampler):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn import CuckooSampler
     >>> import optuna
     >>> def objective(trial):
     ...     rate = trial.suggest_float("rate", 1e-5, 1.0, log=True)
@@ -242,6 +246,7 @@ class CuckooSampler(PopulationSampler):
 
         Examples
         --------
+        >>> from soesn import CuckooSampler
         >>> CuckooSampler(variant="yang_deb").n_trials(iterations=10)
         525
         """

@@ -71,6 +71,7 @@ class Landscape:
 
     Examples
     --------
+    >>> from soesn.search.landscapes import Landscape
     >>> landscape = Landscape("Rastrigin", n_params=4, seed=0)
     >>> float(landscape.height(landscape.minimum))
     0.0

@@ -28,6 +28,8 @@ class Axis:
 
     Examples
     --------
+    >>> from optuna.distributions import IntDistribution
+    >>> from soesn.search.space import Axis
     >>> evens = Axis(IntDistribution(2, 8, step=2))
     >>> evens.value(0.3), evens.position(8)
     (4, 0.875)

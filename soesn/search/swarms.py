@@ -75,6 +75,7 @@ class ParticleSwarmSampler(PopulationSampler):
 
     Examples
     --------
+    >>> from soesn import ParticleSwarmSampler
     >>> import optuna
     >>> study = optuna.create_study(sampler=ParticleSwarmSampler(seed=0))
     >>> study.optimize(lambda trial: (trial.suggest_int("x", 0, 100) - 17) ** 2, n_trials=60)
@@ -117,6 +118,7 @@ class GreyWolfSampler(PopulationSampler):
 
     Examples
     --------
+    >>> from soesn import GreyWolfSampler
     >>> import optuna
     >>> study = optuna.create_study(sampler=GreyWolfSampler(n_trials=60, seed=0))
     >>> study.optimize(lambda trial: (trial.suggest_int("x", 0, 100) - 17) ** 2, n_trials=60)

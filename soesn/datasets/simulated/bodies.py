@@ -48,6 +48,7 @@ def simulate(n_subjects: int = 6, n_repetitions: int = 3, random_state: int = 0)
 
     Examples
     --------
+    >>> from soesn.datasets import simulate
     >>> simulate(n_subjects=2, n_repetitions=1)
     <Dataset Simulated: 12 recordings, 6 actions, 2 subjects>
     """

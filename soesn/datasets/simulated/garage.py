@@ -15,6 +15,7 @@ def simulate_garage(random_state: int = 0) -> Fingerprints:
 
     Examples
     --------
+    >>> from soesn.datasets import simulate_garage
     >>> simulate_garage()
     <Fingerprints Simulated garage: 565 scans at 113 positions>
     """

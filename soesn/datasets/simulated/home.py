@@ -27,6 +27,7 @@ def simulate_home(n_subjects: int = 12, window: int = 8, random_state: int = 0) 
 
     Examples
     --------
+    >>> from soesn.datasets import simulate_home
     >>> data = simulate_home(n_subjects=2, window=5)
     >>> data.X[0].shape, len(set(data.y))
     ((5, 8), 4)

@@ -26,6 +26,7 @@ def simulate_series(random_state: int = 0) -> Dataset:
 
     Examples
     --------
+    >>> from soesn.datasets import simulate_series
     >>> data = simulate_series()
     >>> [len(part) for part in data.splits()[0]], data.X[0].shape[1]
     ([40, 40], 6)

@@ -12,6 +12,8 @@ def agreement(values: Array, labels: Integers) -> float:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn.models.multiview.agreement import agreement
     >>> round(agreement(np.array([1.0, 1.0, -1.0, -1.0]), np.array([0, 0, 1, 1])), 3)
     1.0
     """

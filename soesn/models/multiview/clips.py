@@ -20,6 +20,8 @@ def stretching(n_frames: int, length: int) -> sparse.csr_array:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn.models.multiview.clips import stretching
     >>> stretching(2, 3) @ np.array([0.0, 1.0])
     array([0. , 0.5, 1. ])
     """

@@ -28,6 +28,8 @@ def log_covariances(states: Sequence[Floats], blocks: Sequence[Integers]) -> Flo
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from soesn.models.multiview.covariance import log_covariances
     >>> states = np.array([[1, 0], [-1, 0]], np.float32)  # the second neuron is silent
     >>> log_covariances([states], [np.arange(2)]).round()
     array([[8., 0., 0.]], dtype=float32)
