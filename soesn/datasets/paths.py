@@ -144,10 +144,10 @@ def _check_folders_are_actions(path: Location, knows_people: bool, named_after_o
     forms = ["{subject}/{label}" + end, "{label}/{subject}" + end, "{label}/*"]
     if nested:
         forms = ["{label}/{subject}/*", "{subject}/{label}/*", "*/{label}/*"]
-    above = "*/" * (len(example.parts) - forms[0].count("/") - 1)
+    folders = "*/" * (len(example.parts) - forms[0].count("/") - 1)
     doubt = (
         f"{path}: which part of {str(example)!r} is the action? Say so with "
-        + " or ".join(f"pattern={above + form + example.suffix!r}" for form in forms)
+        + " or ".join(f"pattern={folders + form + example.suffix!r}" for form in forms)
         + ", or pass label=None"
     )
     if nested or of_people or not end:
