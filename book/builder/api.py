@@ -66,8 +66,8 @@ def pages() -> dict[str, str]:
         f"book/api/{module.__name__}.{name}": "\n\n".join(
             [
                 "---\norphan: true\n---",
-                f"```{{index}} ! {name}\n```",
                 f"# `{name}`",
+                f"```{{index}} ! {name}\n```",
                 f"In [`{module.__name__}`](../api.md#{module.__name__.replace('.', '')}).",
                 _entry(module.__name__, name, member),
             ]

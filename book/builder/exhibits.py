@@ -42,5 +42,5 @@ def index_entries(label: str | None) -> str:
         for exhibit in sorted(named(label or ""))
         for word in ("Fig.", "Fig", "Figure")
     ]
-    entries = "\n".join(f"! {spelling}" for spelling in dict.fromkeys(spellings))
-    return f"```{{index}} {entries}\n```" if entries else ""
+    entries = "".join(f"   ! {spelling}\n" for spelling in dict.fromkeys(spellings))
+    return f"```{{eval-rst}}\n.. index::\n{entries}```" if entries else ""

@@ -69,8 +69,8 @@ def _myst(
         known, text = facts(output), output.data.get("text/markdown", "")
         if "caption" in known:
             anchor = next(anchors)
-            blocks.append(exhibits.index_entries(known["caption"]["label"]))
             blocks.append(f'<div class="anchor" id="{anchor}"></div>')
+            blocks.append(exhibits.index_entries(known["caption"]["label"]))
             text += f' <a class="permalink" href="#{anchor}" title="Link to this">#</a>'
         if known.keys() & {"cells", "slider"}:
             blocks.append(f"```{{raw}} html\n{' '.join(output.data['text/html'].split())}\n```")
