@@ -32,7 +32,7 @@ report.say(
     - **Lee & Loo's self-organizing network falls short.** They report {stated} accuracy on two
       benchmarks. We get {on_both(asha.query("protocol == 'paper'"))}, or {on_both(kindest)} under
       the kindest reading of their text.
-    - **Tong & Yu's cuckoo search works, but TYFINDING**
+    - **Tong & Yu's cuckoo search works, but does not beat Optuna.**
     """
 )
 

@@ -36,12 +36,12 @@ class SORN(BaseEstimator):
     Parameters
     ----------
     n_nodes
-        N. Learning stops when the graph has this many nodes. If the frames run out first, it ends
-        with fewer, unless `top_up` is set.
+        The paper's N: learning stops when the graph has this many nodes. If the frames run out
+        first, it ends with fewer, unless `top_up` is set.
     vigilance
         V of Eq. 7. By default it is a *squared* distance: square metres for skeletons.
     learning_rate
-        ε of Eq. 8.
+        ε of Eq. 8: the share of the way that a node moves towards a frame that it wins.
     noise
         η of Eq. 1. As printed, frame t (from 1) is shifted by η / t² on every channel.
     pruning

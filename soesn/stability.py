@@ -148,7 +148,7 @@ class Tuning:
 
 
 class RecurrenceTuner(BaseEstimator):
-    """Choose a reservoir's input scaling and spectral radius by L_max, which makes SORN SORN-E.
+    """Choose a reservoir's input scaling and spectral radius by L_max, as SORN-E does.
 
     Stage one holds S_R at 0.99 and takes the I_S with the highest L_max (Eq. 20). Stage two holds
     that I_S and does the same for S_R. Ties go to the value nearest the paper's, 0.1 and 0.99.

@@ -103,6 +103,7 @@ def check() -> None:
             problems += reader.check_download(SEARCHES["vigilance"])
         _fail_on(problems)
         print(f"Checked {len(names)} pages, the search and a download in Chromium")
+        execution.execute_visible(list(executed), clean | _READ_ONLY)
         if has_data:
             profiled = [page for page in executed if "profile" in _declared(page)]
             execution.execute_quick(profiled, clean)

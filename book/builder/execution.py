@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
@@ -26,6 +26,7 @@ from soesn.results.tables import stored_folder
 
 CACHE = BUILD / "executed"
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+_UNSEEN = frozenset({"hide-input", "hide-cell", "remove-input", "remove-cell"})
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -41,9 +42,14 @@ def execute(
     parameters: Mapping[str, Any] | None = None,
     environment: Mapping[str, str] | None = None,
     watched: bool = False,
+    without: Set[str] = frozenset(),
 ) -> NotebookNode:
-    """Run a notebook in a new kernel. If ``watched``, it prints and shows its progress bars."""
+    """Run a notebook in a new kernel, less the cells that have a tag in ``without``.
+
+    If ``watched``, it prints and shows its progress bars.
+    """
     notebook = read_source(page)
+    notebook.cells = [c for c in notebook.cells if without.isdisjoint(c.metadata.get("tags", []))]
     notebook.metadata = nbformat.from_dict({"kernelspec": _KERNEL})
     quiet = {} if watched else {"TQDM_DISABLE": "1"}
     # Importing Optuna in a kernel without ipywidgets warns of progress bars that we do not use.
@@ -100,6 +106,13 @@ def execute_quick(pages: Sequence[Page], environment: Mapping[str, str]) -> None
         return notebook
 
     _on_all_cores(quick, pages)
+
+
+def execute_visible(pages: Sequence[Page], environment: Mapping[str, str]) -> None:
+    """Run only the cells that each page shows unfolded, as a reader who pastes them would."""
+    variables = _ONE_THREAD | dict(environment)
+    _on_all_cores(lambda page: execute(page, environment=variables, without=_UNSEEN), pages)
+    print(f"The visible cells of {len(pages)} notebooks run alone")
 
 
 def last_executed(page: Page) -> NotebookNode | None:

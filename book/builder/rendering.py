@@ -18,8 +18,6 @@ from builder import exhibits
 from builder.execution import facts, gather
 from builder.scorecard import badge
 
-_IMPORT_PROMPTS = {"code_prompt_show": "Show the imports", "code_prompt_hide": "Hide the imports"}
-
 
 def for_site(
     notebook: NotebookNode, claims: Mapping[str, Any]
@@ -32,8 +30,6 @@ def for_site(
         outputs = cell.get("outputs", [])
         tags = cell.metadata.get("tags", [])
         banners += [output for output in outputs if "simulated" in facts(output)]
-        if "imports" in tags:
-            cell.metadata["mystnb"] = _IMPORT_PROMPTS
         cells.append(cell)
         if not outputs or {"remove-output", "remove-cell"} & set(tags):
             continue
@@ -71,7 +67,7 @@ def _myst(
             anchor = next(anchors)
             blocks.append(f'<div class="anchor" id="{anchor}"></div>')
             blocks.append(exhibits.index_entries(known["caption"]["label"]))
-            text += f' <a class="permalink" href="#{anchor}" title="Link to this">#</a>'
+            text += f'&nbsp;<a class="permalink" href="#{anchor}" title="Link to this">#</a>'
         if known.keys() & {"cells", "slider"}:
             blocks.append(f"```{{raw}} html\n{' '.join(output.data['text/html'].split())}\n```")
         elif "image" in known:

@@ -25,7 +25,7 @@ novelty_names = ["utkinect", "florence3d"]
 seeds = 2
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import warnings
 
 import matplotlib.pyplot as plt

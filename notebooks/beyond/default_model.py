@@ -25,7 +25,7 @@ seeds = 5
 ablation_seeds = 1
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd

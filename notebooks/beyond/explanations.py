@@ -25,7 +25,7 @@ shares = [0.1, 0.2, 0.4]  # of the frames, to remove
 seeds = 3
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import warnings
 
 import matplotlib.pyplot as plt

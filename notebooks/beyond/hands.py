@@ -19,7 +19,7 @@ n_people = 8
 gesture = "pinch"  # to explain
 seed = 0
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 
 from soesn import plots, report

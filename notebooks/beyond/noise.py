@@ -26,7 +26,7 @@ wrong_labels = [0.1, 0.3]
 seeds = 2
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import warnings
 
 import matplotlib.pyplot as plt

@@ -75,7 +75,7 @@ if saving:
 #
 # Check this, and any warning above, before you trust the score.
 
-# %% tags=["hide-input", "imports"]
+# %%
 from textwrap import fill
 
 import matplotlib.pyplot as plt

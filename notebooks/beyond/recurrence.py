@@ -17,7 +17,7 @@ recurrence_rate = 0.05
 window = 1500  # frames
 step = 250
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd

@@ -17,7 +17,7 @@ features = []  # names from the figure, or none for all of them
 scales = [1, 10]  # times the usual size of each input
 turns = 5
 
-# %% tags=["hide-input", "imports"]
+# %%
 import io
 import math
 from functools import partial

@@ -23,7 +23,7 @@ peer_names = ["MiniRocket", "MultiRocket"]
 seeds = 5
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import warnings
 
 import matplotlib.pyplot as plt

@@ -25,7 +25,7 @@ n_trials = 1000
 seeds = 10
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna

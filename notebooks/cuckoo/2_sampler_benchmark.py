@@ -24,7 +24,7 @@ early = 50  # we also read each search after this many trials
 seeds = 10
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import warnings
 
 import matplotlib.pyplot as plt

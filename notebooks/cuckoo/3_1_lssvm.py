@@ -19,7 +19,7 @@ n_examples = 30  # of the wave
 n_points = 150  # in the three classes
 seed = 0
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.spatial.distance import cdist

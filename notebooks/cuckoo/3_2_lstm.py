@@ -21,7 +21,7 @@ seeds = 3
 n_epochs = 10
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd

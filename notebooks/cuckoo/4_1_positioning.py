@@ -30,7 +30,7 @@ position_seed = 0  # draws the test positions
 within = 5.0  # metres: how near counts as located
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 from functools import cache
 
 import matplotlib.pyplot as plt

@@ -32,7 +32,7 @@ smallest_batch = 16  # the paper's range starts at 1
 n_epochs = 10
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna
@@ -333,9 +333,9 @@ for name, seed in runs:
     other = dataset_names[dataset_names.index(name) - 1]
     points.append(plan(name, seed, "swapped", chosen[other, seed, "MHO"]))
 borrowed = results.run("lstm_borrowed", search, points, n_jobs, varies=["accuracy"])
+given = smart_homes.summarise(borrowed, ["dataset", "strategy"]).set_index(["dataset", "strategy"])
 
 # %% tags=["remove-input"]
-given = smart_homes.summarise(borrowed, ["dataset", "strategy"]).set_index(["dataset", "strategy"])
 for name, title in titles.items():
     rows = given.loc[name].loc[ORDER]
     shown = {

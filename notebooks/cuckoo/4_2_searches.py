@@ -24,7 +24,7 @@ smallest_batch = 16  # the paper's range starts at 1
 n_epochs = 10
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna

@@ -25,7 +25,7 @@ n_trials = 40  # of the LS-SVM's search
 n_epochs = 10
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna

@@ -19,7 +19,7 @@ n_epochs = 64
 seeds = 1
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import pandas as pd
 
 from soesn import (

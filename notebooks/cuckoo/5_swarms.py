@@ -24,7 +24,7 @@ fold = 0
 n_lssvm_trials = 100
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna

@@ -23,7 +23,7 @@ n_configurations = 16  # that the search tries
 n_epochs = 64  # at most, for one configuration
 seed = 0
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd

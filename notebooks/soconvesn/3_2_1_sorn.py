@@ -24,7 +24,7 @@ noise = 0.1  # η
 seeds = 3  # random orders of the recordings
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 from math import ceil
 
 import matplotlib.pyplot as plt

@@ -23,7 +23,7 @@ recurrence_rate = 0.05  # of the test
 seeds = 40  # shuffles in the test
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import textwrap
 
 import matplotlib.pyplot as plt
@@ -306,7 +306,7 @@ def draw_at(tau, states, curves):
     sns.lineplot(curves, x="threshold", y="value", hue="measure", style="measure", ax=right)
     right.axvline(tau, color="#333333", lw=1)
     right.set(xscale="log", ylabel=None)
-    right.legend(fontsize="small")
+    plots.legend_below(fig)
     return fig
 
 

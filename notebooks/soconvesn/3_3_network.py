@@ -19,7 +19,7 @@ n_filters = 128
 n_epochs = 64
 seed = 0
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import torch
@@ -113,9 +113,11 @@ def responses(states, weights, bias):
 # the left and the right states side by side, so that the two halves add before the ReLU. A filter
 # can then answer to "both hands rise" differently than to "one hand rises".
 
+# %%
+example = max(test_states[:20], key=lambda states: states.std(axis=0).sum())[:30]
+
 # %% tags=["hide-input"]
 rng = np.random.default_rng(seed)
-example = max(test_states[:20], key=lambda states: states.std(axis=0).sum())[:30]
 sizes = [reservoir.n_neurons for reservoir in encoder.reservoirs_.values()]
 left_arm, right_arm, _, _, trunk = np.split(example, np.cumsum(sizes)[:-1], axis=1)
 fig, axes = plt.subplots(2, 2, figsize=(8, 4.4), sharex=True, height_ratios=[2, 1])

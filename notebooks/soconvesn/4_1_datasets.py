@@ -23,7 +23,7 @@ dataset_names = ["msr_action3d", "florence3d", "utkinect", "ui_prmd"]  # we draw
 action = "tennis serve"  # to draw; the first action if the dataset has no such one
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 from base64 import b64encode
 from pathlib import Path
 from tempfile import TemporaryDirectory

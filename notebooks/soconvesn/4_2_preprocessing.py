@@ -17,7 +17,7 @@ window = 5  # frames in the smoothing filter; odd
 seed = 0  # picks the validation subjects in the figure
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import time
 from timeit import Timer
 

@@ -26,7 +26,7 @@ n_epochs = 64
 seeds = 2
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import hashlib
 
 import matplotlib.pyplot as plt

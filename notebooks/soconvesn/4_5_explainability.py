@@ -28,7 +28,7 @@ pad_to = "longest"  # in the last section; or a number of frames
 seeds = 20  # random reservoirs for each body part, and shuffles
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import copy
 import functools
 

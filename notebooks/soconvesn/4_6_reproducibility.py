@@ -23,7 +23,7 @@ reading = "main"  # or "literal"
 seeds = 10  # pairs of runs behind the numbers
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import seaborn as sns

@@ -22,7 +22,7 @@ n_epochs = 64
 seeds = 2
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression

@@ -24,7 +24,7 @@ n_frames = 40  # the peers need recordings of one length
 seeds = 3
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import pandas as pd
 
 from soesn import datasets, evaluation, preprocessing, report, results

@@ -18,7 +18,7 @@ n_epochs = 64  # for the experiment on corrupt recordings
 seeds = 2
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd

@@ -27,7 +27,7 @@ bo_seeds = 1  # BO costs more than all the other searches together
 strict_methods = ["ASHA"]  # those that also run under the strict protocol
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd

@@ -22,7 +22,7 @@ n_epochs = 64  # at least 5, for PBT's generations
 seed = 0
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna

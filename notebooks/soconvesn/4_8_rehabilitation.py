@@ -27,7 +27,7 @@ n_epochs = 64
 normalise = False  # True if your joints are not in metres
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
