@@ -6,14 +6,17 @@
 # %% [markdown]
 # # 3.1 The whole method on one page
 #
-# SO-ConvESN {cite:p}`lee2022` watches a stick figure move and names the action. It has two halves.
+# SO-ConvESN {cite:p}`lee2022` recognises an action from the movement of a person's joints. It has
+# two halves.
 #
 # The first half needs no labels. For each body part it grows a *reservoir*, a small recurrent
 # network with fixed weights, which turns the joints' positions into *echo states*: numbers that
 # mix the present pose with the recent past. The second half is a small convolutional network (CNN)
 # that learns to read the action from those states.
 #
-# We draw the plan, and then run all of it once, on a small budget. Later pages take each box apart.
+# We draw the workflow, and then run all of it once, with a small search. Later pages explain each
+# step. In the diagram, SORN is the *self-organizing reservoir network* that grows a reservoir, and
+# SORN-E is SORN followed by tuning for stability.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -102,9 +105,10 @@ report.figure(
 # %% [markdown]
 # ## Split the people
 #
-# A model should work on someone it has never seen, so we split by person. Some people train the
-# model, two *validate* our choices, and the rest are kept for one final test. One such split is a
-# *fold*.
+# A model should work on someone it has never seen, so we split by person. Some people, or
+# *subjects*, form the training set. Two form the validation set, on which we choose the
+# hyperparameters, and the rest are kept for one final test. One split into training and test
+# subjects is a *fold*.
 
 # %%
 data = report.live_dataset(dataset_name)
@@ -118,10 +122,10 @@ for role, group in {"train": train, "validate": validation, "test": test}.items(
 # %% [markdown]
 # ## Grow and tune the reservoirs
 #
-# `EchoStateEncoder` cleans and pads each recording, cuts it into five body parts, and
+# `EchoStateEncoder` cleans and pads each recording, splits its joints into five body parts, and
 # [grows a reservoir](3_2_1_sorn.ipynb) for each. Its tuner then picks two scales by
-# [recurrence analysis](3_2_2_recurrence.ipynb): the *input scaling*, which is how hard the joints
-# drive the reservoir, and the *spectral radius*, which is how long it remembers.
+# [recurrence analysis](3_2_2_recurrence.ipynb): the *input scaling*, which sets how strongly the
+# joints drive the reservoir, and the *spectral radius*, which sets how long it remembers.
 
 # %%
 encoder = EchoStateEncoder(data.skeleton, tuner=RecurrenceTuner()).fit(train.X)
@@ -163,17 +167,18 @@ report.figure(
     fig,
     None,
     f"""A recording of “{report.literal(train.y[0])}”, and its echo states with a row for each
-    neuron. Any padding begins at the dashed line. There the input is zero, and only what a
-    reservoir remembers is left.""",
+    neuron. Any padding begins at the dashed line. From there on the input is zero, so the states
+    show only the reservoirs' memory of the earlier frames.""",
     alt="Overlaid poses of a stick figure, beside a heatmap of each neuron's activation over time.",
 )
 
 # %% [markdown]
-# ## Search for the CNN
+# ## Search for the CNN's hyperparameters
 #
 # `SOConvESNClassifier.paper` is the encoder followed by [the CNN](3_3_network.ipynb). The search
-# trains it with several settings and keeps whichever does best on the validation people. We use
-# successive halving (ASHA), which drops poor settings after a few epochs.
+# trains this model with several settings of the hyperparameters, and keeps the setting that is most
+# accurate on the validation subjects. We use asynchronous successive halving (ASHA), which drops
+# poor settings after a few epochs.
 
 # %%
 model = SOConvESNClassifier.paper(data.skeleton, tuner=RecurrenceTuner(), progress=False)
@@ -190,8 +195,8 @@ result.best_trial.params
 # %% [markdown]
 # ## Test it, once
 #
-# We train the chosen model again on the training and validation people together, and show it the
-# test recordings. The result is an ordinary scikit-learn classifier.
+# We train the chosen model again on the training and validation subjects together, and score it on
+# the test recordings. The result is an ordinary scikit-learn classifier.
 
 # %%
 final = result.refit(known.X, known.y)
@@ -203,16 +208,17 @@ plots.confusion(test.y, predicted, ax, normalise=False)
 report.figure(
     fig,
     None,
-    f"""The model names {(predicted == test.y).sum()} of the {len(test)} test recordings of
-    {report.literal(data.title)} correctly ({np.mean(predicted == test.y):.0%}). Always guessing
-    the commonest action would get {pd.Series(test.y).value_counts().max()}.""",
+    f"""The model classifies {(predicted == test.y).sum()} of the {len(test)} test recordings of
+    {report.literal(data.title)} correctly ({np.mean(predicted == test.y):.0%}). Always guessing the
+    commonest action would get {pd.Series(test.y).value_counts().max()} right.""",
     alt="A confusion matrix of the test recordings.",
 )
 
 # %% [markdown]
 # One fold and one seed say little, since another test person can give a very different score. So
 # this page passes no verdict. [§4.7](4_7_optimisers.ipynb) repeats the search over every fold and
-# several seeds, at the two scales that the paper chose, and sets it beside the paper's accuracy.
+# several seeds, at the paper's input scaling and spectral radius, and compares the accuracy with
+# the paper's.
 #
 # ## Rerun this page
 #

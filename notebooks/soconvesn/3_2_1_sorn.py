@@ -45,8 +45,8 @@ if profile == "quick":
 #
 # Each of the five body parts gets its own SORN. A frame $u(t)$ is the positions of that part's
 # joints, measured from the hips ([§4.2](4_2_preprocessing.ipynb)). We pad the training recordings
-# with zeros to one length, as the paper does, and join them end to end. The paper asks for $N$
-# nodes, three for each coordinate of a limb.
+# with zeros to one length, as the paper does, and join them end to end. The paper sets the number
+# of nodes, $N$, to three times the number of coordinates in a limb.
 
 # %%
 data = report.live_dataset(dataset_names[0])
@@ -70,12 +70,14 @@ print(f"{1 - frames.any(axis=1).mean():.0%} of the frames are padding")
 # %% [markdown]
 # ## One frame
 #
-# First the frame is shifted. The paper calls $\eta$ noise, but as printed it is the same on every
-# channel and in every run, and by the tenth frame it has faded to a hundredth.
+# First SORN adds a small offset to the frame. The paper calls $\eta$ the *noise*, but the offset
+# that Eq. 1 prints is not random: it is the same for every coordinate and in every run. By the
+# tenth frame it has faded to a hundredth of $\eta$.
 #
 # $$ z(t) = u(t) + \eta\, t^{-2} \tag{1} $$
 #
-# Among the nodes $w_j$ we find the nearest, $b$, and the second nearest, $s$:
+# Each node $j$ holds a pose $w_j$. By a distance $k$, we find the node nearest to $z$, which is the
+# *winner* $b$, and the second nearest, $s$:
 #
 # $$ k(z, w_j) = \lVert z - w_j \rVert \tag{4} $$
 #
@@ -83,29 +85,31 @@ print(f"{1 - frames.any(axis=1).mean():.0%} of the frames are padding")
 #
 # $$ s = \arg\min_{j \ne b} k(z, w_j) \tag{6} $$
 #
-# A node *matches* the frame if it is within the *vigilance* $V$:
+# A node *matches* the frame if their distance is within a threshold, the *vigilance* $V$:
 #
 # $$ k(z, w_b) \le V \tag{7} $$
 #
 # The paper's text calls $k$ the Euclidean distance, but its Eq. 4 prints the square of it. We
 # follow the text, for a reason that we measure [below](#how-large-do-the-graphs-get).
 #
-# If even the nearest node does not match, the pose is new, and joins the $K$ nodes so far:
+# If even the nearest node does not match, the pose is new, and becomes a node. $K$ counts the
+# nodes:
 #
 # $$ K \leftarrow K + 1, \qquad w_K = z \tag{2, 3} $$
 #
-# Otherwise the nearest node moves towards it, at the *learning rate* $\epsilon$:
+# Otherwise the nearest node moves towards the frame, at the *learning rate* $\epsilon$:
 #
 # $$ w_b \leftarrow w_b + \epsilon\,(z - w_b) \tag{8} $$
 #
-# If $s$ matches too, the two are neighbours, and get an edge. That edge replaces each edge from $b$
-# to a node $n$ that is no nearer than $s$:
+# If $s$ matches too, then $b$ and $s$ are neighbours, and get an edge in the adjacency matrix $E$.
+# Any other edge from $b$ to a node $n$ is removed if $n$ is at least as far from $b$ as $s$ is:
 #
 # $$ E_{bs} = 1 \tag{9} $$
 #
 # $$ E_{bn} = 0 \ \text{ if } \ k(w_b, w_s) \le k(w_b, w_n) \tag{10} $$
 #
-# Read literally, Eq. 10 holds for $n = s$ and would delete the new edge, so we set that one last.
+# Read literally, Eq. 10 holds for $n = s$ and would delete the new edge, so we apply Eq. 10 before
+# Eq. 9.
 
 
 # %%
@@ -132,8 +136,8 @@ def learn(z, C, E, V):
 # ## All the frames
 #
 # Learning stops at $N$ nodes. Every $N/10$ frames, the paper prunes nodes with no edge by a
-# "least-recently-used policy". We read that as the *idle* nodes: those that have no edge and have
-# won no frame since the last pruning.
+# "least-recently-used policy". We take that to mean that it removes the *idle* nodes: those that
+# have no edge and have not been the winner for any frame since the last pruning.
 
 
 # %%
@@ -153,7 +157,8 @@ def one_pass(frames, C, E, n_nodes, V, prunes):
 # %% [markdown]
 # The frames can run out before there are $N$ nodes. The paper does not say what happens then, but
 # its reservoirs all have $N$ neurons. So we add a *top-up*: SORN passes over the frames again,
-# without pruning. Only if that is not enough does it halve the vigilance for each further pass.
+# without pruning. If the graph still has fewer than $N$ nodes, SORN makes further passes, and
+# halves the vigilance before each.
 
 
 # %%
@@ -214,9 +219,9 @@ report.figure(
     fig,
     None,
     f"""SORN's graph for the {body_part.replace("_", " ")} in {report.literal(data.title)}. Small
-    blue dots are where the last joint has been so far. An edge joins two nodes that both matched
-    one frame, so it is short, and often hidden by their dots. The padding puts a node at the
-    origin.""",
+    blue dots mark where the last joint has been so far, and the larger dots are the nodes. An edge
+    joins two nodes that both matched one frame, so it is short, and often hidden by their dots. The
+    padding puts a node at the origin.""",
     alt="Four snapshots of a graph of limb poses growing over a grey stick figure.",
 )
 
@@ -224,8 +229,8 @@ report.figure(
 # ## What the vigilance does
 #
 # With a low vigilance almost every frame is a new pose. The graph then fills within the first few
-# recordings, and SORN never sees the others. With a high one, a few nodes cover all the poses, and
-# one pass ends with fewer than $N$.
+# recordings, and SORN never sees the others. With a high vigilance, a few nodes cover all the
+# poses, and one pass ends with fewer than $N$ nodes.
 
 
 # %% tags=["hide-input"]
@@ -249,22 +254,24 @@ for value in [0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.8]:
     figures[" ".join(text.split())] = draw_graph(graph)
 report.slider(
     figures,
-    """Move the slider to change the vigilance. The graph is that of one pass, with no top-up, over
-    the places that the last joint visits in all the training recordings.""",
+    """Move the slider to change the vigilance. The graph is the result of one pass, with no top-up.
+    It is drawn over the positions that the last joint visits in all the training recordings.""",
     start=2,
 )
 
 # %% [markdown]
 # ## From graph to reservoir
 #
-# The nodes $C$, one to a row, are stretched to fill $[-I_S, I_S]$, where $I_S$ is the *input
-# scaling*. The edges are scaled so that their largest eigenvalue is the *spectral radius* $S_R$.
+# The matrix $C$ has a row for each node's pose. It is rescaled to the range $[-I_S, I_S]$, where
+# $I_S$ is the *input scaling*, and gives the input weights. The adjacency matrix $E$ is scaled so
+# that its largest eigenvalue is the *spectral radius* $S_R$, and gives the recurrent weights.
 #
 # $$ W^{in} = I_S \left( 2\,\frac{C - \min C}{\max C - \min C} - 1 \right) \tag{11, 13} $$
 #
 # $$ W^{res} = S_R\, \frac{E}{\lambda_{\max}(E)} \tag{12, 14} $$
 #
-# A graph with no edge makes Eq. 12 zero over zero. Its reservoir gets no recurrence at all.
+# For a graph with no edge, Eq. 12 would divide zero by zero. We set all the recurrent weights of
+# such a reservoir to zero.
 
 # %%
 spectral_radius = 0.99
@@ -275,8 +282,9 @@ reservoir = Reservoir.from_sorn(sorn, input_scaling, spectral_radius)
 assert np.allclose(reservoir.w_in, W_in) and np.allclose(reservoir.w_res, W_res)
 
 # %% [markdown]
-# A recording then drives the reservoir from rest. The states, stacked, are its *echo state
-# representation* $X$. The paper does not name $f$; we take the usual $\tanh$.
+# A recording then drives the reservoir, starting from the zero state. The states, stacked, are the
+# recording's *echo state representation* $X$. The paper does not name the activation function $f$;
+# we take the usual $\tanh$.
 #
 # $$ x(t + 1) = f\big(W^{res} x(t) + W^{in} u(t + 1)\big) \tag{15} $$
 #
@@ -328,10 +336,11 @@ degrees = np.concatenate([graph.edges_.sum(axis=1) for graph in encoder.sorns_.v
 report.figure(
     fig,
     "Fig. 2",
-    f"""Five body parts become five reservoirs, drawn from the paper's description with our own
-    weights. The recording is “{report.literal(train.y[0])}”, without its padding. Of the
-    {len(degrees)} neurons, {(degrees <= 1).sum()} have at most one edge. The last column marks the
-    pairs of frames whose states are close, which [§3.2.2](3_2_2_recurrence.ipynb) uses to tune each
+    f"""Five body parts become five reservoirs. The figure follows the paper's description, and
+    shows our own weights. The recording is “{report.literal(train.y[0])}”, without its padding. Of
+    the {len(degrees)} neurons, {(degrees <= 1).sum()} have at most one edge. The last column holds
+    recurrence plots, which mark the pairs of frames whose states are close.
+    [§3.2.2](3_2_2_recurrence.ipynb) explains these plots, by which the paper tunes each
     reservoir.""",
     alt="""For each of five body parts: joint traces, input weights, recurrent weights, a heatmap
     of echo states and a recurrence plot.""",
@@ -340,18 +349,19 @@ report.figure(
 # %% [markdown]
 # ## Why this reservoir forgets its start
 #
-# A reservoir is useful only if its state depends on the input, and not on where it started. That is
-# the *echo state property*. For a random reservoir, $S_R < 1$ is a rule of thumb. For SORN's it is
-# a proof, in three steps.
+# A reservoir is useful only if its state depends on the input, and not on its initial state. That
+# is the *echo state property*. For a random reservoir, $S_R < 1$ is only a rule of thumb for
+# getting this property. For SORN's reservoir we can prove that it is sufficient, in three steps.
 #
 # 1. An edge has no direction, so $W^{res}$ is symmetric. A symmetric matrix stretches no vector by
-#    more than its largest eigenvalue in size: $\lVert W^{res} \rVert_2 = S_R$.
+#    more than the largest absolute value of its eigenvalues: $\lVert W^{res} \rVert_2 = S_R$.
 # 2. $\tanh$ never moves two numbers further apart.
 # 3. So for two states $x$ and $x'$ under the same input, each step of Eq. 15 gives
 #    $\lVert x(t+1) - x'(t+1) \rVert \le S_R \lVert x(t) - x'(t) \rVert$.
 #
-# The gap shrinks at least as fast as $S_R^{\,t}$, whatever the input. A random matrix is not
-# symmetric, and can stretch some vectors by much more than its spectral radius, so step 1 fails.
+# The distance between the two states shrinks at least as fast as $S_R^{\,t}$, whatever the input. A
+# random matrix is not symmetric, and can stretch some vectors by much more than its spectral
+# radius, so step 1 fails.
 
 # %%
 drive = np.resize(frames, (600, frames.shape[1]))
@@ -367,17 +377,20 @@ for name, weights in {"SORN": reservoir.w_res, "random": random.w_res}.items():
 # %% [markdown]
 # ## How large do the graphs get?
 #
-# The paper uses $N$ "as stopping criterion to fix the size of the reservoir". Whether SORN gets
-# there depends on how the paper is read. The book names two readings:
+# The paper uses $N$ "as stopping criterion to fix the size of the reservoir". Whether SORN reaches
+# $N$ nodes depends on how the paper is interpreted. The book names two interpretations, or
+# *readings*:
 #
 # - The **main reading** is the one above. It follows the text: the Euclidean distance, pruning and
 #   padding. To those it adds the top-up.
 # - The **literal reading** follows the equations alone: the squared distance of Eq. 4 and pruning,
 #   with no padding and no top-up.
 #
-# We grow every graph of every fold with both distances, with and without padding. We record its
-# size after one pass, its size after ten passes that all prune, and the passes that the top-up
-# needs. The paper does not give the order of the recordings, so we also shuffle them.
+# We grow a graph for each body part and each fold (one split into training and test subjects). We
+# do so with both distances, and with and without padding. We record the graph's size after one
+# pass, its size after ten passes with pruning, and how many passes the top-up needs. A graph is
+# *full* when it has $N$ nodes. The paper does not give the order of the recordings, so we also
+# shuffle them.
 
 
 # %%
@@ -440,25 +453,27 @@ report.table(
 )
 topped_up = overview["full with one pass of top-up"]
 report.say(
-    f"""A new node has no edge yet, and pruning comes round every few frames, so many nodes do not
-    last. Under the main reading, one pass fills {main["full in one pass"].sum()} of the {len(main)}
-    graphs, and ten passes that prune fill {main["full in ten passes that prune"].sum()}. A second
-    pass that does not prune fills {topped_up["Euclidean, padded"]}. With the squared distance it
-    fills {topped_up["squared, padded"]}, and any others need a lower vigilance than the paper's: a
-    node then matches frames within {np.sqrt(vigilance):.2f} m, and not {vigilance:g} m, so few
-    frames are new."""
+    f"""A new node has no edge yet, and pruning happens every few frames, so many nodes are soon
+    removed. Under the main reading, one pass fills {main["full in one pass"].sum()} of the
+    {len(main)} graphs, and ten passes with pruning fill
+    {main["full in ten passes that prune"].sum()}. One pass followed by a second without pruning
+    fills {topped_up["Euclidean, padded"]}. With the squared distance, those two passes fill
+    {topped_up["squared, padded"]} graphs, and any others need a lower vigilance than the paper's.
+    The reason is that a node then matches frames within {np.sqrt(vigilance):.2f} m instead of
+    {vigilance:g} m, so few frames count as new poses."""
 )
 
 # %% [markdown]
 # That is why the main reading takes the Euclidean distance. The top-up is the smallest departure
 # from the text that we found to reach $N$. The paper never says that SORN makes only one pass.
-# Every stated step and value holds for the first pass, and a graph that fills in it is not touched.
-# Lowering the vigilance would change a stated value, and never pruning would drop a stated step,
-# for every graph.
+# Every stated step and value holds for the first pass, and the top-up leaves alone any graph that
+# this pass fills. The alternatives would affect every graph: lowering the vigilance would change a
+# stated value, and never pruning would drop a stated step.
 #
-# We added the top-up to reach $N$, so it cannot confirm the claim. The claim is reproduced if the
-# first pass, to which we added nothing, fills every graph. It is partly reproduced if one pass of
-# top-up does.
+# The paper's claim is that SORN grows reservoirs of $N$ neurons. We added the top-up in order to
+# reach $N$, so the top-up cannot confirm that claim. The claim is reproduced if the first pass, to
+# which we added nothing, fills every graph. It is partly reproduced if every graph is full after
+# one pass of top-up.
 
 # %%
 outcome = report.judge(main.groupby("dataset")["full in one pass"].all())
@@ -470,13 +485,14 @@ report.verdict(
     "reservoir-size",
     outcome,
     f"""In one pass over the training frames, {main["full in one pass"].sum()} of {len(main)}
-    reservoirs reach that size, and the smallest has {main.one_pass.min()} neurons. With a second
-    pass that does not prune, which the paper does not describe, {topped_up["Euclidean, padded"]}
-    do. Under the literal reading {literal["full in one pass"].sum()} do.""",
+    reservoirs reach the paper's size, and the smallest has {main.one_pass.min()} neurons. With a
+    second pass that does not prune, which the paper does not describe,
+    {topped_up["Euclidean, padded"]} reach it. Under the literal reading of the paper's equations,
+    {literal["full in one pass"].sum()} reach it.""",
     based_on=[sizes],
 )
 report.say(
-    f"""The full graphs are sparse. Under the main reading the median one has
+    f"""The full graphs are sparse. Under the main reading the median graph has
     {main.edges.median():g} edges, and the sparsest {main.edges.min()}. A neuron with no edge has no
     memory."""
 )
@@ -485,7 +501,7 @@ report.say(
 # ## Do the nodes cover the poses?
 #
 # The paper says that the nodes capture the distribution of the poses "up to a certain extent". That
-# is too loose for a verdict, but we can measure the extent. We set SORN's nodes between two
+# is too loose for a verdict, but we can measure the extent. We compare SORN's nodes with two
 # baselines: a single mean pose, and as many training frames as SORN has nodes, picked at random.
 
 # %% tags=["remove-input"]
@@ -504,9 +520,9 @@ report.table(
 )
 
 # %% [markdown]
-# Random frames are a hard baseline, since they fall where the poses are common. SORN puts a node
-# wherever a pose is new, however rare, and it sees no frame after its graph is full. Whether these
-# reservoirs recognise actions better than random ones is a question for
+# Random frames are a hard baseline to beat, since they fall where the poses are common. SORN puts a
+# node wherever a pose is new, however rare, and it sees no frame after its graph is full. Whether
+# these reservoirs recognise actions better than random ones is a question for
 # [§4.7](4_7_reservoirs.ipynb).
 #
 # ## Rerun this page

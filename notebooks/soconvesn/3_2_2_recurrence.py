@@ -11,8 +11,8 @@
 # nearly the same state? The answers form a picture, the *recurrence plot*, and four numbers sum up
 # the picture. That is recurrence quantification analysis (RQA) {cite:p}`marwan2007`.
 #
-# We build it from the equations and try it on signals whose answers we know. Then we turn it on a
-# reservoir, where the paper expects human actions to leave slow, orderly states.
+# We build it from the equations and try it on signals whose answers we know. Then we apply it to a
+# reservoir. The paper expects human actions to give echo states that change slowly and predictably.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -46,12 +46,12 @@ if profile == "quick":
 # %% [markdown]
 # ## From states to a picture
 #
-# Two states *recur* if they are closer than a threshold $\tau$:
+# Two states $x(i)$ and $x(j)$ *recur* if they are closer than a threshold $\tau$:
 #
 # $$ R_{i,j} = \Theta\big(\tau - \lVert x(i) - x(j) \rVert\big) \tag{17} $$
 #
-# $\Theta$ is 1 above zero and 0 otherwise. For a short series this is one line of numpy. Ours goes
-# round three values, then rests.
+# The step function $\Theta$ is 1 above zero and 0 otherwise. For a short series this is one line of
+# numpy. Our example cycles twice through three values, and then stays at the last.
 
 # %%
 series = np.array([[0], [1], [2], [0], [1], [2], [2], [2]])
@@ -60,8 +60,9 @@ print(R.astype(int))
 
 # %% [markdown]
 # Two kinds of line carry the meaning. A **diagonal** line says that a stretch of the series was
-# played again later. A **vertical** line says that the state stayed where it was. $P(l)$ and $P(v)$
-# count the lines of each length, as runs of ones with a zero at both ends:
+# repeated later. A **vertical** line says that the state stayed where it was. $P(l)$ and $P(v)$
+# count the diagonal lines of length $l$ and the vertical lines of length $v$. A line is a run of
+# ones with a zero at both ends:
 #
 # $$ P(l) = \sum_{i,j} (1 - R_{i-1,j-1})(1 - R_{i+l,j+l}) \prod_{k=0}^{l-1} R_{i+k,j+k} \tag{18} $$
 #
@@ -71,7 +72,7 @@ print(R.astype(int))
 # use the standard form. We also leave the main diagonal out of $P(l)$, since every state equals
 # itself.
 #
-# The four measures follow from these counts:
+# For a series of $T$ states, the four measures are:
 #
 # $$ L_\mathrm{max} = \max \{\, l : P(l) > 0 \,\} \tag{20} $$
 #
@@ -84,11 +85,12 @@ print(R.astype(int))
 # | Measure | A high value says | The paper reads it as |
 # |---|---|---|
 # | longest diagonal, $L_\mathrm{max}$ | two stretches stay close for long | stability |
-# | laminarity, LAM | the state changes slowly | a calm stretch |
+# | laminarity, LAM | the state changes slowly | a laminar phase |
 # | determinism, DET | similar states have similar futures | time dependence |
 # | recurrence rate, RR | many of the $T$ states are close | little chaos |
 #
-# Here they are the slow way, checked against `rqa`.
+# We compute the measures straight from these definitions, and check them against the package's
+# faster `rqa`.
 
 
 # %%
@@ -111,9 +113,10 @@ measures
 # ## Signals with known answers
 #
 # A point that circles every 25 steps repeats itself from step 25 to the end, so $L_\mathrm{max}$
-# must be $T - 25$. In noise, the next pair recurs by chance alone, with probability RR, so DET must
-# be near $1 - (1 - \mathrm{RR})^2$. Chaos lies in between: close states stay close for a few steps,
-# then part. A constant recurs everywhere, and a ramp never does.
+# must be $T - 25$. In noise, a point of the plot has a diagonal neighbour on either side only by
+# chance, with probability RR, so DET must be near $1 - (1 - \mathrm{RR})^2$. Chaos lies in between:
+# close states stay close for a few steps, then part. A constant recurs everywhere, and a ramp never
+# does.
 
 # %%
 T = 200
@@ -156,15 +159,16 @@ report.table(
 )
 
 # %% [markdown]
-# Note what RR does *not* do here. It is higher for chaos than for the circle, so a low RR is no
-# sign of chaos by itself. And the best score on every measure goes to the signal that does nothing.
+# RR is higher for the chaotic signal than for the circle, so a low RR is no sign of chaos by
+# itself. Note also that the constant signal gets the highest value of every measure.
 #
 # ## Two traps
 #
 # **Smooth signals all look orderly.** Sample anything finely enough, and each state lies within
 # $\tau$ of the next. The diagonal beside the main one is then unbroken, and $L_\mathrm{max}$ is
-# $T - 1$, its ceiling. We try a circle and Lorenz's chaotic system, both finely sampled. A *Theiler
-# window* of $w$ leaves out the pairs that are fewer than $w$ steps apart.
+# $T - 1$, its largest possible value. We try a circle and Lorenz's chaotic system, both finely
+# sampled. The usual remedy is a *Theiler window* of $w$ steps, which leaves out the pairs that are
+# fewer than $w$ steps apart.
 
 
 # %%
@@ -188,14 +192,14 @@ windows = pd.DataFrame(
 report.table(
     windows[["signal", "Theiler window", "det", "l_max"]].round(4).rename(columns=LABELS),
     None,
-    f"Over {len(times):,} fine steps, only $L_\\mathrm{{max}}$ with a window tells chaos from a "
-    "circle. DET stays near 1 either way.",
+    f"Over {len(times):,} small time steps, only $L_\\mathrm{{max}}$ with a Theiler window tells "
+    "chaos from a circle. DET stays near 1 with the window and without it.",
 )
 
 # %% [markdown]
-# **A fixed threshold measures size.** Shrink a signal, and its states all move closer, although its
-# dynamics are the same. Setting $\tau$ so that a fixed share of the pairs recur removes that
-# effect.
+# **At a fixed threshold, the measures depend on the signal's amplitude.** Shrink a signal, and its
+# states all move closer, although its dynamics are the same. A *fixed recurrence rate* removes that
+# effect: we set $\tau$ so that a given share of the pairs recur.
 
 # %%
 scales = pd.DataFrame(
@@ -222,7 +226,7 @@ report.table(scales, None, "At a fixed threshold, chaos looks perfectly stable o
 #
 # The paper pads its recordings with zeros. In the padding the state only fades towards zero, which
 # looks orderly whatever the action was. Our question here is about the actions, so we leave those
-# states out. [§4.5](4_5_explainability.ipynb) shows what they add.
+# states out. [§4.5](4_5_explainability.ipynb) shows how they change the measures.
 
 
 # %%
@@ -288,7 +292,7 @@ report.figure(
     f"""From echo states to measures, for the {body_part.replace("_", " ")} in six recordings of
     {report.literal(report.title(example.dataset))}, without their padding. At
     $\\tau$ = {threshold}, RR is {example.rr:.3f}. Blocks on the main diagonal are stretches in
-    which the state barely moves. Blocks elsewhere are states that it comes back to.""",
+    which the state barely moves. Blocks elsewhere are states that the reservoir returns to.""",
     alt="""A heatmap of echo states, their recurrence plot, and histograms of the lengths of its
     diagonal and vertical lines.""",
 )
@@ -332,10 +336,11 @@ report.slider(
 # %% [markdown]
 # ## Do actions leave orderly states?
 #
-# The paper expects "significant" laminarity and determinism, and does not say compared with what.
-# Our test: both must be higher than when the same reservoir is fed each recording's frames in a
-# random order, in at least 95% of the shuffles. We use all of the fold's training recordings, and a
-# fixed recurrence rate. We also measure the joint coordinates themselves, with no reservoir.
+# The paper expects "significant" laminarity and determinism, but does not say what to compare them
+# with. We count the claim as reproduced if both measures are higher than when the same reservoir is
+# fed each recording's frames in a random order, in at least 95% of the shuffles. We use all of the
+# fold's training recordings, and a fixed recurrence rate. We also measure the joint coordinates
+# themselves, with no reservoir.
 
 
 # %%
@@ -367,15 +372,16 @@ report.table(
     None,
     f"""Determinism and laminarity of the
     {body_part.replace("_", " ")} at a recurrence rate of
-    {recurrence_rate}; shuffled rows are means of {seeds}.""",
+    {recurrence_rate}. The rows for shuffled frames are means over {seeds} shuffles.""",
 )
 raw = means.xs("joint coordinates", level="source")
 report.verdict(
     "orderly-states",
     outcome,
-    f"""Both measures are higher than in {beaten.mean():.0%} of the shuffles. The echo states have
-    a mean DET of {real.det.mean():.2f} and LAM of {real.lam.mean():.2f}. With no reservoir, the
-    joint coordinates have {raw.det.mean():.2f} and {raw.lam.mean():.2f}.""",
+    f"""Determinism (DET) and laminarity (LAM) are both higher with the frames in their true order
+    than in {beaten.mean():.0%} of the runs with shuffled frames. The echo states have a mean DET of
+    {real.det.mean():.2f} and LAM of {real.lam.mean():.2f}. With no reservoir, the joint coordinates
+    have a DET of {raw.det.mean():.2f} and LAM of {raw.lam.mean():.2f}.""",
     based_on=[order],
 )
 
@@ -398,13 +404,15 @@ report.verdict(
 # ```
 #
 # - To compare reservoirs, fix the recurrence rate. If many states are equal, as in padding, check
-#   `measures.rr`: pairs that tie with the threshold do not recur.
-# - Make the Theiler window longer than the state takes to move by $\tau$.
-# - Report $T$, $\tau$ and what was joined. $L_\mathrm{max}$ means little without them.
-# - Measure the input too, and a shuffled copy. What they share is not the reservoir's doing.
+#   `measures.rr`. It can fall short of the rate that you asked for, because pairs at a distance of
+#   exactly $\tau$ do not recur.
+# - Make the Theiler window longer than the time that the state takes to move by $\tau$.
+# - Report $T$, $\tau$ and which recordings were joined. $L_\mathrm{max}$ means little without them.
+# - Measure the input too, and a shuffled copy. Any structure that they share with the echo states
+#   does not come from the reservoir.
 #
-# The usual way holds all $T^2$ distances. `rqa` computes a band of rows at a time, and counts the
-# lines as it goes. Time still grows with $T^2$, so there is
+# The usual implementation holds all $T^2$ distances in memory. `rqa` computes a band of rows at a
+# time, and counts the lines as it goes. Time still grows with $T^2$, so there is
 # [a limit](../../book/limits.md) on $T$. [The speed page](../beyond/speed.ipynb) times it.
 # [Another page](../beyond/recurrence.ipynb) adds delay embedding, more measures and windows.
 #

@@ -8,7 +8,7 @@
 #
 # A classic echo state network ends in a linear readout. Following ConvESN {cite:p}`ma2017`,
 # {cite:t}`lee2022` put a small convolutional network (CNN) there instead. It looks for short
-# patterns in the echo states, and asks of each only how strongly it occurred, not when.
+# patterns in the echo states, and records only how strongly each pattern occurred, not when.
 #
 # We build that network in a few lines of numpy, check it against the package, and train it.
 
@@ -89,8 +89,8 @@ report.figure(
 # %% [markdown]
 # ## One filter
 #
-# A filter $W$ spans $k$ frames and every neuron of its group. It slides along time, and its
-# response to the window that starts at frame $t$ is
+# A filter, with weights $W$ and bias $b$, spans $k$ frames and every neuron of its group. It slides
+# along time, and its response to the window that starts at frame $t$ is
 #
 # $$c_t = \mathrm{ReLU}\Big(b + \sum_{i=0}^{k-1} W_i \cdot x(t+i)\Big).$$
 #
@@ -111,7 +111,7 @@ def responses(states, weights, bias):
 # %% [markdown]
 # The paper gives no formula for its *dual-channel* convolution. We read it as one filter that spans
 # the left and the right states side by side, so that the two halves add before the ReLU. A filter
-# can then answer to "both hands rise" differently than to "one hand rises".
+# can then respond differently to "both hands rise" and to "one hand rises".
 
 # %%
 example = max(test_states[:20], key=lambda states: states.std(axis=0).sum())[:30]
@@ -142,8 +142,8 @@ report.figure(
     fig,
     "Fig. 5",
     f"""An untrained filter with $k = 3$ slides over the first {len(example)} echo states of a
-    recording (red above zero, blue below). The frame marks its strongest window, the only one
-    that survives pooling.""",
+    recording (red above zero, blue below). The box marks the window with the strongest response,
+    which is the only response that pooling keeps.""",
     alt="""Two heatmaps of echo states, each above a filter's response over time, with its peak
     marked.""",
 )
@@ -170,7 +170,7 @@ def probabilities(states, network):
 
 
 # %% [markdown]
-# `MultiscaleCNN` is the same thing as a plain PyTorch module, which you can copy.
+# `MultiscaleCNN` computes the same function. It is a plain PyTorch module, which you can copy.
 
 # %%
 logits = network(torch.tensor(example)[None], lengths=torch.tensor([len(example)]))
@@ -183,8 +183,9 @@ assert np.allclose(probabilities(example, network), logits.softmax(dim=1).detach
 #
 # $$\text{accuracy} = \frac{\text{correct recordings}}{\text{all recordings}}. \tag{24}$$
 #
-# `Training` runs an epoch at a time, so we can watch it. On a CPU it goes through a compiled kernel
-# that gives autograd's gradients [much sooner](../beyond/speed.ipynb).
+# `Training` runs an epoch at a time, so we can follow the accuracy as it learns. On a CPU it uses a
+# compiled kernel, which gives the same gradients as PyTorch's autograd
+# [in much less time](../beyond/speed.ipynb).
 
 # %%
 training = Training(network, train_states, labels, learning_rate=0.002, batch_size=4, seed=seed)
@@ -212,16 +213,17 @@ ax.legend(loc="lower right")
 report.figure(
     fig,
     None,
-    f"""On unseen subjects the best epoch scores {unseen.max():.1f}%, where the second half of
-    training averages {unseen[n_epochs // 2 :].mean():.1f}%. This is one training on the first fold
-    of {report.literal(data.title)}.""",
+    f"""On unseen subjects the best epoch scores {unseen.max():.1f}%, while the epochs in the second
+    half of training average {unseen[n_epochs // 2 :].mean():.1f}%. This is one training run on the
+    first fold of {report.literal(data.title)}.""",
     alt="Accuracy against epoch, for the training subjects and for unseen ones.",
 )
 
 # %% [markdown]
-# The unseen subjects' curve is noisy, so its peak is partly luck. Whoever reports the peak has let
-# the test subjects choose the epoch. The book's [two protocols](../../book/protocols.md) differ in
-# just that.
+# The unseen subjects' curve is noisy, so its peak is partly luck. Reporting the peak amounts to
+# picking the epoch on the test set. The book's [two protocols](../../book/protocols.md) differ in
+# just this: the paper protocol picks the epoch on the test set, and the strict protocol on a
+# separate validation set.
 #
 # ## Rerun this page
 #

@@ -12,10 +12,11 @@
 # {cite:t}`lee2022` test on two public benchmarks, MSR-Action3D {cite:p}`li2010` and Florence3D
 # {cite:p}`seidenari2013`, and apply their model to fitness exercises from a third dataset, AHA-3D.
 # We could not obtain that one, so the physiotherapy exercises of UI-PRMD {cite:p}`vakanski2018`
-# stand in. UTKinect {cite:p}`xia2012` is a spare, for trying ideas away from the benchmarks. The
-# [data page](../../book/data.md) gives their terms and says where the files go.
+# take its place. We add UTKinect {cite:p}`xia2012`, so that ideas can be tried without using the
+# benchmarks. The [data page](../../book/data.md) gives each dataset's terms of use, and says where
+# the files go.
 #
-# Here we look at the recordings, count them against the paper, and find their faults.
+# Here we look at the recordings, compare their counts with the paper's, and find their faults.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -63,8 +64,9 @@ HTML(f'<img src="data:image/gif;base64,{gif}" alt="A stick figure performs the a
 
 # %% [markdown]
 # The colours are the five body parts that the model treats separately: left limbs in blues, right
-# limbs in oranges, and the trunk in green. The head, in grey, is left out. Here is one recording of
-# each action, with its earlier frames fading behind the pose that differs most from the first.
+# limbs in oranges, and the trunk in green. The head, in grey, is left out. Below is one recording
+# of each action. We draw the pose that differs most from the first frame, with some earlier poses
+# faded behind it.
 
 # %% tags=["hide-input"]
 actions = list(dict.fromkeys(data.y))[:20]
@@ -137,7 +139,7 @@ for name in [*dataset_names, "aha3d"]:
 report.table(
     pd.DataFrame(rows).T.rename(columns={"sequences": "recordings"}).rename_axis(["dataset", ""]),
     None,
-    "What each dataset holds, by the paper and by our count. A dash is a number not given.",
+    "The size of each dataset, in the paper and by our count. A dash means that none is given.",
 )
 
 benchmarks = [name for name in dataset_names if name in paper]
@@ -181,7 +183,7 @@ if benchmarks:
         f"{n} of {repetitions.loc[name].sum()} pairs in {TITLES[name]}"
         for name, n in irregular.items()
     )
-    report.say(f"The paper's rule holds for all but {exceptions}.")
+    report.say(f"Each subject performs each action two or three times, except for {exceptions}.")
 
 # %% [markdown]
 # ## The defects
@@ -231,21 +233,21 @@ if len(damaged):
     report.figure(
         fig,
         None,
-        f"""The recordings of {report.literal(report.title(dataset_names[0]))} that
-        have lost frames. The loss is not random: {worst.sum()} of these {len(damaged)} are
+        f"""The recordings of {report.literal(report.title(dataset_names[0]))} that have lost
+        frames. The loss depends on the action: {worst.sum()} of these {len(damaged)} recordings are
         {" or ".join(f"“{report.literal(name)}”" for name in worst.index)}.""",
         alt="A bar for each damaged recording, with its lost frames marked.",
     )
 
 # %% [markdown]
 # The files write a lost frame as zeros. Taken at face value, that is a body which collapses to a
-# point inside the camera, and a model could learn the action from the fault. Our readers mark such
-# frames as NaN, and [preprocessing](4_2_preprocessing.ipynb) fills them from their neighbours.
+# point inside the camera, and a model could learn the action from the fault. Our data loaders mark
+# such frames as NaN, and [preprocessing](4_2_preprocessing.ipynb) fills them from their neighbours.
 #
 # ## Which recordings to keep
 #
-# A widely used list drops ten of MSR-Action3D's recordings. The paper keeps them all, to test how
-# its model copes with noise, and so do we.
+# Many studies use a list that leaves out ten of MSR-Action3D's recordings. The paper keeps them
+# all, to test how its model copes with noise, and so do we.
 
 # %% tags=["remove-input"]
 if "msr_action3d" in dataset_names:
@@ -253,13 +255,14 @@ if "msr_action3d" in dataset_names:
     empty, longest = msr.loc[(msr.n_lost == msr.frames).idxmax()], msr.loc[msr.frames.idxmax()]
     listed = msr[~msr.id.isin(datasets.MSR_NOT_IN_557)]
     report.say(f"""
-        Dropping them would not make the data clean: {(listed.n_lost > 0).sum()} of the other
-        {len(listed)} have lost frames too.
+        Dropping those ten would not make the data clean: {(listed.n_lost > 0).sum()} of the other
+        {len(listed)} recordings have lost frames too.
 
-        Two files stand out. `{longest.id}` runs for {longest.frames} frames, where the next longest
-        has {msr.frames.nlargest(2).min()}, and {longest.frames - longest.n_lost} of them show a
-        body. `{empty.id}` is labelled “{empty.action}” and has lost all of its {empty.frames}
-        frames. There is nothing to fill it from, so it becomes one motionless frame of zeros.
+        Two files stand out. `{longest.id}` runs for {longest.frames} frames, of which
+        {longest.frames - longest.n_lost} show a body. The next longest recording has
+        {msr.frames.nlargest(2).min()} frames. `{empty.id}` is labelled “{empty.action}” and has
+        lost all of its {empty.frames} frames. There is nothing to fill it from, so it becomes one
+        motionless frame of zeros.
     """)
 
 # %%
@@ -268,19 +271,22 @@ filled = preprocessing.preprocess(nothing, data.skeleton)
 assert len(filled) == 1 and not filled.any()
 
 # %% [markdown]
-# SORN never sees that frame, since it is no pose. The classifier does train on it, padded like any
-# other, as one example with no information. Its subject has an odd number, so in the standard
-# splits it is never a test recording. [§4.7](4_7_errors.ipynb) measures what the damaged recordings
-# cost.
+# That frame is not a real pose, so we keep it from [SORN](3_2_1_sorn.ipynb), which grows the
+# reservoirs. The classifier does train on the recording, padded like any other, as one example with
+# no information. The standard splits test only even-numbered subjects, and this subject's number is
+# odd, so it is never a test recording. [§4.7](4_7_errors.ipynb) measures how much accuracy the
+# damaged recordings cost.
 #
 # ## Smaller things to know
 #
-# - **MSR-Action3D** does not list its joints in the Kinect's usual order. It also comes in screen
-#   coordinates, which look alike in a file; our reader refuses those.
+# - **MSR-Action3D** does not list its joints in the Kinect's usual order. The dataset also comes in
+#   a version with screen coordinates, whose files look much the same. Our loader refuses that
+#   version.
 # - **Florence3D** has no hands, no feet and no hip centre, and its neck is only the midpoint of the
 #   shoulders. People use either hand for the same action.
-# - **UTKinect** is cut from long takes by frame number. One label is blank, a few segments overlap,
-#   and some frame numbers repeat. We keep the labels as published.
+# - **UTKinect** comes as long recordings of several actions, which we cut at the labelled frame
+#   numbers. One label is blank, a few segments overlap, and some frame numbers repeat. We keep the
+#   labels as published.
 # - **UI-PRMD** stores bones and angles, from which we compute positions. In five of its exercises,
 #   two subjects use the left limb and the others the right.
 #

@@ -7,8 +7,9 @@
 # # 4.2 Preprocessing and protocols
 #
 # Before a model sees a recording, {cite:t}`lee2022` centre it on the hips, smooth it, and pad it
-# with zeros. We follow one damaged recording through those steps. Then we say who trains and who is
-# tested, and check the paper's timing of SORN.
+# with zeros. We follow one damaged recording through those steps. Then we split the subjects into
+# training and test sets. Last, we check the paper's timing of [SORN](3_2_1_sorn.ipynb), the network
+# that grows the reservoirs.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -46,11 +47,12 @@ raw, body = data.X[index], data.skeleton
 print(f"{data.ids[index]}: {preprocessing.lost_frames(raw).sum()} of {len(raw)} frames are lost")
 
 # %% [markdown]
-# 1. **Fill.** Lost frames at either end are dropped, and those in between lie on straight lines.
-#    This step is ours: the paper keeps lost frames, and does not say what it does with them.
+# 1. **Fill.** Lost frames at either end are dropped, and those in between are interpolated
+#    linearly. This step is ours: the paper keeps lost frames, and does not say what it does with
+#    them.
 # 2. **Centre.** The mean of the hip joints becomes the origin of each frame.
 # 3. **Smooth.** A Savitzky–Golay filter replaces each value by a parabola fitted to its neighbours.
-#    The paper gives no window. We use five frames, since some recordings are very short.
+#    The paper gives no window length. We use five frames, since some recordings are very short.
 # 4. **Split** the joints into two arms, two legs and the trunk, and drop the head.
 
 # %%
@@ -88,7 +90,7 @@ report.figure(
 
 # %% [markdown]
 # People stand a few metres from the camera, each in a slightly different place. Without centring,
-# the largest numbers in a pose would only say where.
+# the largest numbers in a pose would only say where the person stands.
 
 # %% tags=["hide-input"]
 _, first_of_each = np.unique(data.subjects, return_index=True)
@@ -109,8 +111,8 @@ report.figure(
     fig,
     None,
     f"""The first frame of {len(first_of_each[:10])} people, seen from the {view}. As recorded, the
-    origin is the camera. Centring moves each person's hips there. It leaves their size and the way
-    they face.""",
+    origin is the camera. Centring moves each person's hips there. It does not change a person's
+    size or the direction that they face.""",
     alt="""Stick figures at different distances from the camera, and the same figures centred on
     their hips.""",
 )
@@ -129,14 +131,16 @@ is_padding = ~padded.any(axis=2)
 
 # %% tags=["remove-input"]
 report.say(
-    f"""In the first fold of {report.literal(data.title)}, that is {padded.shape[1]} frames, and
-    {is_padding.mean():.0%} of all training frames are then padding. SORN learns from those frames
-    too. The reservoir runs on through them, and the CNN sees its states fade towards zero."""
+    f"""In the first fold of {report.literal(data.title)}, the longest training recording has
+    {padded.shape[1]} frames, and padding makes up {is_padding.mean():.0%} of all training frames.
+    SORN learns from those frames too. The reservoir runs on through them, and the CNN sees its
+    states fade towards zero."""
 )
 
 # %% [markdown]
 # `pad_to=None` leaves the recordings as they are, and [§4.7](4_7_readings.ipynb) measures what that
-# changes. Any padding that you bring is trimmed off first, so it never changes a prediction.
+# changes. If your own recordings are already padded, that padding is trimmed off first, so it never
+# changes a prediction.
 
 # %%
 brought = np.concatenate([raw, np.zeros((50, *raw.shape[1:]))])
@@ -148,7 +152,8 @@ assert np.allclose(preprocessing.preprocess(brought, body, window), smoothed)
 # Both benchmarks test on people whom the model has never seen. MSR-Action3D is cut into three
 # *action sets* of eight actions, AS1 to AS3. In each, the odd-numbered subjects train and the even
 # ones are tested, and the score is the mean of the three. For Florence3D we read the paper's
-# "ten-fold" as its makers' protocol: each of the ten actors is tested in turn.
+# "ten-fold" as the protocol of the dataset's authors: each of the ten subjects is the test set in
+# turn. Each such split into training and test subjects is a *fold*.
 
 
 # %%
@@ -181,17 +186,18 @@ overview.insert(0, "folds", by_dataset.size())
 report.table(
     overview.rename(index=titles),
     None,
-    f"""The folds are small. In the smallest, one recording is worth
-    {100 / splits["test recordings"].min():.1f} points of accuracy.""",
+    f"""The folds are small. In the smallest test set, one recording is worth
+    {100 / splits["test recordings"].min():.1f} percentage points of accuracy.""",
 )
 
 # %% [markdown]
 # ## Two protocols
 #
-# Some recordings must choose the number of filters, the learning rate and the epoch to stop at. As
-# we read the paper, its test subjects both make those choices and give the score. That is
-# optimistic, so we also run a *strict protocol*, in which two training subjects choose.
-# [How we measure](../../book/protocols.md) gives both in full.
+# The number of filters, the learning rate and the epoch to stop at must be chosen by their accuracy
+# on some set of recordings. As we read the paper, it chooses them on the test subjects, and reports
+# its accuracy on the same subjects. We call that the *paper protocol*. It is optimistic, so we also
+# run a *strict protocol*, which holds out two training subjects as a validation set and chooses on
+# them. [How we measure](../../book/protocols.md) gives both in full.
 
 # %% tags=["hide-input"]
 ROLES = ["trains", "chooses,\ntrains", "chooses,\nscored", "scored"]
@@ -217,8 +223,9 @@ ax.set_xlabel("subject")
 report.figure(
     fig,
     None,
-    """Under the strict protocol, nobody who is scored has a say in the choices. The two who choose
-    change with the seed, and join the others for the final training.""",
+    """Each subject's role. “Chooses” marks the subjects on whom the hyperparameters and the epoch
+    are chosen. Under the strict protocol these are never test subjects. The two validation subjects
+    change with the seed, and join the other training subjects for the final training.""",
     alt="A grid of the subjects' roles under each protocol: training, choosing or being scored.",
 )
 
@@ -227,8 +234,8 @@ report.figure(
 #
 # The paper gives SORN's time in milliseconds a frame. We divide our time, on one thread, by the
 # frames that SORN visits until its graph is full. Those include the padding, and any second pass.
-# The paper may mean one reservoir or all five, so we take the harder reading: our five together
-# must be no slower than its figure.
+# The paper's time may be for one reservoir or for all five, so we apply the harder test: our five
+# together must take no longer than the paper's time.
 
 
 # %%
@@ -269,9 +276,9 @@ if benchmarks := [name for name in dataset_names if name in paper["ms_per_frame"
     report.verdict(
         "sorn-speed",
         report.judge(each >= 1 for each in ratios.values()),
-        f"""Ours needs at most {1000 * ours[benchmarks].max():.1f} µs a frame for all five parts,
-        about {ratio:,g} times less. The machines and the code differ, so this
-        shows only that the paper's time is easy to meet.""",
+        f"""Our SORN needs at most {1000 * ours[benchmarks].max():.1f} µs a frame for all five body
+        parts, which is about {ratio:,g} times as fast as the paper's. The machines and the code
+        differ, so this shows only that the paper's time is easy to meet.""",
         based_on=[times],
     )
 

@@ -7,13 +7,14 @@
 # # 4.3 Do SORN's settings matter?
 #
 # [SORN](3_2_1_sorn.ipynb) has four settings. The *vigilance* $V$ is how far a pose may lie from
-# every node before it becomes a new node (Eq. 7). The *noise* $\eta$ shifts the first frames
-# (Eq. 1). The *learning rate* $\epsilon$ moves a node towards the poses it wins (Eq. 8). And growth
-# stops at $N$ nodes.
+# every node before it becomes a new node (Eq. 7). The *noise* $\eta$ adds an offset to the first
+# frames (Eq. 1). The *learning rate* $\epsilon$ sets how far the nearest node moves towards a pose
+# that it matches (Eq. 8). And growth stops at $N$ nodes.
 #
 # {cite:t}`lee2022` find that the lowest vigilance and the highest noise give the best accuracy,
 # that three neurons for each input are enough, and that the learning rate does not matter. We first
-# look at what each setting does to the reservoirs, and then train on them.
+# look at what each setting does to the reservoirs, and then train the classifier on their echo
+# states.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -47,12 +48,13 @@ if profile == "quick":
 # %% [markdown]
 # ## What the settings build
 #
-# We change the noise, the learning rate and $N$ one at a time, from the paper's settings.
+# We change the noise, the learning rate and $N$ one at a time, and keep the other settings at the
+# paper's values.
 #
-# Vigilance and noise also form a full grid, as in the paper's Fig. 7. For that grid we switch off
-# SORN's [top-up](3_2_1_sorn.ipynb#all-the-frames), which lowers the vigilance until the graph has
-# $N$ nodes. It would turn every high vigilance into a low one, and hide the effect that we want to
-# measure.
+# We also try every combination of vigilance and noise, as in the paper's Fig. 7. For that grid we
+# switch off SORN's [top-up](3_2_1_sorn.ipynb#all-the-frames), which lowers the vigilance until the
+# graph has $N$ nodes. It would turn every high vigilance into a low one, and hide the effect that
+# we want to measure.
 
 # %%
 PAPER = {"vigilance": 0.05, "noise": 0.1, "rate": 0.5, "per_input": 3, "top_up": True}
@@ -130,7 +132,7 @@ report.figure(
     None,
     f"""The size of the graphs at each vigilance, without the top-up, as means over the folds. At
     the paper's vigilance a reservoir has {lowest.nodes.min()} to {lowest.nodes.max()} neurons. At
-    $V$ = {vigilances[-1]} it has {highest.nodes.min()} to {highest.nodes.max()}, and
+    $V$ = {vigilances[-1]} it has {highest.nodes.min()} to {highest.nodes.max()} neurons, and
     {(highest.edges == 0).mean():.0%} of the reservoirs have no edge, and so no memory at all.""",
     alt="Nodes and edges against vigilance, with a line for each body part.",
 )
@@ -138,10 +140,11 @@ report.figure(
 # %% [markdown]
 # ## Vigilance and noise
 #
-# Many settings give the same weights, to six decimals. We train each distinct set once a seed, and
-# share the result. The CNN has 128 filters, a learning rate of 0.001 and batches of 4. Accuracy
-# follows the [paper protocol](../../book/protocols.md), in which the test subjects choose the
-# epoch.
+# Many settings give the same reservoir weights, to six decimals. For each seed we train one
+# classifier on each distinct set of weights, and use its accuracy for all the settings that give
+# that set. The classifier's convolutional network (CNN) has 128 filters, a learning rate of 0.001
+# and batches of 4. Accuracy follows the [paper protocol](../../book/protocols.md), in which the
+# best epoch is picked on the test set.
 
 
 # %%
@@ -192,8 +195,8 @@ report.figure(
     fig,
     "Fig. 7",
     f"""Accuracy for each vigilance and noise level, without the top-up. Marks are means of {seeds}
-    seeds, and lines their range. At $\\eta$ = {PAPER["noise"]}, the best vigilance is
-    {report.on_each(dataset_names, best_vigilance)}.""",
+    seeds, and lines span the range of those seeds. At $\\eta$ = {PAPER["noise"]}, the best
+    vigilance is {report.on_each(dataset_names, best_vigilance)}.""",
     alt="Accuracy against vigilance, with the noise levels side by side at each vigilance.",
 )
 
@@ -227,12 +230,13 @@ def judge_no_effect(found):
 
 
 # %% [markdown]
-# - **Vigilance:** $V = 0.05$ must beat every other value. If only the means agree, it is partly
-#   reproduced.
-# - **Noise:** $\eta = 0.1$ must beat no noise, at $V = 0.05$. If only the means agree, with the
-#   top-up or without it as in Fig. 7, it is partly reproduced.
-# - **No noticeable effect:** the mean difference must stay within 2 points, the book's tolerance.
-#   It is partly reproduced if, on one dataset, that holds or every interval includes zero.
+# - **Vigilance:** the claim is reproduced if $V = 0.05$ beats every other value, with each interval
+#   above zero. If only the mean differences favour $V = 0.05$, it is partly reproduced.
+# - **Noise:** $\eta = 0.1$ must beat no noise, at $V = 0.05$. The claim is partly reproduced if
+#   only the mean differences favour the noise, either with the top-up or without it (as in Fig. 7).
+# - **No noticeable effect:** the mean difference must stay within 2 percentage points, the book's
+#   tolerance. The claim is partly reproduced if at least one dataset meets that test, or has only
+#   intervals that include zero.
 
 
 # %% tags=["remove-input"]
@@ -258,7 +262,7 @@ def no_effect(claim, pairs, change):
         claim,
         judge_no_effect(found),
         f"""The largest change in accuracy {change} is {listing(found, found.gain.abs())}. Of the
-        {len(found)} intervals, {(~clear).sum()} include zero.""",
+        {len(found)} paired 95% intervals, {(~clear).sum()} include zero.""",
         based_on=[grown, trained],
     )
 
@@ -268,9 +272,10 @@ if rivals := [v for v in vigilances if v != PAPER["vigilance"]]:
     report.verdict(
         "vigilance",
         report.judge_difference(intervals(leads)),
-        f"""That vigilance is ahead on average in {(leads.gain > 0).sum()} of {len(leads)}
-        comparisons with a higher one, and clearly so in {(leads.low > 0).sum()}. Its smallest lead
-        is {listing(leads, -leads.gain)}.""",
+        f"""The lowest vigilance has the higher mean accuracy in {(leads.gain > 0).sum()} of
+        {len(leads)} comparisons with a higher vigilance, and the 95% interval of its lead is above
+        zero in {(leads.low > 0).sum()} of them. Its smallest lead is
+        {listing(leads, -leads.gain)}.""",
         based_on=[grown, trained],
     )
 
@@ -279,16 +284,17 @@ plain = contrasts({PAPER["noise"]: ({"top_up": False}, {"top_up": False, "noise"
 report.verdict(
     "noise",
     report.judge_difference(intervals(found), [intervals(plain)]),
-    f"""Noise changes accuracy by {listing(found, found.gain)}. Without the top-up it changes it
-    by {listing(plain, plain.gain)}.""",
+    f"""Compared with no noise, the paper's noise changes accuracy by {listing(found, found.gain)}.
+    Without our top-up, the extra passes that grow each reservoir to its full size, the change is
+    {listing(plain, plain.gain)}.""",
     based_on=[grown, trained],
 )
 if faint := {v: ({"noise": v}, {"noise": 0.0}) for v in noises if 0 < v < PAPER["noise"]}:
     no_effect("small-noise", faint, "from a small amount of noise")
 
 # %% [markdown]
-# Noise has little chance to act. Eq. 1 fades with $t^{-2}$, so by the tenth frame it is a hundredth
-# of its first size.
+# Noise has little chance to act. The offset in Eq. 1 fades with $t^{-2}$, so by the tenth frame it
+# is a hundredth of its first size.
 #
 # ## Size and learning rate
 #
@@ -311,13 +317,13 @@ report.figure(
     fig,
     None,
     f"""Paired differences from the paper's settings, as means of {seeds} seeds with 95% intervals
-    over subjects. The band is the tolerance of {report.TOLERANCE:g} points.""",
+    over subjects. The grey band marks the book's tolerance of {report.TOLERANCE:g} points.""",
     alt="The change in accuracy for each size and learning rate, as dots with intervals.",
 )
 
 # %% [markdown]
-# Three neurons per input are enough on a dataset if no larger size gains more than 2 points. The
-# learning rates are judged by the rule for no noticeable effect.
+# Three neurons per input are enough on a dataset if no larger reservoir gains more than 2 points of
+# accuracy. The learning rates are judged by the test for no noticeable effect, given above.
 
 # %%
 larger = contrasts({n: ({"per_input": n}, {}) for n in neurons_per_input if n > PAPER["per_input"]})
@@ -328,8 +334,8 @@ if len(larger):
     report.verdict(
         "neurons-per-input",
         report.judge(is_enough),
-        f"""With up to {neurons_per_input[-1]:g} neurons for each input, accuracy changes by
-        {listing(larger, larger.gain)}.""",
+        f"""With up to {neurons_per_input[-1]:g} neurons for each input in place of three, accuracy
+        changes by {listing(larger, larger.gain)}.""",
         based_on=[grown, trained],
     )
 if others := {r: ({"rate": r}, {}) for r in learning_rates if r != PAPER["rate"]}:

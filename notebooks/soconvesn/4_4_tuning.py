@@ -15,13 +15,14 @@
 #
 # $$ \lambda_\mathrm{max}(W^{res}) = S_R \tag{12} $$
 #
-# With too much feedback, the state depends for ever on where it started. A reservoir that forgets
-# its start has the *echo state property*.
+# With too much feedback, the state depends for ever on the initial state. A reservoir that forgets
+# its initial state has the *echo state property*.
 #
-# {cite:t}`lee2022` choose both by [$L_\mathrm{max}$](3_2_2_recurrence.ipynb), the longest
+# {cite:t}`lee2022` choose both settings by [$L_\mathrm{max}$](3_2_2_recurrence.ipynb), the longest
 # diagonal line of the recurrence plot. They hold $S_R$ at 0.99 and take the $I_S$ with the highest
-# $L_\mathrm{max}$, and then do the same for $S_R$. They call the result SORN-E, and say that this
-# guarantees the echo state property. We redraw their curves, and set a direct test beside them.
+# $L_\mathrm{max}$, and then do the same for $S_R$. They apply this tuning to the reservoirs that
+# [SORN](3_2_1_sorn.ipynb) grows, call the result SORN-E, and say that it guarantees the echo state
+# property. We redraw their curves, and compare them with a direct test of that property.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -78,17 +79,20 @@ if profile == "quick":
 # ## The two sweeps
 #
 # Each body part's reservoir is grown on the first fold's training recordings. We run each recording
-# from the zero state, and join the states end to end. The padding is included, as the paper's
-# [lines of thousands of frames](4_5_explainability.ipynb) suggest that its own was. If that gives
-# more than `max_states` states, we take evenly spaced recordings. The second sweep holds the $I_S$
-# that the paper chose for the dataset.
+# from the zero state, and join the states end to end. We include the padding, because the paper's
+# [diagonal lines of thousands of frames](4_5_explainability.ipynb) suggest that its authors did
+# too. If that gives more than `max_states` states, we take evenly spaced recordings. The first
+# sweep varies $I_S$, with $S_R$ at 0.99. The second varies $S_R$, with $I_S$ at the value that the
+# paper chose for the dataset.
 #
 # The paper does not give the threshold $\tau$ within which two states recur, so we try several. We
-# also try a fixed recurrence rate. That one leaves out the padding, whose states are so alike that
-# they would take up much of that rate.
+# also try a fixed recurrence rate, which sets $\tau$ so that a given share of the pairs recur.
+# There we leave out the padding, whose states are so alike that they would make up many of those
+# pairs.
 #
-# The direct test, `check_echo_state`, drives six copies of the reservoir with the same 3,000 frames
-# from different starting states. It passes if they end within $10^{-6}$ of each other.
+# The *direct test* of the echo state property, `check_echo_state`, drives six copies of the
+# reservoir with the same 3,000 frames from different starting states. The reservoir passes if the
+# six final states are within $10^{-6}$ of each other.
 
 # %%
 published = report.published["lee_loo"]["reservoir"]
@@ -186,9 +190,10 @@ for dataset in dataset_names:
         fig,
         {"msr_action3d": "Fig. 8", "florence3d": "Fig. 9"}.get(dataset),
         f"""{report.literal(report.title(dataset))}, {body_part.replace("_", " ")},
-        {rows.n_states.max():,} states with their padding. At the paper's settings,
-        $L_\\mathrm{{max}}$ is anything from {at_paper.min():,} to {at_paper.max():,}, depending on
-        $\\tau$.""",
+        $T$ = {rows.n_states.max():,} states including the padding. At the paper's settings,
+        $L_\\mathrm{{max}}$ ranges from {at_paper.min():,} to {at_paper.max():,} frames, depending
+        on $\\tau$. The dotted line is the ceiling, the largest value that $L_\\mathrm{{max}}$ can
+        take.""",
         alt="""L_max against the input scaling and against the spectral radius, with a line for
         each threshold. Shading marks the reservoirs that fail the direct test.""",
     )
@@ -196,9 +201,10 @@ for dataset in dataset_names:
 # %% [markdown]
 # ## Are these the paper's curves?
 #
-# We test the two shapes that the paper describes. It names neither the body part of its figures nor
-# their $\tau$, so a shape is reproduced if one body part and one $\tau$ give it on both datasets,
-# and partly reproduced if they give it on one.
+# The paper describes the shape of each curve: a *plateau*, on which $L_\mathrm{max}$ stays at its
+# highest, and then a fall. It names neither the body part of its figures nor their $\tau$, so a
+# shape is reproduced if one body part and one $\tau$ give it on both datasets, and partly
+# reproduced if they give it on one.
 #
 # - **Input scaling:** $L_\mathrm{max}$ is at its highest for every $I_S$ up to the paper's choice,
 #   and lower at the largest $I_S$.
@@ -245,36 +251,41 @@ report.verdict(
     "input-scaling",
     scaling_outcome,
     f"""{describe(scaling_ends.loc[scaling_case])} Of {len(scaling_ends)} combinations of body part
-    and threshold, {reaches_choice.all(axis=1).sum()} give this shape on every dataset. The
-    plateaus end exactly at the paper's values in {(overshoot == 0).all(axis=1).sum() or "none"} of
-    them.""",
+    and threshold, {reaches_choice.all(axis=1).sum()} have, on every dataset, a plateau of
+    $L_\\mathrm{{max}}$ that reaches the paper's input scaling. The plateaus end exactly at the
+    paper's values in {(overshoot == 0).all(axis=1).sum() or "none"} of the combinations.""",
     based_on=[sweep],
 )
 report.verdict(
     "spectral-radius",
     radius_outcome,
     f"""{describe(radius_ends.loc[radius_case])} Of {len(radius_ends)} combinations of body part and
-    threshold, {passes_one.all(axis=1).sum()} give this shape on every dataset.""",
+    threshold, {passes_one.all(axis=1).sum()} have, on every dataset, a plateau of
+    $L_\\mathrm{{max}}$ that reaches past a spectral radius of 1.""",
     based_on=[sweep],
 )
 
 tops = along(sweep, "spectral_radius").groupby(["part", "rule", "dataset"])
 on_ceiling = (tops.l_max.max() == tops.n_states.max() - 1).unstack().loc[passes_one.index]
 report.say(
-    f"""Of the {passes_one.to_numpy().sum()} plateaus that reach past a radius of 1,
-    {(on_ceiling & passes_one).to_numpy().sum()} lie on the ceiling."""
+    f"""Of the {passes_one.to_numpy().sum()} plateaus that reach past a spectral radius of 1,
+    {(on_ceiling & passes_one).to_numpy().sum()} lie at the ceiling, the largest possible
+    $L_\\mathrm{{max}}$."""
 )
 
 # %% [markdown]
-# For $T$ states, the ceiling $L_\mathrm{max} = T - 1$ says only that no step, not even the jump
-# from one recording to the next, is as long as $\tau$. A larger $I_S$ or $S_R$ makes the states
-# larger, until some step is. So such a plateau ends wherever $\tau$ puts it.
+# For $T$ states, the ceiling $L_\mathrm{max} = T - 1$ says only that each state is within $\tau$ of
+# the next, even across the jump from one recording to another. A larger $I_S$ or $S_R$ makes the
+# states larger, until two successive states are $\tau$ or more apart. So the choice of $\tau$
+# decides where such a plateau ends.
 #
-# At a small $\tau$, the start or the end of a recording breaks the line. The longest lines then run
-# through the padding, where the state is nearly still at any setting. Curves for several thresholds
-# can lie together there, at about the length of one or two padded recordings.
+# At a small $\tau$, the start or the end of a recording breaks the diagonal line. The longest lines
+# then run through the padding, where the state is nearly still at any setting. Curves for several
+# thresholds can then coincide, with $L_\mathrm{max}$ at about the length of one or two padded
+# recordings.
 #
-# The direct test needs no threshold. Here it stands beside $L_\mathrm{max}$ for every body part.
+# The direct test does not depend on $\tau$. The table compares it with $L_\mathrm{max}$ for every
+# body part.
 
 # %% tags=["hide-input"]
 radii = along(sweep, "spectral_radius")
@@ -286,15 +297,17 @@ report.table(
         index=lambda part: part.replace("_", " "), level="part"
     ),
     None,
-    """The spectral radius at which the opening plateau of $L_\\mathrm{max}$ ends, for each
-    threshold, and the largest radius that passes the direct test. A dash means that the sweep does
-    not start at its highest value, or ends there too.""",
+    """The spectral radius at which the initial plateau of $L_\\mathrm{max}$ ends, for each
+    threshold, and the largest radius that passes the direct test. A dash means that there is no
+    such plateau: $L_\\mathrm{max}$ does not start at its highest value, or is also at that value
+    when the sweep ends.""",
 )
 
 # %% [markdown]
 # ## Does a radius below 1 ensure the echo state property?
 #
-# For reservoirs in general it need not. For SORN's it does, because their weights are symmetric:
+# For reservoirs in general, a spectral radius below 1 does not ensure the property. For SORN's
+# reservoirs it does, because their weights are symmetric:
 # [§3.2.1](3_2_1_sorn.ipynb#why-this-reservoir-forgets-its-start) has the proof. This is a real
 # merit of SORN, and it needs no tuning. We check that every SORN reservoir of the sweeps with
 # $S_R < 1$ passes the direct test, and try random reservoirs of the same sizes for contrast.
@@ -332,8 +345,9 @@ report.figure(
     fig,
     None,
     f"""The direct test on the {body_part.replace("_", " ")} of
-    {report.literal(report.title(dataset_names[0]))}, on padded recordings. A reservoir forgets
-    its start if the gap between its runs falls below the dotted line.""",
+    {report.literal(report.title(dataset_names[0]))}, on padded recordings. A reservoir has
+    forgotten its initial state once the gap between its runs from different initial states falls
+    below the dotted line.""",
     alt="The gap between runs against time, on a log scale, for four spectral radii.",
 )
 
@@ -346,24 +360,25 @@ outcome = report.judge(below.groupby("dataset").echo_state.all())
 report.verdict(
     "radius-below-one",
     outcome,
-    f"""It is provable for SORN, and {below.echo_state.sum()} of our {len(below)} reservoirs with a
-    radius below 1 forget their start in a direct test. At a radius above 1,
-    {above.echo_state.sum()} of {len(above)} reservoirs still do.
-    So do {randoms.echo_state.sum()} of {len(randoms)} random
-    reservoirs with a radius of 0.99.""",
+    f"""The claim can be proved for SORN, and {below.echo_state.sum()} of our {len(below)} SORN
+    reservoirs with a spectral radius below 1 forget their initial state in a direct test. At a
+    spectral radius above 1, {above.echo_state.sum()} of {len(above)} still have the echo state
+    property. So do {randoms.echo_state.sum()} of {len(randoms)} random reservoirs with a spectral
+    radius of 0.99.""",
     based_on=[sweep, randoms],
 )
 
 # %% [markdown]
-# ## Does the paper's rule guarantee it?
+# ## Does the paper's tuning guarantee the echo state property?
 #
-# `RecurrenceTuner(require_echo_state=False)` is the paper's rule as written. We give it the two
-# grids above, for every body part and every $\tau$, on a sample of 3,000 frames. The claim is
-# reproduced if every reservoir that the rule returns passes the direct test, and partly reproduced
-# if that is so at some values of $\tau$ only.
+# `RecurrenceTuner(require_echo_state=False)` is the paper's tuning rule as written. We run it over
+# the input scalings and spectral radii of the two sweeps, for every body part and every $\tau$, on
+# a sample of 3,000 frames. The claim is reproduced if every reservoir that the rule returns passes
+# the direct test, and partly reproduced if that is so at some values of $\tau$ only.
 #
 # The danger is *saturation*. Strong feedback pins the neurons near $\pm 1$, the state stops moving,
-# and long lines appear. To see what the padding does to the rule, we also run it without.
+# and long diagonal lines appear. To see how the padding affects the rule's choices, we also run the
+# rule on unpadded recordings.
 
 
 # %%
@@ -411,30 +426,32 @@ report.table(
     pd.DataFrame(summary).T.rename_axis(["padding", "threshold"]),
     None,
     f"""What the paper's rule chooses, over all body parts and datasets. With the padding,
-    {len(failed)} of its {len(as_written)} choices fail the direct test, and without it
-    {(~unpadded.echo_state).sum()}.""",
+    {len(failed)} of its {len(as_written)} choices fail the direct test, and without the padding
+    {(~unpadded.echo_state).sum()} fail.""",
 )
 safe = " and ".join(f"τ = {value:g}" for value in always_passes.index[always_passes])
-exceptions = f"""Over all thresholds, {len(failed)} of its {len(as_written)} choices do not.
-    They all have a radius of {failed.spectral_radius.min():g} or more, and the paper does not say
-    how large a radius it tried."""
+exceptions = f"""Over all thresholds, {len(failed)} of its {len(as_written)} choices fail to do so.
+    Those all have a spectral radius of {failed.spectral_radius.min():g} or more, and the paper does
+    not say how large a radius it tried."""
 report.verdict(
     "tuning-guarantees-esp",
     outcome,
-    f"""Every reservoir that the rule chooses forgets its start at {safe or "no threshold"}.
-    {exceptions if len(failed) else ""} The radius that the paper chose is below 1, and so is
-    safe.""",
+    f"""At {safe or "no threshold"}, the paper's tuning always chooses a reservoir that forgets its
+    initial state. {exceptions if len(failed) else ""} The spectral radius that the paper chose is
+    below 1, which does ensure the echo state property.""",
     based_on=[choices],
 )
 
 # %% [markdown]
-# By default, `RecurrenceTuner` passes over any setting that fails the direct test. The book's
-# SORN-E uses it that way, on the padded recordings.
+# By default, `RecurrenceTuner` rejects any setting that fails the direct test. The book's SORN-E
+# uses it that way, on the padded recordings.
 #
 # ## What do the two settings do to accuracy?
 #
-# The paper chooses them for stability, and makes no claim here. We train the classifier at a few
-# settings of both sweeps, on all folds, under the [paper protocol](../../book/protocols.md).
+# The paper chooses the input scaling and the spectral radius for stability, and makes no claim
+# about their effect on accuracy. We train the classifier at a few settings of both sweeps, on all
+# folds, under the [paper protocol](../../book/protocols.md), which picks the best epoch on the test
+# set.
 
 
 # %%
@@ -498,7 +515,7 @@ def gain_of_best(name):
 
 
 report.say(
-    f"""Against the paper's 0.99, the most accurate of these radii gains
+    f"""Compared with the paper's spectral radius of 0.99, the most accurate of these radii gains
     {report.on_each(dataset_names, gain_of_best)}. [§4.7](4_7_reservoirs.ipynb) measures whether
     SORN-E, which tunes each body part on each fold, is more accurate than the paper's fixed
     settings."""
@@ -521,8 +538,9 @@ report.say(
 #
 # `SOConvESNClassifier.paper(skeleton, tuner=RecurrenceTuner())` does this for each body part.
 #
-# To know whether a reservoir forgets, ask the direct test. To get accuracy, search the two settings
-# on validation subjects, as [§4.7](4_7_optimisers.ipynb) does for the CNN.
+# To find out whether a reservoir has the echo state property, use the direct test. For the best
+# accuracy, tune the two settings on validation subjects, as [§4.7](4_7_optimisers.ipynb) does for
+# the CNN.
 #
 # ## Rerun this page
 #

@@ -4,12 +4,12 @@
 # ---
 
 # %% [markdown]
-# # 4.5 Grown against random reservoirs
+# # 4.5 Self-organizing and random reservoirs compared
 #
 # An ordinary reservoir has random weights. {cite:t}`lee2022` compare one with their self-organizing
 # reservoir by [recurrence analysis](3_2_2_recurrence.ipynb), and find the self-organizing one ahead
-# on all four measures: $L_\mathrm{max}$, laminarity (LAM), determinism (DET) and recurrence rate
-# (RR), Eq. 20–23. They conclude that it is more stable and less chaotic.
+# on all four measures (Eq. 20–23): the longest diagonal line ($L_\mathrm{max}$), laminarity (LAM),
+# determinism (DET) and recurrence rate (RR). They conclude that it is more stable and less chaotic.
 #
 # Random reservoirs differ from one draw to the next. We draw many, and count how often the
 # self-organizing reservoir (SORN) is ahead. Then we ask what else moves these measures.
@@ -55,8 +55,9 @@ if profile == "quick":
 # ## Two kinds of reservoir
 #
 # We grow SORN on the first fold's training recordings, at the paper's input scaling and spectral
-# radius. The paper gives its random reservoir "the same hyperparameter configuration". So ours has
-# SORN's scaling, radius and number of neurons. We chose its uniform weights and its density of 0.1.
+# radius. The paper gives its random reservoir "the same hyperparameter configuration". So our
+# random reservoirs have SORN's input scaling, spectral radius and number of neurons. The rest is
+# our choice: the weights are drawn uniformly, and a tenth of the recurrent weights are not zero.
 #
 # Each recording runs from the zero state, and we join the states end to end. The padding is
 # included, for a reason that the last section gives. If that makes more than `max_states` states,
@@ -89,8 +90,9 @@ def echo_states(dataset, reading, part, kind, seed):
 
 # %% [markdown]
 # The paper does not give the threshold $\tau$ within which two states recur. Its laminarities are
-# almost 1, which needs a large one, so we judge at `threshold` first. Nearly every pair recurs
-# there, which fills the whole plot, so we draw the plots at the smaller `plot_threshold`.
+# almost 1, which needs a large $\tau$, so the verdicts rest first on the large value in the
+# parameter `threshold`. At that value nearly every pair recurs and the plot is filled in, so we
+# draw the plots at the smaller `plot_threshold`.
 
 
 # %%
@@ -144,10 +146,11 @@ for dataset, pair in pictures.groupby("dataset", sort=False):
 #
 # ## SORN among many random reservoirs
 #
-# We measure all five body parts, since the paper reports the same finding for each. Beside the
-# fixed thresholds we try a fixed recurrence rate, which takes the size of the states out of the
-# comparison. That one leaves out the padding, whose states would take up much of that rate. We
-# also record the *spread* of the states: their root mean square distance from their mean.
+# We measure all five body parts, since the paper reports the same finding for each. Besides the
+# fixed thresholds we try a fixed recurrence rate, which sets $\tau$ so that a given share of the
+# pairs recur. The amplitude of the states then plays no part in the comparison. At the fixed rate
+# we leave out the padding, whose states would make up many of the recurring pairs. We also record
+# the *spread* of the states: their root mean square distance from their mean.
 
 # %%
 thresholds = sorted({threshold, *other_thresholds})
@@ -168,9 +171,10 @@ points += results.grid(parts, kind="random", seed=range(seeds))
 measured = results.run("dynamics", dynamics, points, n_jobs)
 
 # %% [markdown]
-# One draw gives five comparisons of SORN with a random reservoir, one for each body part. We count
-# the percentage that SORN wins, with a tie as half, so 50 means no difference. Its mean over the
-# draws has a 95% interval. The figure and the verdicts both use this one statistic.
+# One draw gives five comparisons of SORN with a random reservoir, one for each body part. We take
+# the percentage of these comparisons in which SORN has the higher value. A tie counts as half a
+# win, so 50% means no difference. We average that percentage over the draws, and give its 95%
+# interval. The figure and the verdicts both use this one statistic.
 
 # %%
 MEASURES = {"l_max": "L_max", "lam": "LAM", "det": "DET", "rr": "RR"}
@@ -212,15 +216,15 @@ report.figure(
     fig,
     None,
     f"""How often SORN scores higher than a random reservoir, over five body parts and {seeds}
-    draws. The paper's finding would make every cell blue. A star marks a 95% interval above 50,
-    which {(wins.low > 50).sum()} of the {len(wins)} cells have.""",
+    draws. The paper's finding would make every cell blue. A star marks a cell whose 95% interval
+    lies above 50%. Of the {len(wins)} cells, {(wins.low > 50).sum()} have one.""",
     alt="A heatmap of SORN's share of wins, by measure and threshold, for each dataset.",
 )
 
 # %% [markdown]
-# We judge the row of `threshold` first. A claim is reproduced if its cell there has a
-# star on both datasets. It is partly reproduced if, in any row, its cell has a star on one dataset
-# or is above 50 on both.
+# The paper makes one claim for each measure. A claim is reproduced if, in the row where $\tau$
+# equals `threshold`, the measure's cell has a star on both datasets. It is partly reproduced if, in
+# any row, the cell has a star on one dataset or is above 50% on both.
 
 # %%
 judged = f"τ = {threshold:g}"
@@ -255,8 +259,8 @@ for measure, outcome in outcomes.items():
     report.verdict(
         f"{measure.replace('_', '-')}-higher",
         outcome,
-        f"""At {judged}, SORN's share of wins against random reservoirs is
-        {report.on_each(dataset_names, shares.get)}. {clear_leads(measure)}""",
+        f"""At the threshold {judged}, the share of comparisons in which SORN scores higher than a
+        random reservoir is {report.on_each(dataset_names, shares.get)}. {clear_leads(measure)}""",
         based_on=[measured],
     )
 
@@ -265,10 +269,11 @@ ratios = (sorn.xs(judged, level="rule").spread / random.spread).groupby("dataset
 ranks = random[["spread", "rr"]].groupby(["dataset", "part"]).rank(pct=True)
 report.say(
     f"""
-    At a fixed threshold, states that spread less recur more. Among the random reservoirs alone, the
-    rank correlation of spread with RR is ${ranks.spread.corr(ranks.rr):.2f}$. The same input
-    scaling and spectral radius do not give the same spread. The median ratio of SORN's spread to a
-    random reservoir's is {report.on_each(dataset_names, lambda name: f"{ratios[name]:.1f}")}.
+    At a fixed threshold, states with a smaller spread recur more often. Among the random reservoirs
+    alone, the rank correlation of spread with RR is ${ranks.spread.corr(ranks.rr):.2f}$. SORN and a
+    random reservoir differ in spread even at the same input scaling and spectral radius. The median
+    ratio of SORN's spread to a random reservoir's is
+    {report.on_each(dataset_names, lambda name: f"{ratios[name]:.1f}")}.
     """
 )
 
@@ -277,7 +282,8 @@ report.say(
 #
 # No recording is anywhere near as long as the paper's $L_\mathrm{max}$, so the authors must have
 # joined recordings too. They must also have kept the padding, since
-# [all of Florence3D](4_1_datasets.ipynb) has fewer frames than the line that they report for it.
+# [all of Florence3D](4_1_datasets.ipynb) has fewer frames than the $L_\mathrm{max}$ that they
+# report for that dataset.
 #
 # We join the states of all the training recordings, with the padding and without. As a control we
 # also shuffle the frames within each unpadded recording, which destroys the movement.
@@ -345,13 +351,14 @@ def l_max(change):
 report.say(
     f"""
     Without padding, $L_\\mathrm{{max}}$ is {l_max("unpadded")}. With padding it is
-    {l_max("padded")}. It can be at most one less than the number of states. Padding lets the state
-    sink towards zero, which shortens the jump to the next recording, so that a line can run on
-    through many recordings.
+    {l_max("padded")}. Its largest possible value is one less than the number of states. Padding
+    lets the state decay towards zero, which shortens the jump to the first state of the next
+    recording, so that a diagonal line can run on through many recordings.
 
-    With the unpadded frames shuffled, the median is {l_max("unpadded, shuffled")}. A line that
-    survives the shuffle says little about the movement. [§3.2.2](3_2_2_recurrence.ipynb) repeats
-    the shuffle at a small, fixed recurrence rate.
+    With the unpadded frames shuffled, the median $L_\\mathrm{{max}}$ is
+    {l_max("unpadded, shuffled")}. A line that stays long after shuffling says little about the
+    movement. [§3.2.2](3_2_2_recurrence.ipynb) repeats the shuffle at a small, fixed recurrence
+    rate.
     """
 )
 

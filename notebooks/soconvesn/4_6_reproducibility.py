@@ -6,11 +6,11 @@
 # %% [markdown]
 # # 4.6 The same states in every run?
 #
-# {cite:t}`lee2022` feed one two-hand wave to their reservoirs three times, building them anew each
-# time, and draw the echo states as heatmaps. The self-organizing reservoirs give the same picture
-# in every run, and the random ones do not. The paper also sees that in the self-organizing ones
-# only a particular group of neurons is active at a time, and suggests that these are specific to
-# the task.
+# {cite:t}`lee2022` feed one recording of a two-hand wave to their reservoirs three times, building
+# the reservoirs anew each time, and draw the echo states as heatmaps. The self-organizing
+# reservoirs, grown by [SORN](3_2_1_sorn.ipynb), give the same picture in every run, and the random
+# ones do not. The paper also observes that in the self-organizing reservoirs only a particular
+# group of neurons is active at a time, and suggests that these neurons are specific to the task.
 #
 # We redraw the heatmaps, and put a number on each claim.
 
@@ -43,10 +43,11 @@ if action == "two hand wave" and dataset_names[0] != "msr_action3d":
 # %% [markdown]
 # ## Four ways to build a run
 #
-# A run builds five reservoirs from nothing, one for each body part. The paper's comparison holds
-# everything fixed for SORN and changes the seed of the random reservoir. So we add its mirror
-# image: a random reservoir whose seed stays fixed, and a SORN that meets the same training
-# recordings in another order. Each random reservoir has SORN's size and scales.
+# A run builds five reservoirs from scratch, one for each body part. The paper's comparison holds
+# everything fixed for SORN and changes the seed of the random reservoir. So we add the two opposite
+# cases: a random reservoir whose seed stays fixed, and a SORN that sees the same training
+# recordings in a different order in each run. Each random reservoir has SORN's number of neurons,
+# input scaling and spectral radius.
 #
 # SORN grows on padded recordings. The paper's heatmaps show the frames of the action alone, so we
 # leave the padding out of every picture and number on this page.
@@ -78,7 +79,8 @@ def run_states(train, test, reading, kind, seed):
 # %% [markdown]
 # ## The heatmaps
 #
-# We take the first fold that tests the action, and a recording by one of its test subjects.
+# We take the first fold whose test set contains the action, and a recording by one of its test
+# subjects.
 
 
 # %%
@@ -134,7 +136,7 @@ shown = heatmaps.iloc[0]
 report.figure(
     draw(SORN, first_figure=12),
     "Figs. 12–14",
-    f"""Self-organizing reservoirs: the largest difference between three runs is
+    f"""Self-organizing reservoirs: the largest difference in activation between three runs is
     {largest_change(SORN):.2g}. The recording is {report.literal(shown.recording)},
     “{report.literal(action)}”. Each body part has its own colour scale.""",
     alt=ALT,
@@ -142,13 +144,13 @@ report.figure(
 report.figure(
     draw(RANDOM, first_figure=15),
     "Figs. 15–17",
-    f"""Random reservoirs, on the same recording: the largest difference between three runs is
-    {largest_change(RANDOM):.2g}.""",
+    f"""Random reservoirs, on the same recording: the largest difference in activation between three
+    runs is {largest_change(RANDOM):.2g}.""",
     alt=ALT,
 )
 
 # %% [markdown]
-# Now we shuffle the order in which SORN meets its training recordings.
+# Now we shuffle the order in which SORN sees its training recordings.
 
 # %% tags=["hide-input"]
 shuffled = heatmaps[heatmaps.kind == SHUFFLED].groupby("part").states
@@ -164,17 +166,19 @@ report.figure(
 # %% [markdown]
 # ## Two claims, in numbers
 #
-# We now use every test recording of the first fold, and many runs. Each run is compared with one
-# more run of its own kind.
+# We now use every test recording of the first fold, and many runs. The runs come in pairs of the
+# same kind, and we take four measures of each pair. The last two use only its first run.
 #
 # - **Identical:** are the two runs' states equal, bit for bit?
 # - **Similarity:** heatmaps can differ merely because the neurons are numbered differently. Centred
-#   kernel alignment (CKA) ignores that. It is 1 if one run's states are the other's, rotated or
-#   scaled, and 0 if they are unrelated.
-# - **Active share:** $(\sum_i |x_i|)^2 / (N \sum_i x_i^2)$, averaged over frames. If $k$ of $N$
-#   neurons are equally active and the rest silent, this is $k/N$.
-# - **Same leader:** the share of recordings whose most active neuron is the most common one.
-#   Neurons that are specific to actions would make it low.
+#   kernel alignment (CKA) ignores the numbering. It is 1 if one run's states are the other's,
+#   rotated or scaled, and 0 if they are unrelated.
+# - **Active share:** the share of the neurons that are active at a time. We measure it by the
+#   participation ratio of the activations $x_i$, $(\sum_i |x_i|)^2 / (N \sum_i x_i^2)$, averaged
+#   over frames. If $k$ of $N$ neurons are equally active and the rest silent, this is $k/N$.
+# - **Same leader:** a recording's *leader* is its most active neuron. This measure is the share of
+#   recordings that have the most common leader. It would be low if different actions activated
+#   different neurons.
 
 
 # %%
@@ -226,8 +230,8 @@ report.table(
 # %% [markdown]
 # ### The same states
 #
-# The first claim holds on a dataset if all of SORN's pairs of runs are identical, and no pair of
-# random ones is.
+# The first claim is that only SORN gives the same states in every run. It holds on a dataset if the
+# two runs are identical in every pair for SORN, and in no pair for random reservoirs.
 
 # %%
 identical = runs.groupby(["kind", "dataset"]).identical.mean()
@@ -237,28 +241,29 @@ outcome = report.judge((identical[SORN] == 1) & (identical[RANDOM] == 0))
 report.verdict(
     "reproducible-states",
     outcome,
-    f"""Of SORN's pairs of runs, {identical[SORN].mean():.0%} are identical, against
-    {identical[RANDOM].mean():.0%} of the random ones. With the training recordings
-    shuffled, {identical[SHUFFLED].mean():.0%} of SORN's are. With a fixed seed,
-    {identical[SEEDED].mean():.0%} of the random ones are.""",
+    f"""Two runs give identical states in {identical[SORN].mean():.0%} of the pairs for SORN, and in
+    {identical[RANDOM].mean():.0%} for random reservoirs. With the training recordings shuffled,
+    SORN's states are identical in {identical[SHUFFLED].mean():.0%} of the pairs. With a fixed seed,
+    a random reservoir's are identical in {identical[SEEDED].mean():.0%}.""",
     based_on=[runs],
 )
 similarity = means.similarity
 assert similarity[SHUFFLED] > similarity[RANDOM], "the next sentence no longer holds"
 report.say(
     f"""
-    The training order does for SORN what the seed does for a random reservoir. Still, the paper has
-    a point that its figures do not show: SORNs from different orders are more alike than random
-    reservoirs are. Their similarity is {similarity[SHUFFLED]:.2f}, against
-    {similarity[RANDOM]:.2f}.
+    SORN depends on the order of its training recordings, just as a random reservoir depends on its
+    seed. Still, the paper has a point that its figures do not show: SORNs grown from different
+    orders are more alike than random reservoirs are. Their similarity (CKA) is
+    {similarity[SHUFFLED]:.2f}, against {similarity[RANDOM]:.2f} for random reservoirs.
     """
 )
 
 # %% [markdown]
 # ### Particular neurons
 #
-# The second claim holds on a dataset if SORN's active share, averaged over the body parts, is below
-# a random reservoir's, with a 95% interval over the runs.
+# The second claim is that only a few of SORN's neurons are active at a time. It holds on a dataset
+# if SORN's active share, averaged over the body parts, is below a random reservoir's, and the 95%
+# interval of the difference over the runs excludes zero.
 
 # %%
 shares = runs.groupby(["dataset", "seed", "kind"]).active_share.mean().unstack()
@@ -288,21 +293,22 @@ report.figure(
 report.verdict(
     "specific-neurons",
     outcome,
-    f"""The claim needs a larger share of active neurons in random reservoirs than in SORN's. Random
-    minus SORN is {report.on_each(dataset_names, lambda name: f"{fewer[name]:+.3f}")}.""",
+    f"""The claim requires that a smaller share of the neurons is active at a time in SORN than in a
+    random reservoir. The random reservoirs' share minus SORN's, on a scale of 0 to 1, is
+    {report.on_each(dataset_names, lambda name: f"{fewer[name]:+.3f}")}.""",
     based_on=[runs],
 )
 report.say(
     f"""
-    If neurons were specific to actions, the most active one would change with the action. It is the
-    same one in {means.same_leader[SORN]:.0%} of the recordings for SORN, and in
+    If neurons were specific to actions, the most active one would change with the action. The same
+    neuron is the most active in {means.same_leader[SORN]:.0%} of the recordings for SORN, and in
     {means.same_leader[RANDOM]:.0%} for random reservoirs.
     """
 )
 
 # %% [markdown]
-# The paper adds that each body part activates its own group of neurons. That is true of both kinds
-# by construction, since each part has its own reservoir.
+# The paper adds that each body part activates its own group of neurons. That is true by
+# construction, for random reservoirs as well as SORN's, since each part has its own reservoir.
 #
 # ## Rerun this page
 #
