@@ -1,4 +1,4 @@
-"""Two datasets that have no loader go from their files to predictions in under ten lines each."""
+"""Two published datasets go through the general readers to predictions in under ten lines each."""
 
 import os
 import zipfile

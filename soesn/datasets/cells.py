@@ -99,12 +99,14 @@ class Table:
         place = f"{self.where}, {self.row_name(row)}"
         return place if column is None else f"{place}, column {self.header[column]!r}"
 
-    def names(self, columns: Sequence[int]) -> tuple[NDArray[np.intp], list[str]]:
+    def names(
+        self, columns: Sequence[int], may_be_empty: bool = False
+    ) -> tuple[NDArray[np.intp], list[str]]:
         """The number of each row's name, and the distinct names in order of appearance.
 
         Several columns make one name, such as "Ann/2".
         """
-        codes, names = self._names(columns[0])
+        codes, names = self._names(columns[0], may_be_empty)
         for more_codes, more in map(self._names, columns[1:]):
             codes, pairs = pd.factorize(codes * len(more) + more_codes)
             names = [f"{names[pair // len(more)]}/{more[pair % len(more)]}" for pair in pairs]
@@ -142,13 +144,14 @@ class Table:
             )
         return times
 
-    def _names(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
+    def _names(self, column: int, may_be_empty: bool = False) -> tuple[NDArray[np.intp], list[str]]:
         codes, values = pd.factorize(self._column(column).array, use_na_sentinel=False)
         numbers: dict[str, int] = {}
         renumbered = []
         for code, value in enumerate(np.asarray(values, dtype=object)):
             name = "" if pd.isna(value) else tidy(value)
-            if name.casefold() in _MISSING and name.casefold() not in NO_NUMBER:
+            is_missing = name.casefold() in _MISSING and name.casefold() not in NO_NUMBER
+            if is_missing and not (may_be_empty and not name):
                 place = self.place(int(np.argmax(codes == code)), column)
                 raise ValueError(f"{place}: every row needs a value here")
             whole = _WHOLE_NUMBER.fullmatch(name)

@@ -37,6 +37,8 @@ def odd_subjects_train(data: "Dataset") -> list[Split]:
 
 def stratified(data: "Dataset", n_folds: int = 5) -> list[Split]:
     """Deal each action's recordings in turn into folds, for data that names no subjects."""
+    if data.frame_labels is not None:  # An untrimmed recording has no one action.
+        return hold_out_each(np.arange(len(data)) % n_folds)
     if data.y is None:
         raise ValueError(f"{data.name}: has no labels to split by; name their column with label=")
     folds = np.empty(len(data), dtype=np.intp)
@@ -61,7 +63,10 @@ class Dataset:
         One float64 array a recording: `(frames, joints, 3)`, or `(frames, channels)` for a
         table without joints. The named datasets are in metres. A lost value is NaN.
     y, subjects, ids
-        Each recording's action, performer and own name. `y` is None if the files hold no labels.
+        Each recording's action, performer and own name. `y` is None if the files hold no labels,
+        or if the recordings are untrimmed.
+    frame_labels
+        For untrimmed recordings, one array a recording with a label for each frame. Else None.
     skeleton
         The body parts, or None if the joints are not known.
     columns
@@ -74,6 +79,7 @@ class Dataset:
     title: str
     X: list[Frames]
     y: NDArray[np.str_] | Any  # Any stands for None, which only unlabelled files give.
+    frame_labels: list[NDArray[np.str_]] | Any = None
     subjects: NDArray
     ids: NDArray[np.str_]
     skeleton: Skeleton | None
@@ -94,12 +100,19 @@ class Dataset:
         names, pairs = tuple(self.columns), zip(self.X, self.subjects.tolist(), strict=True)
         X = [recording(_read_only(x, np.float64), names, person) for x, person in pairs]
         object.__setattr__(self, "X", X)
+        if self.frame_labels is not None:
+            labels = list(map(_read_only, self.frame_labels))
+            if [own.shape for own in labels] != [x.shape[:1] for x in X]:
+                raise ValueError(f"{self.name}: frame_labels must have a label for every frame")
+            object.__setattr__(self, "frame_labels", labels)
 
     def __len__(self) -> int:
         return len(self.X)
 
     def __repr__(self) -> str:
         actions = "no labels" if self.y is None else f"{len(set(self.y))} actions"
+        if self.frame_labels:
+            actions = f"{len(set().union(*map(np.unique, self.frame_labels)))} frame labels"
         return (
             f"<Dataset {self.title}: {len(self)} recordings, {actions}, "
             f"{len(set(self.subjects))} subjects>"
@@ -119,10 +132,12 @@ class Dataset:
         """The recordings that `indices` (positions or a mask) select, with the same protocols."""
         selection = np.atleast_1d(indices)
         chosen = np.arange(len(self))[selection if selection.size else []]
+        frame_labels = self.frame_labels and [self.frame_labels[i] for i in chosen]
         return replace(
             self,
             X=[self.X[i] for i in chosen],
             y=None if self.y is None else self.y[chosen],
+            frame_labels=frame_labels,
             subjects=self.subjects[chosen],
             ids=self.ids[chosen],
         )
@@ -132,6 +147,7 @@ def content_hash(data: Dataset) -> str:
     """SHA-256 of the names, labels and numbers, whatever kind of file they came from."""
     labels = None if data.y is None else data.y.tolist()
     header = [data.ids.tolist(), labels, data.subjects.tolist(), [x.shape for x in data.X]]
+    header += [labels.tolist() for labels in data.frame_labels or ()]
     digest = hashlib.sha256(json.dumps(header).encode())
     for x in data.X:
         # NaN and zero each have several bit patterns.

@@ -34,6 +34,7 @@ def read_csv(
     *,
     sequence: Names = "sequence",
     label: str | None = "label",
+    frame_label: str | None = "frame_label",
     subject: str | None = "subject",
     frame: str | None = "frame",
     joint: Names = "joint",
@@ -63,6 +64,9 @@ def read_csv(
         the order of its rows (a count or a time). Each may be absent or None, and several columns
         may make up `sequence`. Without it a file is one recording, and without labels `y` is None.
         Without subjects, each recording counts as its own, and `splits()` cannot keep people apart.
+    frame_label
+        For untrimmed recordings, the column that says what happens in each frame. It gives
+        `frame_labels`. An empty cell is "rest", and a skipped frame has the label before it.
     joint
         In a table with a row for each joint of each frame, the column that names the joint.
     channels
@@ -98,7 +102,9 @@ def read_csv(
         raise ValueError(f"{path}: is not a CSV file; {_USE_FROM_FRAME}")
     naming = paths.Naming(path, pattern, wants_labels=label is not None)
     keys = {"sequence": sequence, "label": label, "subject": subject, "frame": frame}
-    roles = Roles(channels, **keys | dict.fromkeys(naming.roles), joint=joint)
+    roles = Roles(
+        channels, **keys | dict.fromkeys(naming.roles), joint=joint, frame_label=frame_label
+    )
     tables = read_tables(naming.files(), roles, decimal, encoding)
     title = Path(path).expanduser().resolve().stem
     return _to_dataset(str(path), title, tables, roles, naming, skeleton, min_confidence, scale)
@@ -109,6 +115,7 @@ def from_frame(
     *,
     sequence: Names = "sequence",
     label: str | None = "label",
+    frame_label: str | None = "frame_label",
     subject: str | None = "subject",
     frame: str | None = "frame",
     joint: Names = "joint",
@@ -141,9 +148,8 @@ def from_frame(
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"table must be a pandas DataFrame, found {type(table).__name__}")
     _check_options(min_confidence, scale, decimal)
-    roles = Roles(
-        channels, sequence=sequence, label=label, subject=subject, frame=frame, joint=joint
-    )
+    keys = {"sequence": sequence, "label": label, "subject": subject, "frame": frame}
+    roles = Roles(channels, **keys, joint=joint, frame_label=frame_label)
     columns = list(table.columns)
     if table.columns.nlevels > 2 and "scorer" in (table.columns.names[0], columns[0][0]):
         columns = without_scorer(columns)
@@ -214,7 +220,8 @@ def _measurements(
 ) -> list[str]:
     """The columns that are no bookkeeping. A joint is never that, even if it rests."""
     coordinates = coordinate_columns(list(columns))
-    for_training = len({recording.label for recording in recordings}) > 1
+    untrimmed = recordings[0].frame_labels is not None
+    for_training = untrimmed or len({recording.label for recording in recordings}) > 1
     if skeleton and not coordinates:  # Only their number shows which columns are the joints'.
         n_joints = skeleton.n_joints or len(columns) // 3
         if len(columns) in (2 * n_joints, 3 * n_joints):

@@ -18,6 +18,7 @@ SIMULATORS: dict[str, Callable[[], Dataset]] = {
     "simulated_home": cache(home.simulate_home),
     "simulated_garage": cache(garage.simulate_garage),
     "simulated_series": cache(series.simulate_series),
+    "simulated_untrimmed": cache(bodies.simulate_untrimmed),
 }
 """The datasets that are made up on the spot. No verdict may rest on one."""
 
@@ -25,6 +26,8 @@ STAND_INS = dict.fromkeys(SOURCES, "simulated") | {
     "casas_adlnormal": "simulated_home",
     "kasteren": "simulated_home",
     "wifi_garage": "simulated_garage",
+    "precog": "simulated_untrimmed",
+    "utkinect_uncut": "simulated_untrimmed",
     "basic_motions": "simulated_series",
     "japanese_vowels": "simulated_series",
     "racket_sports": "simulated_series",
@@ -36,6 +39,7 @@ TITLES = {name: source.title for name, source in SOURCES.items()} | {
     "simulated_home": home.TITLE,
     "simulated_garage": garage.TITLE,
     "simulated_series": series.TITLE,
+    "simulated_untrimmed": bodies.UNTRIMMED_TITLE,
 }
 """The name to print for each dataset that `load` knows."""
 

@@ -47,7 +47,8 @@ class Naming:
         if self._matches:
             fields = self._matches[table.path or next(iter(self._matches))]
             return {role: tidy(value) for role, value in fields.items()}
-        if not (self._by_folder and table.path and table.path.parent.name) or "label" in keys:
+        has_labels = "label" in keys or "frame_label" in keys
+        if has_labels or not (self._by_folder and table.path and table.path.parent.name):
             return {}
         if not self._checked:
             people = table.names(keys["subject"])[1] if "subject" in keys else []

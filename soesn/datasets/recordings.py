@@ -1,7 +1,8 @@
 """The rows of a table sorted into recordings, and recordings gathered into a dataset."""
 
 import re
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ class Recording:
     label: str | None
     subject: str | None
     n_frames: int
+    frame_labels: NDArray[np.str_] | None = None
 
 
 class Rows(NamedTuple):
@@ -69,6 +71,7 @@ def sort_rows(table: Table, keys: Keys, title: str, from_path: dict[str, str]) -
                 f"{table.place(row)}: sequence {names[owner]!r} has {role} {values[codes[row]]!r}, "
                 f"but {values[codes[first]]!r} on {table.row_name(first)}; "
                 f"{_advise_names(table, keys, role)}. Or else correct the cell, or pass {role}=None"
+                + _advise_frame_labels(table, keys, role)
             )
     if "frame" in keys:
         frames, lengths = _by_time(table, keys["frame"][0], owners, names, joints)
@@ -78,6 +81,10 @@ def sort_rows(table: Table, keys: Keys, title: str, from_path: dict[str, str]) -
         names = [f"{stem}/{name}" for name in names] if len(names) > 1 else [stem]
     places = map(table.place, first_rows.tolist())
     recordings = list(map(Recording, places, names, *says, lengths.tolist()))
+    if "frame_label" in keys:
+        labels = _frame_labels(table, keys["frame_label"][0], frames)
+        for recording, own in zip(recordings, np.split(labels, lengths.cumsum()[:-1]), strict=True):
+            recording.frame_labels = own
     return Rows(recordings, joint_names, frames, joints)
 
 
@@ -92,6 +99,29 @@ def _advise_names(table: Table, keys: Keys, role: str) -> str:
     columns = [*keys.get("subject", ()), *keys[role], *keys["sequence"]]
     names = [table.header[column] for column in dict.fromkeys(columns)]
     return f"each recording needs a name of its own: if yours start again, pass sequence={names}"
+
+
+def _advise_frame_labels(table: Table, keys: Keys, role: str) -> str:
+    name = table.header[keys[role][0]]
+    return f". If a recording holds several actions, pass frame_label={name!r}" * (role == "label")
+
+
+def _frame_labels(table: Table, column: int, frames: Codes) -> NDArray[np.str_]:
+    """The label of every frame. One without a row has that of the frame before it."""
+    codes, names = table.names([column], may_be_empty=True)
+    if "" in names:
+        warnings.warn(
+            f"{table.where}: took the empty cells of {table.header[column]!r} for 'rest'",
+            stacklevel=2,
+        )
+    seen, first_rows, own = np.unique(frames, return_index=True, return_inverse=True)
+    for row in np.flatnonzero(codes != codes[first_rows][own]):
+        raise ValueError(
+            f"{table.place(row, column)}: differs from {table.row_name(first_rows[own[row]])}, "
+            "which is another joint of the same frame"
+        )
+    labels = np.array([name or "rest" for name in names])
+    return labels[np.repeat(codes[first_rows], np.diff(seen, append=seen[-1] + 1))]
 
 
 def _as_they_stand(
@@ -182,12 +212,26 @@ def gather(
         title=title,
         X=[X[i] for i in order],
         y=np.array(labels) if labels else None,
+        frame_labels=_gather_frame_labels(recordings),
         subjects=np.array(people, dtype=np.int64 if numbered else str) if people else ids,
         ids=ids,
         skeleton=layout.skeleton,
         columns=layout.names,
         protocols=by_subject | {"stratified": stratified},
     )
+
+
+def _gather_frame_labels(recordings: list[Recording]) -> list[NDArray[np.str_]] | None:
+    labelled = [(r, r.frame_labels) for r in recordings if r.frame_labels is not None]
+    for recording in recordings if labelled else ():
+        if recording.frame_labels is None:
+            raise ValueError(
+                f"{recording.where}: has no frame labels, but other files do; "
+                "add them, or pass frame_label=None"
+            )
+    uses = [replace(r, label=label) for r, labels in labelled for label in set(labels.tolist())]
+    _check_spelling(uses, "label")
+    return [labels for _, labels in labelled] or None
 
 
 def _in_all_or_none(recordings: list[Recording], role: str) -> list[str]:

@@ -17,6 +17,7 @@ PERSON = re.compile(rf"({_PERSON})({_NUMBERED})?")
 _OTHER_NAMES = {
     "subject": PERSON,
     "frame": re.compile(rf"frame{_NUMBERED}"),
+    "frame_label": re.compile(r"frame[-_. ]?labels?"),
     "joint": re.compile(rf"(joint|landmark|key_?point|body[_ ]?part|marker|node)({_NUMBERED})?"),
 }
 
@@ -27,8 +28,8 @@ class Roles:
     Attributes
     ----------
     keys
-        The names, in lower case, of the columns for "sequence", "label", "subject", "frame" and
-        "joint". A role that was set to None has none.
+        The names, in lower case, of the columns for "sequence", "label", "subject", "frame",
+        "joint" and "frame_label". A role that was set to None has none.
     channels
         The measurements, or None for all the other columns.
     """
@@ -38,8 +39,13 @@ class Roles:
             raise ValueError(f"channels must be a list of column names, found {channels!r}")
         self.channels = None if channels is None else list(map(column_name, channels))
         self.keys = {role: _as_list(names) for role, names in keys.items()}
-        if len(self.keys["frame"]) > 1:
-            raise ValueError(f"frame must be one column, found {keys['frame']!r}")
+        for role in ("frame", "frame_label"):
+            if len(self.keys[role]) > 1:
+                raise ValueError(f"{role} must be one column, found {keys[role]!r}")
+        if self.keys["label"] == self.keys["frame_label"] == ["label"]:
+            self.keys["label"] = []
+        elif self.keys["label"] == ["frame_label"]:
+            self.keys["frame_label"] = []
         self._chosen = set(map(str.casefold, self.channels or ()))
 
     def of(self, name: str) -> set[str]:
@@ -96,7 +102,7 @@ class Roles:
             for column, name in enumerate(table.header)
             if column not in taken and name.casefold() not in unwanted
         ]
-        for role in ("label", "subject"):  # New recordings may keep the column, and leave it empty.
+        for role in ("label", "frame_label", "subject"):  # New recordings may leave these empty.
             if role in keys and table.cells.iloc[:, keys[role]].isna().all(axis=None):
                 del keys[role]
         return keys, others if self.channels is None else self.channels

@@ -12,6 +12,7 @@ from soesn.datasets.public import (
     florence3d,
     kasteren,
     msr_action3d,
+    precog,
     ui_prmd,
     utkinect,
     wifi_garage,
@@ -108,6 +109,22 @@ SOURCES = {
             download_hash="262f49ea0fe57713e985621cb9201f5a81cce0368380ee23500935802552fd15",
         ),
         Source(
+            name="precog",
+            title=precog.TITLE,
+            n_recordings=72,
+            n_folds=1,
+            read=precog.read_precog,
+            fingerprint="a8627c882339827031836010ba79441a352975cbb83d7b6b0e498c1152adfc88",
+            home_page="https://github.com/DavidJardim/precog_dataset_16",
+            wanted="the 72 files Seq1_1.csv to Seq6_12.csv",
+            base_url=(
+                f"{_GITHUB}DavidJardim/precog_dataset_16/"
+                "1ff2c9de2559664b2845d992ed60024a173e2eae/Dataset/CSV/"
+            ),
+            file_names=precog.file_names,
+            download_hash="90ded504c810ae2217ed6a14b2b443e2d8432bedfd50d479045ec793443f71ca",
+        ),
+        Source(
             name="casas_adlnormal",
             title=casas_adlnormal.TITLE,
             n_recordings=sum(casas_adlnormal.BLOCKS),
@@ -183,6 +200,16 @@ SOURCES = {
         ),
     )
 }
+# It keeps the name of the cut recordings, and so shares their folder and their download.
+SOURCES["utkinect_uncut"] = replace(
+    SOURCES["utkinect"],
+    title=utkinect.UNCUT_TITLE,
+    n_recordings=20,
+    n_folds=1,
+    read=utkinect.read_utkinect_uncut,
+    reader="read_utkinect_uncut(path)",
+    fingerprint="f84c3d525a3b92d0af290e33cf226b439cbb2c567289442a1db68a6ca56bc9ab",
+)
 
 
 def load_public(name: str) -> Dataset:
@@ -214,6 +241,23 @@ def load_utkinect() -> Dataset:
     and the makers' `"leave_one_recording_out"`.
     """
     return load_public("utkinect")
+
+
+def load_utkinect_uncut() -> Dataset:
+    """UTKinect-Action3D as it was recorded: 20 takes of all 10 actions, with `frame_labels`.
+
+    In `splits()` odd-numbered subjects train; `splits("unseen_subjects")` leaves one out at a time.
+    """
+    return load_public("utkinect_uncut")
+
+
+def load_precog() -> Dataset:
+    """PRECOG: 72 untrimmed recordings of 8 kicks and punches by 12 people, with `frame_labels`.
+
+    In `splits()` odd-numbered subjects train; `splits("unseen_subjects")` has ten folds. All of
+    `Seq2_10` and `Seq4_10` is NaN. The actions come in only six orders.
+    """
+    return load_public("precog")
 
 
 def load_ui_prmd() -> Dataset:

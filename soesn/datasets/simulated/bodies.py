@@ -6,11 +6,12 @@ from itertools import product
 import numpy as np
 
 from soesn.checks import check_count
-from soesn.datasets.dataset import Dataset, Frames, unseen_subjects
+from soesn.datasets.dataset import Dataset, Frames, odd_subjects_train, unseen_subjects
 from soesn.datasets.kinematics import forward_kinematics
 from soesn.skeleton import Skeleton
 
 TITLE = "Simulated"
+UNTRIMMED_TITLE = "Simulated untrimmed"
 
 _PARENTS = (-1, 0, 1, 2, 2, 4, 5, 6, 2, 8, 9, 10, 0, 12, 13, 14, 0, 16, 17, 18)
 _TRUNK = np.array([[0, 0, 0], [0, 0.1, 0], [0, 0.38, 0], [0, 0.2, 0]])
@@ -72,14 +73,57 @@ def simulate(n_subjects: int = 6, n_repetitions: int = 3, random_state: int = 0)
     )
 
 
+def simulate_untrimmed(random_state: int = 0) -> Dataset:
+    """Two recordings each of six people, who do `simulate`'s actions in any order, and rest.
+
+    A recording has every action once and two of them again. Odd-numbered subjects train.
+
+    Examples
+    --------
+    >>> from soesn import datasets
+    >>> datasets.simulate_untrimmed()
+    <Dataset Simulated untrimmed: 12 recordings, 7 frame labels, 6 subjects>
+    """
+    rng = np.random.default_rng(random_state)
+    X, frame_labels, plan = [], [], list(product(range(1, 7), (1, 2)))
+    heights, postures = rng.uniform(0.88, 1.1, 6), rng.normal(0, 2.5, (6, *_BONES.shape))
+    for who, _ in plan:
+        actions = rng.permutation([*_SWINGS, *rng.choice(list(_SWINGS), 2)])
+        labels = ["rest", *(label for action in actions for label in (action, "rest"))]
+        pieces = [_angles(label, postures[who - 1], rng) for label in labels]
+        degrees = np.concatenate(pieces)
+        degrees[:, 0, _TURN] = rng.normal(0, 8)  # The person does not turn between actions.
+        X.append(_film(degrees, heights[who - 1], rng))
+        frame_labels.append(np.repeat(labels, [len(piece) for piece in pieces]))
+    return Dataset(
+        name="simulated_untrimmed",
+        title=UNTRIMMED_TITLE,
+        X=X,
+        y=None,
+        frame_labels=frame_labels,
+        subjects=np.array([who for who, _ in plan]),
+        ids=np.array([f"s{who:02}_e{take:02}" for who, take in plan]),
+        skeleton=Skeleton.layout("kinect_v1"),
+        protocols={"odd_subjects_train": odd_subjects_train, "unseen_subjects": unseen_subjects},
+    )
+
+
 def _perform(action: str, height: float, posture: Frames, rng: np.random.Generator) -> Frames:
+    return _film(_angles(action, posture, rng), height, rng)
+
+
+def _angles(action: str, posture: Frames, rng: np.random.Generator) -> Frames:
     n_frames = int(rng.integers(20, 41))
     progress = np.linspace(0, 1, n_frames) ** rng.uniform(0.8, 1.25)
     degrees = np.tile(posture, (n_frames, 1, 1))
     degrees[:, 0, _TURN] += rng.normal(0, 8)
-    for joint, axis, peak, n_peaks in _SWINGS[action]:
+    for joint, axis, peak, n_peaks in _SWINGS.get(action, ()):
         swing = np.sin(np.pi * n_peaks * progress) ** 2
         degrees[:, joint, axis] += peak * rng.uniform(0.75, 1.15) * swing
+    return degrees
+
+
+def _film(degrees: Frames, height: float, rng: np.random.Generator) -> Frames:
     bones = np.broadcast_to(height * _BONES, degrees.shape)
     positions = forward_kinematics(bones, degrees, _PARENTS)
     positions[..., 1] -= positions[..., 1].min(axis=1, keepdims=True)  # A foot stays on the floor.
