@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from soesn.models.multiview.views import ViewEncoder
     from soesn.models.paper.classifier import LeeLooClassifier
     from soesn.models.paper.encoder import EchoStateEncoder
+    from soesn.models.segmenter import ActionSegmenter
     from soesn.recurrence import rqa
     from soesn.reservoir import Reservoir
     from soesn.search.cuckoo import CuckooSampler
@@ -37,6 +38,7 @@ __version__ = "0.2.0"
 
 __all__ = [
     "SORN",
+    "ActionSegmenter",
     "CuckooSampler",
     "EchoStateEncoder",
     "Explanation",

@@ -15,6 +15,7 @@ from test_smart_homes import ACTIVITIES, SENSORS
 from builder import api
 from soesn import (
     SORN,
+    ActionSegmenter,
     CuckooSampler,
     LSSVMRegressor,
     LSTMClassifier,
@@ -57,6 +58,11 @@ def frames(*shape):
 
 def fit(model, X=BODIES.X, **settings):
     return MODELS[model](BODIES.skeleton, progress=False, **settings).fit(X, BODIES.y)
+
+
+def segmenter(n_labels=2, **settings):
+    labels = np.arange(n_labels).repeat(2)
+    return ActionSegmenter(background=0, **settings).fit([labels], [labels])
 
 
 def written(path, text):
@@ -118,6 +124,9 @@ PAST = {
         "gzip": gzipped,
     },
     "models.storage.MAX_MODEL_BYTES": {"load": hollow_model},
+    "models.segmenter.MAX_CLASSES": {"fit": lambda _: partial(segmenter, n_labels=101)},
+    "models.segmenter.MAX_WINDOW": {"fit": lambda _: partial(segmenter, window=1025)},
+    "models.segmenter.MAX_DELAY": {"stream": lambda _: partial(segmenter().stream, 10_001)},
     "datasets.dataset.MAX_RECORDINGS": {
         "csv": lambda folder: written(
             folder / "a.csv", "sequence,label,a\n" + "".join(f"{i},x,1\n" for i in range(200_001))

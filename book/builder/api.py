@@ -17,7 +17,7 @@ _LIBRARY_BASES = (
     "BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, _SetOutputMixin, "
     "_MetadataRequester, BaseSampler, Module, BaseException, tuple, object"
 )
-_OTHER_MODULES = ("embedding", "network", "recurrence", "stability")
+_OTHER_MODULES = ("embedding", "network", "recurrence", "segments", "stability")
 LIMITS = {
     "Bytes that a reader takes in one call, after unpacking": "datasets.files.MAX_BYTES",
     "Bytes in a saved model": "models.storage.MAX_MODEL_BYTES",
@@ -33,6 +33,9 @@ LIMITS = {
     "Frames times channels, after that stretching": "models.multiview.views.MAX_CLIP_VALUES",
     "Frames of a series that keeps its rate": "models.multiview.views.MAX_UNSTRETCHED_FRAMES",
     "Neurons in each of the default model's reservoirs": "models.multiview.covariance.MAX_BLOCK",
+    "Labels that a segmenter learns": "models.segmenter.MAX_CLASSES",
+    "Frames in a segmenter's window": "models.segmenter.MAX_WINDOW",
+    "Frames of delay in a segmenter's stream": "models.segmenter.MAX_DELAY",
     "Filters for each kernel size": "checks.MAX_FILTERS",
     "Weights in a network": "checks.MAX_WEIGHTS",
     "States in a recurrence analysis": "recurrence.MAX_STATES",

@@ -1,4 +1,4 @@
-"""Load a saved classifier, of this release or an earlier one."""
+"""Load a saved model, of this release or an earlier one."""
 
 import os
 from dataclasses import replace
@@ -12,11 +12,12 @@ from soesn.models.multiview.views import ViewEncoder
 from soesn.models.paper.classifier import LeeLooClassifier
 from soesn.models.paper.encoder import FORMAT_1_READING
 from soesn.models.scorer import Scorer
+from soesn.models.segmenter import FITTED, ActionSegmenter
 from soesn.models.training_data import TrainingData
 
 
-def load(path: str | os.PathLike[str]) -> EchoStateClassifier:
-    """Read a model that a classifier's `save` wrote. It predicts as it did, on the CPU.
+def load(path: str | os.PathLike[str]) -> EchoStateClassifier | ActionSegmenter:
+    """Read a classifier or a segmenter that `save` wrote. It predicts as it did, on the CPU.
 
     Examples
     --------
@@ -31,6 +32,11 @@ def load(path: str | os.PathLike[str]) -> EchoStateClassifier:
     True
     """
     with storage.opened(path) as (version, contents):
+        if fitted := contents.get("segmenter"):
+            segmenter = ActionSegmenter(**fitted["settings_"])
+            for name in FITTED:
+                setattr(segmenter, name, fitted[name])
+            return segmenter
         if version == 1:
             _upgrade_format_1(contents)
         if version <= 2:

@@ -30,7 +30,9 @@ from soesn.models.multiview.views import ViewEncoder
 from soesn.models.paper.encoder import EchoStateEncoder
 from soesn.models.training_data import TrainingData
 from soesn.models.traits import Traits
+from soesn.models.windows import RunningEncoder
 from soesn.reservoir import Reservoir
+from soesn.segments import Phases
 from soesn.skeleton import Hand, Skeleton
 from soesn.sorn import SORN
 from soesn.stability import RecurrenceTuner, Tuning
@@ -49,8 +51,10 @@ _RECORDS = {
         Confidence,
         CovarianceReadout,
         Hand,
+        Phases,
         Reservoir,
         Restorer,
+        RunningEncoder,
         Skeleton,
         TrainingData,
         Traits,
