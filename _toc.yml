@@ -50,6 +50,7 @@ parts:
       - file: notebooks/beyond/confidence
       - file: notebooks/beyond/noise
       - file: notebooks/beyond/time_series
+      - file: notebooks/beyond/untrimmed
       - file: notebooks/beyond/explanations
       - file: notebooks/beyond/hands
       - file: notebooks/beyond/recurrence
