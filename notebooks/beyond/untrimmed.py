@@ -108,8 +108,8 @@ print(f"With a delay of {model.stream().delay} frames, {same:.0%} of the labels 
 #    and heading, frame by frame.
 # 2. **A window describes each frame.** It is centred on the frame, and by default 1.4 times as long
 #    as a usual action. The features are the mean echo states in four spans of the window.
-# 3. **Linear discriminant analysis scores the hidden states.** Each action is cut into six *phases* of
-#    equal length. A hidden state is one phase of one action, or the background.
+# 3. **Linear discriminant analysis scores the hidden states.** Each action is cut into six *phases*
+#    of equal length. A hidden state is one phase of one action, or the background.
 # 4. **Viterbi's algorithm finds the best path through them.** A path $z$ must take an action's
 #    phases in order, and pays `switch_cost` for each action that it begins:
 #
