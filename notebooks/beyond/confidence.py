@@ -7,12 +7,13 @@
 # # How sure is it?
 #
 # A probability is useful only if it means what it says. Of all the predictions that
-# [the default model](default_model.ipynb) makes at 80%, four in five should be right. A model that
-# achieves this is *calibrated*. It should also be less sure of a recording that is unlike its
-# training data, and notice an action that it was never taught.
+# [the default model](default_model.ipynb) makes with a probability of 80%, four in five should be
+# right. A model that achieves this is *calibrated*. It should also be less sure of a recording that
+# is unlike its training data, and notice an action that it was never taught.
 #
-# We aimed at a calibration error under 0.05 on every dataset that is large enough to tell, and at a
-# mean AUROC of 0.9 for finding a new action in UTKinect. Both measures are defined below.
+# We aimed at a calibration error under 0.05 on every dataset that is large enough to measure it,
+# and at a mean area under the ROC curve (AUROC) of 0.9 for detecting a new action in the UTKinect
+# dataset. Both measures are defined below.
 #
 # **In short:** both targets are met. Faulty input lowers the confidence and brings a warning,
 # though the confidence does not always fall as far as the accuracy.
@@ -44,28 +45,33 @@ if profile == "quick":
 # %% [markdown]
 # ## How the model calibrates itself
 #
-# `fit` deals the training people into five folds. For each fold it solves a small ridge regression
-# on the other four, and scores the people who were held out. No CNN is trained again, so this adds
-# little to the time of a fit. The held-out scores $s$ then fix two numbers, $a$ and $b$, in
+# `fit` splits the people in the training set into five folds. For each fold it solves a small ridge
+# regression on the other four, and scores the people who were held out. No CNN is trained again, so
+# this adds little to the time of a fit. The held-out scores $s$ are then used to fit two numbers,
+# $a$ and $b$, in the probability of a class $c$:
 #
 # $$
 # p(c) \propto \exp\bigl(\tau \, (a \, s_c + b \log f_c)\bigr),
 # $$
 #
 # where $f_c$ is the share of class $c$ in the training data. For a new recording, $s$ blends the
-# ridge regression with the CNNs. If the scores do no better than
-# chance, $a$ stays near zero and the model answers with those shares. A dataset's recordings know
-# their person. With arrays of your own, pass `groups=` to `fit`; otherwise single recordings are
-# held out, and the probabilities hold only for the people of the training data.
+# ridge regression with the CNNs. If the scores do no better than chance, $a$ stays near zero and
+# the model answers with those shares.
 #
-# The *trust* $\tau$ is 1 for a usual recording. It falls once the level, swing and speed of the
-# echo states lie farther from the predicted class than those of most held-out recordings did. It
-# changes the probabilities, but never the label.
+# Recordings that come from `soesn.datasets` carry their subject with them. With arrays of your own,
+# pass the subjects to `fit` as `groups=`. Otherwise single recordings are held out, and the
+# probabilities are calibrated only for the people in the training data.
+#
+# The factor $\tau$, which we call the *trust*, is 1 for a typical recording. It falls, and so
+# flattens the probabilities, when a recording lies farther from its predicted class than most
+# held-out recordings did. That distance is measured on the level, spread and speed of the echo
+# states. The trust changes the probabilities, but never the label.
 #
 # ## The experiment
 #
 # We fit the model once, and let it predict the test recordings as they are and with several faults.
-# For bodies, every second person trains, with all actions.
+# On the skeleton datasets we train on every second person, with all actions, and test on the
+# others.
 
 
 # %%
@@ -120,8 +126,9 @@ faulty = results.run("confidence_faults", with_faults, points, n_jobs, varies=["
 #
 # A *reliability diagram* sorts the predictions into ten bins by their confidence, which is the
 # probability of the predicted class. It then shows how many in each bin were right. The *expected
-# calibration error* is the gap between the two, averaged over all predictions. For bodies we take
-# the runs of [the default model's page](default_model.ipynb), on the standard splits.
+# calibration error* is the gap between a bin's mean confidence and its accuracy, averaged over all
+# predictions. For the skeleton datasets we take the runs of
+# [the default model's page](default_model.ipynb), on the standard splits.
 
 
 # %%
@@ -157,7 +164,7 @@ for ax in axes[:, 0]:
 report.figure(
     fig,
     None,
-    """A calibrated model lies on the diagonal. Above it, the model is too modest. A larger dot
+    """A calibrated model lies on the diagonal. Above it, the model is underconfident. A larger dot
     holds more predictions; the smallest hold a handful, and scatter widely.""",
     alt="For each dataset, the share of right predictions against their confidence.",
 )
@@ -185,8 +192,8 @@ report.table(
 errors = calibration.loc[calibration["Test recordings"] >= 150, "Calibration error"]
 report.say(
     f"""The target is **{"met" if errors.max() < 0.05 else "missed"}**: among the {len(errors)}
-    datasets with at least 150 test recordings, the largest error is {errors.max():.3f}, on
-    {report.literal(errors.idxmax())}."""
+    datasets with at least 150 test recordings, the largest calibration error is {errors.max():.3f},
+    on {report.literal(errors.idxmax())}."""
 )
 
 # %% [markdown]
@@ -206,24 +213,27 @@ report.table(
     .rename(index=report.title, level="dataset")
     .rename_axis(["Dataset", "Fault"]),
     None,
-    """The fault strikes only the test recordings. The warning names the likely cause: noise,
-    another unit, another upright, or a great distance from every class.""",
+    """The fault affects only the test recordings. The warning names the likely cause: noise,
+    another unit, another vertical axis, or a great distance from every class.""",
 )
 
 # %% [markdown]
-# Left-handers are recognised about as well as others. A body with z up is only turned, and the
-# model stands it up. With y down it is also reflected, so its front and back change places.
+# Mirrored recordings, which imitate left-handers, are recognised about as well as the originals.
+# When the z axis points up instead of y, the body is only rotated, and the model turns it upright
+# again. When y points down, the body is also reflected, so its front and back change places.
 #
-# The confidence stays too high where a fault makes one class look like another: running divided by
-# 9.81 resembles a gentler activity, and no recording's probabilities depend on its neighbours. The
-# warning looks at all the recordings of a call, so heed it even if the probabilities look sound.
+# The confidence stays too high where a fault makes one class look like another. For example,
+# accelerations from running resemble a gentler activity once they are divided by 9.81, as in a
+# change of unit. The probabilities cannot reveal this, because each recording is scored on its own.
+# The warning is based on all the recordings of a call together, so heed it even if the
+# probabilities look sound.
 #
 # ## An action that was not taught
 #
-# `novelty` is higher the less a recording is like any training class. We withhold each action in
-# turn, train on half of the people, and score the other half. The AUROC is the chance that a
-# recording of the withheld action gets a higher score than one of a known action: 0.5 is guessing.
-# The CNNs take no part in `novelty`, so we leave them untrained.
+# The model's `novelty` method gives a score that is high when a recording is unlike every training
+# class. We withhold each action in turn, train on half of the people, and score the other half. The
+# AUROC is the chance that a recording of the withheld action gets a higher score than one of a
+# known action: 0.5 is guessing. The CNNs take no part in `novelty`, so we leave them untrained.
 
 
 # %%
@@ -253,7 +263,8 @@ for ax, name in zip(axes.flat, novelty_names, strict=True):
 report.figure(
     fig,
     None,
-    "Each action has a dot for each half of the people. The line is the mean.",
+    """How well each withheld action is detected, with a dot for each half of the people. The line
+    is the mean.""",
     alt="The AUROC for each withheld action, from the easiest to find to the hardest.",
 )
 
@@ -285,12 +296,14 @@ report.say(
 # is_unknown = model.novelty(data.X) > threshold
 # ```
 #
-# - Classes are taken to be as common in new data as in training. With `class_weight="balanced"`
-#   they are taken to be equally likely, so a rare class is predicted more often.
-# - With fewer than 12 recordings to hold out, or with `cnn_share=1`, nothing is calibrated. Nor is
-#   the paper's model, or one that version 0.2.0 saved.
-# - A recording that holds only NaN or zeros gets the class frequencies. The exception is a series
-#   of zeros if most of some training class is such series, as when no sensor of a home fires.
+# - The model assumes that each class is as common in new data as in training. With
+#   `class_weight="balanced"` it assumes that all are equally likely, so a rare class is predicted
+#   more often.
+# - With fewer than 12 recordings to hold out, or with `cnn_share=1`, the probabilities are not
+#   calibrated. Nor are those of the paper's model, or of a model saved by version 0.2.0.
+# - A recording that holds only NaN or zeros gets the training frequencies of the classes as its
+#   probabilities. There is one exception. If most series of some training class are all zeros, as
+#   when no sensor of a home fires, a series of zeros is classified like any other.
 #
 # ## Rerun this page
 #

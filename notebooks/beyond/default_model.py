@@ -7,14 +7,18 @@
 # # A stronger model
 #
 # Our rebuild of SO-ConvESN [loses to MiniRocket](../soconvesn/4_7_comparison.ipynb) once its epoch
-# is chosen on a validation set. Can a reservoir model earn the paper's figures on strict terms?
+# is chosen on a validation set. Can a reservoir model reach the paper's accuracies when nothing is
+# selected on the test set?
 #
-# This page describes `SOConvESNClassifier()` with its default settings, scores it, and takes it
-# apart. It has one set of defaults for every dataset, and needs no search.
+# This page describes `SOConvESNClassifier()` with its default settings, scores it, and measures
+# what each part contributes. It uses the same defaults on every dataset, and needs no
+# hyperparameter search.
 #
-# **In short:** it scores above MiniRocket and MultiRocket on all four datasets, but falls short of
-# the paper's best figures. The gain comes from what it measures and how it reads the states, not
-# from the reservoirs.
+# **In short:** its mean accuracy is higher than MiniRocket's and MultiRocket's on all four
+# datasets, though some of those leads have intervals that include zero, and two of the datasets
+# were development data. It falls short of the paper's best accuracies. Our ablations suggest, but
+# do not prove, that the gain comes from its input features and its readout, not from the
+# reservoirs.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -51,32 +55,36 @@ if profile == "quick":
 # ## The recipe
 #
 # The model keeps the paper's outline: a small [reservoir](../../book/glossary.md) for each body
-# part, and a CNN that reads their echo states. But the reservoirs have random weights, as SORN's
-# did no better. Four more things change.
+# part, and a CNN that reads their echo states. But the reservoirs have random weights, because
+# those grown by the paper's self-organizing network, SORN, did no better. Four more things change.
 #
 # **It measures the body in several ways.** Each recording is stretched to one length, turned to
 # face the front, and measured in its own bone lengths. So units, position and heading do not
-# matter. Five *views* then each feed five reservoirs of 32 neurons.
+# matter. The model then computes five sets of features, which we call *views*. Each view feeds five
+# reservoirs of 32 neurons, one for each body part.
 #
 # | View | What a part's reservoir is fed |
 # |---|---|
 # | `bones+motion` | the direction of each bone, and each joint's velocity as the camera sees it |
-# | `offset+velocity` | each joint's offset from its mean place, and its velocity about the hips |
+# | `offset+velocity` | joints' offsets from their mean positions; velocity relative to the hips |
 # | `distances+bones` | its joints' distances to the head, trunk, hands and feet; the bones |
 # | `distances+velocity` | those distances, and the velocities |
 # | `speed` | the velocities alone, at the pace of the recording before it was stretched |
 #
-# **It learns from more than it is given.** Copies of each recording are played at another pace,
-# size and angle. Mirror images count almost fully if the training data shows people who use the
-# other hand or leg, and otherwise a little. A doubtful new recording is also scored as its mirror
-# image, so a left-hander is recognised even if training had none. Classes that mirror one another,
-# such as "wave left" and "wave right", are found in the training data and left out of both steps.
+# **It augments the training data.** It adds distorted copies of each recording, with another pace,
+# size and angle, and it adds mirror images. These images get almost full weight if the training
+# data shows people who use the other hand or leg, and a small weight otherwise. If the model is
+# unsure of a new recording, it also scores that recording's mirror image, so a left-hander is
+# recognised even if training had none. Classes that mirror one another, such as "wave left" and
+# "wave right", are detected in the training data, and are mirrored neither in training nor in
+# prediction.
 #
 # **Each view has its own small CNN**, and their scores are averaged.
 #
-# **A second readout needs no training loop.** It asks which neurons rise and fall together. Let
-# $x(t)$ be the states of a part's $n$ neurons in frame $t$ of $T$. For each part, and for a sample
-# of the neurons of both arms and of the whole body, it takes the covariance
+# **A second readout works beside the CNNs.** This classifier needs no training loop, and uses which
+# neurons rise and fall together. Let $x(t)$ be the states of a part's $n$ neurons in frame $t$ of
+# $T$. For each part, and for a sample of the neurons of both arms and of the whole body, it takes
+# the covariance
 #
 # $$
 # C = \frac{1}{T} \sum_{t=1}^{T} x(t)\, x(t)^\top .
@@ -84,7 +92,7 @@ if profile == "quick":
 #
 # Covariances of joints describe actions well {cite:p}`hussein2013`, and are best compared by their
 # logarithms {cite:p}`arsigny2006`. A short recording's $C$ is singular, so its logarithm does not
-# exist. We use a soft one, $L$, made of matrix products and the identity $I$:
+# exist. We use a smooth approximation of it, $L$, made of matrix products and the identity $I$:
 #
 # $$
 # Q = I - \frac{C}{\operatorname{tr} C + n},
@@ -114,11 +122,12 @@ assert np.allclose(features[1:n], L[0, 1:], atol=0.01)
 # %% [markdown]
 # Ridge regression maps the entries of all these matrices to class scores. Each entry is first
 # scaled by how well it separates the training classes. The prediction weights ridge regression by
-# 0.6 and the CNNs by 0.4, and [the next page](confidence.ipynb) turns it into probabilities.
+# 0.6 and the CNNs by 0.4, and [the next page](confidence.ipynb) explains how that score becomes a
+# probability.
 #
 # ## Accuracy
 #
-# The model is fitted as it stands, and each test subject is scored once. No epoch or trial is
+# The model is fitted with its defaults, and each test subject is scored once. No epoch or trial is
 # chosen, so these are [strict](../../book/protocols.md) figures.
 
 
@@ -138,10 +147,11 @@ points = results.grid(folds, seed=range(seeds), settings=[settings])
 ours = results.run("default_model", default_model, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
-# The peers are aeon's MiniRocket and MultiRocket, set up as in
-# [§4.7](../soconvesn/4_7_comparison.ipynb). They get hip-centred coordinates, but none of our
-# views, mirror images or copies, which might help them too. We aimed at the paper's best figures on
-# its two benchmarks, and elsewhere at half the errors of the better peer.
+# We compare it with two strong general classifiers of time series, its *peers*. They are MiniRocket
+# and MultiRocket from the aeon library, set up as in [§4.7](../soconvesn/4_7_comparison.ipynb).
+# They get hip-centred coordinates, but none of our views, mirror images or copies, which might help
+# them too. Our target on the paper's two benchmarks, MSR-Action3D and Florence3D, was its best
+# accuracy. On the other datasets it was half the error rate of the better peer.
 
 
 # %% tags=["hide-input"]
@@ -175,8 +185,9 @@ table["The paper's best"] = [published.get(name, np.nan) for name in dataset_nam
 report.table(
     table.rename_axis("Dataset"),
     None,
-    f"""Accuracy in % on people that the model has not seen, with 95% intervals over them. Ours is
-    a mean over {seeds} seed{"s" * (seeds > 1)}, and the peers' over at most three.""",
+    f"""Accuracy in % on people that the model has not seen, with 95% intervals over those people.
+    Our accuracy is a mean over {seeds} seed{"s" * (seeds > 1)}, and each peer's a mean over at most
+    three.""",
 )
 
 # %% tags=["remove-input"]
@@ -208,17 +219,17 @@ report.say("\n".join(lines))
 # the figures for UTKinect and UI-PRMD are optimistic, and no dataset here is new to us. We also
 # chose the ingredients knowing the two benchmarks, and what the earlier chapters found on them.
 #
-# We scored the two benchmarks eight times in all: seven drafts, and this model. The pages on
-# confidence, noise and explanations score the finished model again. One weak score sent us back to
-# harder development folds, but development data decided every change. Some drafts scored up to a
-# point higher on a benchmark than this model does. Going back to one of them would have let the
-# test subjects choose.
+# We scored the test sets of the two benchmarks eight times in all: for seven drafts, and for this
+# model. The pages on confidence, noise and explanations score the finished model again. One weak
+# test score prompted us to develop on harder folds, but every change was decided on development
+# data. Some drafts scored up to a point higher on a benchmark than this model does. Going back to
+# one of them would have meant selecting the model on the test set.
 #
-# ## What each part buys
+# ## What each part contributes
 #
-# We change one thing at a time, on the development data only. Every second person trains, and the
-# others are scored; then they swap. That leaves two or three training people on MSR-Action3D, with
-# all 20 actions, which is harder than the benchmark's task.
+# In these ablations we change one thing at a time, on the development data only. We train on every
+# second person and score the others, and then swap the two halves. That leaves two or three
+# training people on MSR-Action3D, with all 20 actions, which is harder than the benchmark's task.
 
 
 # %%
@@ -308,7 +319,7 @@ report.figure(
     fig,
     None,
     f"""With so few people and {ablation_seeds} seed{"s" * (ablation_seeds > 1)}, nearly every
-    interval holds zero, so read the means as hints. The 95% intervals are paired over the people
+    interval includes zero, so read the means as hints. The 95% intervals are paired over the people
     scored.""",
     alt="The change in accuracy for each variant and dataset, as a dot on its interval.",
 )
@@ -319,16 +330,17 @@ if profile != "quick":
     report.say(
         f"""On average over these datasets, though none of it is proven:
 
-        - **The views and the ridge matter most.** Five views gain {gain["only the pose as a view"]}
-          over the pose alone, and the ridge {gain["the CNNs alone"]} over the CNNs alone.
-        - **The reservoirs buy nothing that we can measure**: {gain["no reservoirs"]} against
+        - **The views and ridge regression matter most.** Five views gain
+          {gain["only the pose as a view"]} over the pose alone, and adding ridge regression gains
+          {gain["the CNNs alone"]} over the CNNs alone.
+        - **The reservoirs add nothing that we can measure.** They gain {gain["no reservoirs"]} over
           feeding the views straight to the readouts. They stay because this is a reservoir model,
           and because they give the readouts one size for any number of channels.
         - **SORN does not help.** Random weights gain {gain["SORN's reservoirs"]} over it, so they
-          are the default. Whitening is left out for the same reason.
+          are the default. Whitening the states does not help either, so it is left out.
         - **The other parts add little or nothing**: the CNNs add {gain["the ridge alone"]}. Turning
-        and resizing are there to make heading and units irrelevant, which this test does not
-        try."""
+        and resizing are there to make heading and units irrelevant, and this experiment varies
+        neither."""
     )
 
 # %% [markdown]
@@ -345,19 +357,21 @@ if profile != "quick":
 #
 # - Set `face_front=False` if the way a person faces tells your classes apart, and `normalise=False`
 #   if their size does.
-# - Set `mirror=False` if you know that the side matters in every class, and raise `n_frames` to see
-#   a fast tremor.
-# - The model keeps the names of the columns, if a dataset or DataFrames gave it any. It puts those
-#   of new recordings in order, and names any that are missing. Bare arrays go by position.
+# - Set `mirror=False` if you know that left and right matter in every class. Raise `n_frames` if
+#   the model must resolve fast movement, such as a tremor.
+# - The model keeps the names of the columns, if a dataset or DataFrames gave it any. It matches the
+#   columns of new recordings by name, and reports any that are missing. The columns of plain arrays
+#   are matched by position.
 # - One view sees the true pace, so record new data at the frame rate of the training data.
-# - It takes classes to be as common in new data as in training, unless `class_weight="balanced"`.
-# - The model is built for hundreds of short recordings of one action each. Above about 200 it makes
-#   fewer distorted copies, and thousands are [fitted in parts](../../book/limits.md), so that
-#   memory stays level.
+# - The model assumes that each class is as common in new data as in training, unless you set
+#   `class_weight="balanced"`.
+# - The model is built for hundreds of short recordings of one action each. Above about 200
+#   recordings it makes fewer distorted copies, and thousands are
+#   [fitted in parts](../../book/limits.md), so that its memory use stays bounded.
 #
 # The next pages ask [how sure it is](confidence.ipynb) and [why](explanations.ipynb), and try it
 # [under noise](noise.ipynb), on [other time series](time_series.ipynb) and on
-# [your own data](own_data.ipynb). Its speed is on [the benchmark page](speed.ipynb).
+# [your own data](own_data.ipynb). [The speed page](speed.ipynb) times it.
 #
 # ## Rerun this page
 #

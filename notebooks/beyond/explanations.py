@@ -7,15 +7,16 @@
 # # Why this prediction?
 #
 # Lee & Loo [explain the reservoir](../soconvesn/4_5_explainability.ipynb), but not a single
-# decision. Their CNN lets us do that too. Max-over-time pooling keeps one window of echo states for
-# each filter, so a class score is a sum over a few windows, and each neuron in a window belongs to
-# one body part.
+# decision. The design of their CNN lets us explain a decision too. Its max-over-time pooling keeps,
+# for each filter, only the window of echo states where the filter responds most. So a class score
+# is a sum over a few windows of frames, and each neuron in a window belongs to one body part.
 #
-# `explain` returns that sum, frame by frame and part by part. We draw it, and then test it:
-# removing the frames that it names must hurt more than removing others.
+# `explain` splits that sum among the frames and the body parts, and we call each share *evidence*.
+# We draw the evidence, and then test it: removing the frames with the most evidence must lower the
+# accuracy more than removing others.
 #
-# **In short:** our default's explanations pass that test, and they name the limbs that one would
-# expect.
+# **In short:** our default model's explanations pass that test. They name the body parts that set
+# an action apart from the others, which are not always the parts that perform it.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -45,7 +46,7 @@ if profile == "quick":
 #
 # [The default model](default_model.ipynb) has a second readout, on the covariance of the states. A
 # covariance is a mean over frames, so its score can be split the same way. `evidence` adds up both
-# readouts, and is above zero where it speaks for the class.
+# readouts, and is positive where it supports the class.
 
 # %%
 data = report.live_dataset(dataset_name)
@@ -62,23 +63,25 @@ strongest = max(explanation.by_part, key=explanation.by_part.get).replace("_", "
 report.figure(
     fig,
     None,
-    f"""The model calls this recording “{report.literal(explanation.label)}”, mostly for its
-    {strongest}. Its label is “{report.literal(label)}”. Red speaks for the prediction
-    and blue against it.""",
+    f"""The model calls this recording “{report.literal(explanation.label)}”, mostly because of the
+    {strongest}. The true label is “{report.literal(label)}”. Red is evidence for the prediction,
+    and blue is evidence against it.""",
     alt="A row of stick figures with limbs coloured by their evidence, above a map of the evidence "
     "by body part and frame.",
 )
 
 # %% [markdown]
-# Read it with care. An echo state remembers earlier frames, so the evidence shows where the model
-# *read* a movement, which can be a little after the movement itself. Some views also measure one
-# part against another: a still foot's distance to a moving hand is evidence in the leg. If the
-# model scores a left-hander's mirror image, the evidence is handed back to the side that moved.
+# Read the figure with care. An echo state remembers earlier frames, so the evidence shows where the
+# model *read* a movement, which can be a little after the movement itself. Some of the model's
+# features also relate one part to another: the distance from a still foot to a moving hand counts
+# as evidence in the leg. If the model classifies a left-hander by their mirror image, the evidence
+# is mapped back to the side that really moved.
 #
 # ## Which parts, for which action?
 #
-# On MSR-Action3D the kicks rest on the kicking leg, and picking up on the trunk. Evidence is what
-# sets an action apart from the others: many use the right arm, so a serve is known by the left.
+# On MSR-Action3D, most of the evidence for a kick lies in the kicking leg, and for picking up it
+# lies in the trunk. Evidence is what sets an action apart from the others. Many actions use the
+# right arm, so the model recognises a tennis serve by the left arm.
 
 # %% tags=["hide-input"]
 by_part = pd.DataFrame(model.explain(x, y).by_part for x, y in zip(test.X, test.y, strict=True))
@@ -90,17 +93,19 @@ report.table(
     .rename(columns=lambda p: p.replace("_", " "))
     .rename_axis("Action"),
     None,
-    """Each part's share of the evidence for the true action, in %, over the test recordings of
-    this fold.""",
+    """Each part's share of the evidence for the true action, in %, over the test recordings of this
+    fold. A negative share is evidence against the action. In each row the absolute values sum to
+    100, apart from rounding.""",
 )
 
 # %% [markdown]
 # ## The removal test
 #
-# We mark a share of each test recording's frames as lost, and predict again. The model bridges a
-# gap with a straight line, so scattered frames are easy to lose, and named frames tend to be
-# neighbours. Beating *random* frames is therefore a weak test. The stronger control is *shifted*:
-# the same pattern of frames, moved to a random place in the recording.
+# We mark a share of each test recording's frames as lost, and predict again. The *named* frames are
+# those with the most evidence. The model fills a gap by linear interpolation, so losing scattered
+# frames does little harm, whereas the named frames tend to be consecutive. Doing more harm than
+# *random* frames is therefore a weak test. The stronger control is *shifted*: the same pattern of
+# frames, moved to a random place in the recording.
 
 
 # %%
@@ -175,12 +180,14 @@ harm = pd.DataFrame(
 report.table(
     harm.rename_axis(["Model", "Removed"]),
     None,
-    "How many more points of accuracy the named frames cost, with paired 95% intervals.",
+    """How many more points of accuracy are lost by removing the named frames than by removing
+    others, with paired 95% intervals.""",
 )
 
 # %% [markdown]
-# For our default the named frames matter more at every share, though only a little at a tenth. For
-# the paper's model the difference is clear only at two fifths.
+# For our default model, removing the named frames does more harm at every share, though only a
+# little more when a tenth of the frames are removed. For the paper's model the difference is clear
+# only when two fifths are removed.
 #
 # ## Rerun this page
 #

@@ -6,12 +6,12 @@
 # %% [markdown]
 # # Hand gestures
 #
-# Lee & Loo give a reservoir to each of a body's five parts. A hand has five parts too. With a
-# hand's layout, both classifiers give each finger its own reservoirs and measure it from the wrist,
-# and an explanation names fingers.
+# Lee & Loo give a reservoir to each of a body's five parts. A hand has five parts too. Given the
+# layout of a hand's joints, both our default model and the paper's model give each finger its own
+# reservoirs, and measure its position from the wrist. Their explanations then name fingers.
 #
-# The hands on this page are made up. They show how to do it, and say nothing about the accuracy on
-# real ones.
+# The hands on this page are made up. They show how to use the package, and say nothing about its
+# accuracy on real hands.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick", which makes fewer recordings
@@ -31,9 +31,9 @@ if profile == "quick":
 # %% [markdown]
 # ## A tracker's table
 #
-# MediaPipe reports 21 points of a hand: the wrist, and then four along each finger from the thumb
-# to the little finger. In our gestures some fingers curl, or the whole hand moves sideways. Each
-# recording has its own size, pace and place.
+# The hand tracker MediaPipe reports 21 points of a hand: the wrist, and then four along each finger
+# from the thumb to the little finger. In our gestures some fingers curl, or the whole hand moves
+# sideways. Each recording has its own size, pace and place.
 
 # %%
 import numpy as np
@@ -65,8 +65,8 @@ def perform(curls, sideways, rng):
 
 
 # %% [markdown]
-# We write them into a table with MediaPipe's names, such as `index_finger_tip_x`. The reader knows
-# a hand by such names. For a file, call `datasets.read_csv(path)`, and add
+# We write the recordings into a table with MediaPipe's column names, such as `index_finger_tip_x`.
+# The package recognises a hand by such names. For a file, call `datasets.read_csv(path)`, and add
 # `skeleton="mediapipe_hand"` if the columns are only numbered.
 
 # %%
@@ -152,10 +152,10 @@ report.table(
 )
 
 # %% [markdown]
-# Here one hand is enough, since our swipe is only a flat hand that slides. A real swipe also turns
-# the hand. A model that knows one hand then takes the other's swipe to the right for its mirror
-# image, a swipe to the left. So **if a gesture's direction matters, train on both hands**, recorded
-# or mirrored as above.
+# Here training on one hand is enough, since our swipe is only a flat hand that slides. A real swipe
+# also turns the hand. A model trained on one hand then mistakes the other hand's swipe to the right
+# for its mirror image, a swipe to the left. So **if a gesture's direction matters, train on both
+# hands**, recorded or mirrored as above.
 
 # %% [markdown]
 # ## Which finger?
@@ -174,8 +174,8 @@ report.figure(
     fig,
     None,
     f"""The model calls this recording “{explanation.label}”, with most evidence in the
-    {strongest}{"" if strongest == "thumb" else " finger"}. Red speaks for the prediction and blue
-    against it.""",
+    {strongest}{"" if strongest == "thumb" else " finger"}. Red is evidence for the prediction, and
+    blue is evidence against it.""",
     alt="A row of hands with fingers coloured by their evidence, above a map by finger and frame.",
 )
 
@@ -184,12 +184,14 @@ report.figure(
 #
 # - [Your own data](own_data.ipynb) scores, saves and applies a model for hands as it does for
 #   bodies.
-# - A skeleton holds one hand. From a table of both, pick one hand's columns with `channels=[...]`.
+# - A skeleton holds one hand. If a table holds both hands, pick one hand's columns with
+#   `channels=[...]`.
 # - The default model turns each hand so that its palm faces one way. If only the way that the palm
 #   faces tells two of your gestures apart, pass `face_front=False`.
 # - To mirror a hand, the model reverses the x axis, which it takes to run from side to side.
-# - The paper's model is set for a body, and centres every frame on the wrist, which hides the path
-#   of a swipe. For hands, start from `whiten=True`, `origin="recording"` and `pad_to=None`.
+# - The paper's model has settings meant for a body, and centres every frame on the wrist, which
+#   hides the path of a swipe. For hands, start from `whiten=True`, `origin="recording"` and
+#   `pad_to=None`.
 #
 # ## Rerun this page
 #

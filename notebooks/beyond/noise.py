@@ -7,9 +7,10 @@
 # # Noisy data
 #
 # {cite:t}`lee2022` blame noise for their errors on MSR-Action3D, and leave robustness to it as
-# future work. We damage the data in five ways, and watch three models: the paper's, [our
-# default](default_model.ipynb) and MiniRocket. Our target, set beforehand, is that the default
-# drops at most 2 points when a fifth of the test frames are lost.
+# future work. We damage the data in five ways, and compare three models: the paper's,
+# [our default](default_model.ipynb) and MiniRocket, a general classifier of time series. Our
+# target, set beforehand, is that the default model loses at most 2 percentage points of accuracy
+# when a fifth of the test frames are lost.
 #
 # **In short:** the default model meets that target, and is the most accurate of the three under
 # every kind of damage.
@@ -47,8 +48,8 @@ if profile == "quick":
 # %% [markdown]
 # ## Five kinds of damage
 #
-# Four of them strike only the test recordings, as when a model meets a worse sensor than it was
-# trained on. The fifth strikes the training labels.
+# Four of them affect only the test recordings, as when a model meets a worse sensor than it was
+# trained on. The fifth affects the training labels.
 #
 # | Kind | What happens |
 # |---|---|
@@ -82,17 +83,18 @@ def mislabel(y, share, rng):
 
 
 # %% [markdown]
-# Our default repairs two of these faults before it measures anything. Bones keep their lengths, so
-# if they waver far more than they did in training, the recording has jitter. A Wiener filter then
-# keeps only those joint movements and frequencies that were strong in training. And a body whose
-# tilt is unlike any in training is stood up. Tilts that tell the training classes apart stay, so a
-# fall still differs from standing.
+# Our default model repairs two of these faults, jitter and turning, before it computes any
+# features. Real bones keep their lengths, so if the measured lengths vary far more than they did in
+# training, the recording has jitter. A Wiener filter then keeps only those joint movements and
+# frequencies that were strong in training. A body whose tilt is unlike any in training is rotated
+# upright. Tilts that tell the training classes apart are kept, so a fall still differs from
+# standing.
 #
-# All three models fill lost frames by straight lines in time. For a joint that is never seen, the
+# All three models fill lost frames by linear interpolation. For a joint that is never seen, the
 # paper's model and MiniRocket take the mean of the other joints. Ours predicts it from the other
-# joints, by a linear rule that it learnt in training. The paper's model keeps its fixed settings
-# and its last epoch, so its clean scores differ from §4.7's, and nothing is chosen on the
-# test subjects.
+# joints, by a linear rule that it learnt in training. We do not tune the paper's model, and we
+# score it at its last epoch, so nothing is selected on the test set. Its scores on clean data
+# therefore differ from those in §4.7.
 
 
 # %%
@@ -202,19 +204,23 @@ if "our default" in model_names and share == 0.2:
     )
 
 # %% [markdown]
-# The lead under lost joints owes much to the way they are filled, which the others could borrow.
+# When joints are lost, our default's lead owes much to the way that it fills them in. The other
+# models could use the same method.
 #
-# The same goes for the repairs. We added them after seeing heavy jitter and a turned mat defeat the
-# model on Florence3D, and set them on UTKinect, UI-PRMD, PRECOG and MSR-Action3D's training
-# subjects. Scores on the test subjects led to two changes: the repairs act less often on clean
-# recordings, and take no tilt from a body with a lost shoulder.
+# The same goes for the repairs. We added them after seeing the model fail on Florence3D under heavy
+# jitter and with the body turned. We tuned them on UTKinect, UI-PRMD, PRECOG (clips of kicks and
+# punches) and MSR-Action3D's training subjects. Scores on the test subjects led to two changes: the
+# repairs act less often on clean recordings, and they do not estimate the tilt of a body whose
+# shoulder is lost.
 #
-# They act only on clear faults. So mild jitter can cost as much as heavy jitter does, and a small
-# turn, which may pass for a lean seen in training, more than a large one. The model also warns when
-# recordings are this unlike its training data; the experiment silences that.
+# The repairs act only on clear faults, so mild jitter can cost as much accuracy as heavy jitter
+# does. A small turn can even cost more than a large one, because it may pass for a lean seen in
+# training. The model also warns when recordings differ this much from its training data, but the
+# experiment silences that warning.
 #
-# This damage is random, and real trackers fail in runs: a limb vanishes while it is behind the
-# body, which is often when it matters. Expect more harm from that than these curves show.
+# Our damage is random, whereas real trackers fail for many frames in a row: a limb vanishes while
+# it is behind the body, which is often when it matters. Expect more harm from that than these
+# curves show.
 #
 # ## Rerun this page
 #

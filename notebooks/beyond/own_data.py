@@ -73,7 +73,7 @@ if saving:
 #
 # ## What did we read?
 #
-# Check this, and any warning above, before you trust the score.
+# Check the table and figure below, and any warning above, before you trust the score.
 
 # %%
 from textwrap import fill
@@ -169,7 +169,8 @@ report.figure(
 #
 # A model that has seen a person finds that person's other recordings easy. So where the data name
 # their subjects, each fold holds out whole people. For comparison, we fit a logistic regression to
-# the mean and the spread of each channel. Neither model chooses anything on held-out recordings.
+# the mean and the spread of each channel. Neither model is tuned or selected on the held-out
+# recordings.
 
 # %%
 from dataclasses import replace
@@ -227,8 +228,8 @@ unlearnable = {y for train, test in splits for y in set(data.y[test]) - set(data
 if protocol == "stratified":
     report.say(
         """**This is not a cross-subject score.** The data do not name two or more subjects, so the
-        folds divide the recordings of each action, and one person may stand on both sides. Expect
-        less on new people."""
+        folds divide the recordings of each action, and one person may be in both the training and
+        the test set. Expect a lower accuracy on new people."""
     )
 elif 0 < n_people < 5:
     report.say(f"With only {n_people} subjects, the intervals are rough guides at best.")
@@ -251,8 +252,9 @@ mistakes = answers[~answers.correct].value_counts(["actual", "predicted"])
 finding = "It gets every one right."
 if len(mistakes):
     actual, predicted = map(report.literal, mistakes.index[0])
-    finding = f"""It differs from {mistakes.sum()} of the labels, most often ({mistakes.iloc[0]}) by
-        taking “{actual}” for “{predicted}”. `predictions.csv`, below, names the recordings."""
+    finding = f"""It disagrees with {mistakes.sum()} of the labels. In the commonest error
+    ({mistakes.iloc[0]} of them), it takes “{actual}” for “{predicted}”. `predictions.csv`, below,
+    names the recordings."""
 report.figure(
     fig,
     None,
@@ -263,8 +265,10 @@ report.figure(
 # %% [markdown]
 # ## What do the reservoirs see?
 #
-# We look inside the final model's reservoirs. First we check that each forgets the state that it
-# started from. If one did not, its states would tell of that start as well as of your data.
+# We look inside the final model's reservoirs. These are the small recurrent networks that turn a
+# recording into *echo states*. First we check that each has the *echo state property*, which means
+# that it forgets its initial state. If one did not, its states would depend on that initial state
+# as well as on your data.
 
 # %%
 from soesn.stability import check_echo_state
@@ -279,13 +283,13 @@ memory = {
 # %% tags=["remove-input"]
 if stuck := [name for name, n_frames in memory.items() if n_frames is None]:
     report.say(
-        f"""**Not every reservoir forgets its start** ({report.literal(", ".join(stuck))}).
+        f"""**Not every reservoir forgets its initial state** ({report.literal(", ".join(stuck))}).
         Read the plots below with care, or give the model a smaller `spectral_radius`."""
     )
 else:
     report.say(
-        f"""All {len(memory)} reservoirs forget their start, to within a millionth, in at most
-        {max(memory.values()):,} frames."""
+        f"""All {len(memory)} reservoirs forget their initial state, to within a millionth, in at
+        most {max(memory.values()):,} frames."""
     )
 
 # %% [markdown]
@@ -311,9 +315,9 @@ report.figure(
 # %% [markdown]
 # ## Label new recordings
 #
-# For each recording we give the predicted action, its probability and its novelty, which is higher
-# the less the recording is like any action in training. A spreadsheet would run a name like `=1+1`
-# as a formula, so in a CSV file such a name gets an apostrophe in front.
+# For each recording we give the predicted action, its probability and its novelty, a score that is
+# high when the recording is unlike every action in training. A spreadsheet would run a name like
+# `=1+1` as a formula, so in a CSV file such a name gets an apostrophe in front.
 
 
 # %%
@@ -354,8 +358,8 @@ report.table(
 )
 
 # %% [markdown]
-# New files need no labels, and their columns may stand in any order: the model matches them by
-# name, and says if one is missing.
+# New files need no labels, and their columns may be in any order: the model matches them by name,
+# and says if one is missing.
 
 # %%
 import soesn
@@ -371,7 +375,7 @@ place = "a temporary folder" if folder == Path(scratch.name) else report.literal
 if saving:
     report.say(
         f"""We wrote `model.soesn` ({(folder / "model.soesn").stat().st_size / 1e6:.1f} MB) and the
-        held-out `predictions.csv` to {place}. Another run with a `path` replaces them."""
+        held-out `predictions.csv` to {place}. Running again with a `path` replaces these files."""
     )
 if new_path:
     report.table(

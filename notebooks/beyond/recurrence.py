@@ -33,8 +33,8 @@ if profile == "quick":
 # ## A signal whose answers we know
 #
 # The Lorenz system has three variables, and we keep only the first. It is chaotic when its
-# parameter $\rho$ is 28, and periodic when it is 160. We join a stretch of each, at the same size,
-# with a little measurement noise. For your own data, replace `chaotic` and `signal`.
+# parameter $\rho$ is 28, and periodic when it is 160. We join a stretch of each, scaled to the same
+# variance, with a little measurement noise. For your own data, replace `chaotic` and `signal`.
 
 # %%
 from scipy.integrate import odeint
@@ -58,7 +58,8 @@ signal = np.concatenate([chaotic, periodic])
 # ## Choose the delay and the dimension
 #
 # One value is not a state: the signal passes the same value on its way up and on its way down.
-# *Delay embedding* makes a state from $m$ values that lie $d$ frames apart {cite:p}`marwan2007`:
+# *Delay embedding* makes a state from $m$ values of the signal $u$ that lie $d$ frames apart
+# {cite:p}`marwan2007`:
 #
 # $$\mathbf{x}(t) = \big(u(t),\; u(t + d),\; \dots,\; u(t + (m - 1)\,d)\big).$$
 #
@@ -67,7 +68,7 @@ signal = np.concatenate([chaotic, periodic])
 #
 # The dimension $m$ should be high enough that states which look close really are. A state's nearest
 # neighbour is *false* if one more dimension pulls the two far apart. We take the lowest dimension
-# at which at most 1% are false {cite:p}`kennel1992`.
+# at which at most 1% of the nearest neighbours are false {cite:p}`kennel1992`.
 
 # %%
 from soesn.embedding import choose_delay, choose_dimension, false_neighbours, mutual_information
@@ -95,13 +96,17 @@ report.figure(
 )
 
 # %% [markdown]
-# Look at both curves before you trust the choice. Noise raises the dimension that is chosen. If
-# none gets down to 1%, `choose_dimension` asks you to smooth the signal or raise its `tolerance`.
+# Look at both curves before you trust the choice. Noise raises the dimension that is chosen. If no
+# dimension brings the false neighbours down to 1%, `choose_dimension` asks you to smooth the signal
+# or raise its `tolerance`.
 #
 # ## Measure the lines
 #
-# A diagonal line in the recurrence plot is a stretch that repeats an earlier one. A vertical line
-# is a stay near one state. Beside the paper's four measures, `rqa` gives four more:
+# A *recurrence plot* marks each pair of moments whose states are close. A diagonal line in it is a
+# stretch that repeats an earlier one, and a vertical line means that the signal stays near one
+# state. The paper uses [four measures](../../book/glossary.md#recurrence-analysis) of the plot: the
+# recurrence rate (RR), determinism (DET), laminarity (LAM) and the longest diagonal line. `rqa`
+# gives four more:
 #
 # | Measure | What it is | It is high when |
 # |---|---|---|
@@ -110,8 +115,9 @@ report.figure(
 # | `trapping_time` | the mean length of the vertical lines | the state lingers |
 # | `v_max` | the longest vertical line | there is one long pause |
 #
-# Frames that follow each other are close without having returned. A Theiler window of $m\,d$ frames
-# leaves such pairs out of the diagonal lines. A shuffled copy shows what chance alone gives.
+# Consecutive states are close simply because the signal is smooth, not because it has recurred. A
+# *Theiler window* leaves pairs less than $m\,d$ frames apart out of the diagonal lines. A shuffled
+# copy of the signal shows what chance alone gives.
 
 # %%
 from soesn import rqa
@@ -176,17 +182,17 @@ after = windows.l_mean[windows.start >= len(chaotic)]
 report.figure(
     fig,
     None,
-    f"""Windows of {window:,} frames, each drawn at its middle. The mean line is {before.min():.0f}
-    to {before.max():.0f} frames long before the change (dashed), and {after.min():.0f} to
-    {after.max():.0f} after it.""",
+    f"""Windows of {window:,} frames, each drawn at its middle. The mean diagonal line is
+    {before.min():.0f} to {before.max():.0f} frames long before the change (dashed), and
+    {after.min():.0f} to {after.max():.0f} after it.""",
     alt="The signal, above two measures that rise where it turns from chaotic to periodic.",
 )
 
 # %% [markdown]
 # Keep the delay, the dimension, the window and the recurrence rate the same for all that you
-# compare, and report them. Our tests hold the embedded plots and all eight measures, whole and in
-# windows, equal to those of [pyunicorn](https://github.com/pik-copan/pyunicorn). Where there
-# is no line to measure, it says 0 and we say NaN.
+# compare, and report them. Our tests check that the embedded plots and all eight measures, for
+# whole signals and in windows, equal those of [pyunicorn](https://github.com/pik-copan/pyunicorn).
+# Where there is no line to measure, pyunicorn returns 0 and we return NaN.
 #
 # ## Rerun this page
 #

@@ -6,10 +6,10 @@
 # %% [markdown]
 # # How fast is it?
 #
-# We race each feature against its *peer*, the code that you would otherwise use. Each race is run
-# on one thread, on an input of the usual size and on one ten times as large. A feature's target is
-# the speed that we aim for, as a multiple of its peer's. One figure shows
-# [all the results](#speed-results).
+# We time each feature of the package against its *peer*, the code that you would otherwise use.
+# Each such comparison, or *race*, is run on one thread, on an input of the usual size and on one
+# ten times as large. A feature's target is the speed that we aim for, as a multiple of its peer's.
+# One figure shows [all the results](#speed-results).
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -64,10 +64,10 @@ if profile == "quick":
 # %% [markdown]
 # ## The races
 #
-# Each folded cell builds the input of a race, and one function for each side.
+# Each folded cell builds the input of a race, and one function for each side: ours and the peer.
 #
 # **Reading a file.** The peer is bare pandas, which parses the same numbers and checks nothing.
-# Our readers may take twice as long.
+# Our target is that our readers take at most twice as long.
 
 
 # %% tags=["hide-input"]
@@ -199,9 +199,9 @@ def race_cnn(dataset, scale, turns):
 
 # %% [markdown]
 # **Reservoirs, SORN and recurrence analysis.** A reservoir has the paper's 36 neurons, and
-# reservoirpy gets the same weights. No library has SORN, so its peer is
-# [its equations](../soconvesn/3_2_1_sorn.ipynb) as a numpy loop. `rqa` and pyunicorn analyse states
-# of 36 values at a recurrence rate of 5%.
+# reservoirpy gets the same weights. No library has SORN, the paper's method of growing a reservoir,
+# so its peer is [its equations](../soconvesn/3_2_1_sorn.ipynb) as a numpy loop. `rqa` and pyunicorn
+# analyse states of 36 values at a recurrence rate of 5%.
 
 
 # %% tags=["hide-input"]
@@ -291,9 +291,10 @@ def race_rqa(dataset, scale, turns):
 
 # %% [markdown]
 # **Tong & Yu's models and search.** The LS-SVM predicts five held-out folds with `cross_predict`,
-# while scikit-learn's `KernelRidge`, which lacks only the bias, is refitted for each fold. The LSTM
-# races the usual PyTorch loop, on a sensor log whose windows repeat and on dense input, where none
-# does. The cuckoo sampler races Optuna's CMA-ES over a whole study of a test function.
+# while scikit-learn's `KernelRidge`, which is the same model without the bias term, is refitted for
+# each fold. The LSTM races the usual PyTorch loop, on a sensor log whose windows repeat and on
+# dense input, where no window repeats. The cuckoo sampler races Optuna's CMA-ES over a whole study
+# of a test function.
 
 
 # %% tags=["hide-input"]
@@ -445,7 +446,7 @@ report.figure(
     None,
     f"""Ours is faster than its peer in {(races.ratio > 1).sum()} of the {len(races)} races, and
     meets its target in {len(judged) - len(missed)} of the {len(judged)} that have one. The target
-    of `rqa` holds only at ten times the usual size.""",
+    of `rqa` applies only at ten times the usual size.""",
     alt="Each feature's speed as a multiple of its peer's at each size, with its target marked.",
 )
 
@@ -492,25 +493,26 @@ report.say(
 # ## How the races are timed
 #
 # `timing.race` starts a new Python process for each side, with one thread, and lets the sides take
-# turns. We count processor time and keep each side's best call, which other work on the machine
-# disturbs least. A race ends early once its slowest side has had two seconds. Where
-# both sides should give the same answer, the race fails unless they do.
+# turns. We count processor time and keep each side's fastest call, which other work on the machine
+# disturbs least. A race ends early once its slowest side has had two seconds. Where both sides
+# should give the same answer, the race fails unless they do.
 #
 # [The status page](../../book/status.md) names the processor. On another one, or with more threads,
 # expect other ratios. We have timed nothing on a GPU.
 #
-# The best call hides what you wait for in a new process, where Python must import the libraries.
-# After installing, numba must also compile our loops, once.
+# The fastest call leaves out the start-up time of a new process, in which Python must import the
+# libraries. On the first run after installing, Numba must also compile our loops.
 
 # %% tags=["remove-input"]
 for fit in races.query("feature == 'default fit' and scale == 1").itertuples():
     report.say(
         f"""The default model fits {fit.amount} in {fit.best:.1f} s. Counted from starting Python,
-        that takes {fit.first:.1f} s, and {fit.first_cold:.0f} s the very first time."""
+        that takes {fit.first:.1f} s, and {fit.first_cold:.0f} s on the first run after
+        installing."""
     )
 
 # %% [markdown]
-# ## Every time
+# ## All the timings
 
 # %% tags=["remove-input"]
 report.table(
@@ -522,8 +524,8 @@ report.table(
 # %% [markdown]
 # ## Rerun this page
 #
-# The timings are stored ones. Change a parameter to time your own machine, which takes a few
-# minutes. The peers come with `make test`.
+# The timings above are read from the stored results. Change a parameter to time your own machine,
+# which takes a few minutes. `make test` installs the peers.
 #
 # ```bash
 # make run NB=beyond/speed ARGS="-p turns 3"

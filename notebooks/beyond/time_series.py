@@ -11,10 +11,11 @@
 # `(frames, channels)`. Is it still worth using there?
 #
 # We try it on three problems from the UEA archive {cite:p}`bagnall2018`, beside two strong general
-# classifiers. Our target, set beforehand, is to be at least level with the better one on average.
+# classifiers, MiniRocket and MultiRocket, which we call its *peers*. Our target, set beforehand, is
+# to be at least level with the better one on average.
 #
-# **In short:** it is level with both, and slightly ahead on average. The lead is too small for
-# these test files to prove.
+# **In short:** our model is about as accurate as both peers, and slightly ahead on average. These
+# test sets are too small to show that the lead is real.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -42,7 +43,8 @@ folds = results.folds(dataset_names)
 # ## Without a skeleton
 #
 # In BasicMotions a smart watch records an accelerometer and a gyroscope, with three axes each.
-# `datasets.read_ts("BasicMotions_TRAIN.ts")` would read one of its files. By name, we get both.
+# `datasets.read_ts("BasicMotions_TRAIN.ts")` would read its training file alone. Loading the
+# dataset by name gives both its training and its test file.
 
 # %%
 data = report.live_dataset("basic_motions")
@@ -69,10 +71,10 @@ report.figure(
 )
 
 # %% [markdown]
-# A body has limbs, and a series has groups of channels. By default each channel is a group, or
-# neighbours share one if there are more than six. If you know which belong together, such as the
-# axes of one sensor, say so with `channel_groups`. Series may differ in length, and a missing value
-# is NaN.
+# For a body, the model gives each limb its own reservoirs. For a series, it does so for each group
+# of channels. By default each channel is a group, but if there are more than six channels,
+# neighbouring ones share a group. If you know which channels belong together, such as the axes of
+# one sensor, say so with `channel_groups`. Series may differ in length, and a missing value is NaN.
 
 
 # %%
@@ -84,13 +86,14 @@ shortened[5:8, 0] = np.nan
 print("actual:", watch.y[-1], "  predicted:", *model.predict([shortened]))
 
 # %% [markdown]
-# ### Length is not frequency
+# ### When a series is stretched
 #
 # A gesture is the same gesture when it is done slowly, so gestures are stretched to one length.
 # Walking is different: a longer recording has more steps, and stretching it would change its
-# cadence. The model tells the two apart at the fit. Gestures of one class follow one course from
-# start to end, or agree in cycles per recording. All other series keep their rate, and may then be
-# shorter or longer than any in training.
+# cadence. The model decides during `fit` which kind of series it has. It takes them for gestures if
+# the series of a class have the same shape from start to end, or the same number of cycles per
+# recording. All other series keep their sampling rate, and a new one may then be shorter or longer
+# than any in training.
 
 # %%
 held_out, labels = watch.X[1::2], watch.y[1::2]
@@ -110,15 +113,17 @@ with warnings.catch_warnings():
 # The model is less sure of series that are much shorter than those it learnt from, and may warn
 # that they are unlike the training data.
 #
-# If all training series have one length, only their course can decide. A rhythm that always starts
-# at the same point of its cycle then passes for a gesture, and a gesture that starts at any point
-# passes for a rhythm. Series of varied lengths settle it, and `n_frames` stretches any series.
+# If all training series have one length, the model can decide only by their shape. A rhythm that
+# always starts at the same point of its cycle then passes for a gesture, and a gesture that starts
+# at any point passes for a rhythm. Training series of varied lengths remove this ambiguity, and
+# setting `n_frames` forces the model to stretch.
 #
-# ### An impact is not a wild value
+# ### Outliers and real peaks
 #
-# One reading of −9999 would shrink the rest of its channel to nothing, so the model clips values
-# that lie far outside the usual range. It spares peaks whose height goes with the class. Here the
-# classes differ only in the height of an impact that lasts 2 of 300 frames.
+# Once a channel is standardised, a single reading of −9999 would shrink all its other values to
+# almost zero. So the model clips values that lie far outside the usual range, but it keeps peaks
+# whose height depends on the class. Here the classes differ only in the height of an impact that
+# lasts 2 of 300 frames.
 
 # %%
 rng = np.random.default_rng(0)
@@ -136,13 +141,14 @@ print(f"{detector.score(knocks[30:], heights[30:]):.0%} right")
 # ## The experiment
 #
 # Each problem comes as a training file and a test file. We fit the default model to the first and
-# score it on the second. For the two smart-watch problems we also try a group for each sensor.
+# score it on the second. For the two smart-watch problems we also try one group of channels for
+# each sensor.
 #
 # We developed the defaults for series on folds of these three training files, on simulated series,
 # and on six one-channel problems that come with aeon (ACSF1, ArrowHead, GunPoint, ItalyPowerDemand,
 # OSULeaf and PickupGestureWiimoteZ). The rule for stretching also drew on the training files of
 # NATOPS and Handwriting. We scored the test files three times, with fixes for faulty and uneven
-# data in between. No score decided anything.
+# data in between. No choice was based on those test scores.
 
 
 # %%
@@ -159,9 +165,9 @@ ours = results.run("series_default", default_model, points, n_jobs, varies=["acc
 # %% [markdown]
 #
 # The peers are aeon's MiniRocket and MultiRocket, as in [§4.7](../soconvesn/4_7_comparison.ipynb).
-# They need series of one length. So that our choice cannot hold them back, we try three set-ups:
-# stretching each series to the longest, padding it with zeros, and stretching it with standardised
-# channels.
+# They need series of one length. So that our preprocessing does not put them at a disadvantage, we
+# try three set-ups: stretching each series to the longest, padding it with zeros, and stretching it
+# with standardised channels.
 
 
 # %%
@@ -299,18 +305,19 @@ report.figure(
 stretched = peers[(peers.method == better_peer) & (peers.setup == "stretched")]
 plain = 100 * stretched.groupby("dataset").accuracy.mean().mean()
 doubt = (
-    "That interval holds zero, so these test files cannot tell the two apart."
+    "That interval includes zero, so these test files cannot tell the two apart."
     if margin.low <= 0 <= margin.high
     else "That interval lies on one side of zero."
 )
 report.say(
     f"""**The target is {"met" if margin.mean >= 0 else "not met"}.** The default model averages
     {means["Default model"]:.1f}% and {better_peer} {means[better_peer]:.1f}%, a difference of
-    {margin:+.1f} points. {doubt} Held to plain stretching, {better_peer} averages {plain:.1f}%."""
+    {margin:+.1f} points. {doubt} With plain stretching on every problem, {better_peer} averages
+    {plain:.1f}%."""
 )
 
 # %% [markdown]
-# A group for each sensor gains nothing over the default.
+# Grouping the channels by sensor gains nothing over the default grouping.
 #
 # Three small problems are little evidence, and BasicMotions is too easy to separate good methods.
 # The series are also short, with 100 frames at most. On data of your own, run a peer too.

@@ -7,8 +7,9 @@
 # # 1–2 Cuckoo search
 #
 # A model's *hyperparameters* are the settings that training does not learn, such as a learning
-# rate or a number of units. {cite:t}`tong2022` choose them by cuckoo search, which was made for
-# real numbers. Their §2 claims that rounding extends it to whole numbers, and to a mixture of both.
+# rate or a number of units. {cite:t}`tong2022` choose them by cuckoo search, a population-based
+# optimiser that was designed for real numbers. Their §2 claims that rounding extends the search to
+# whole numbers, and to a mixture of both.
 #
 # We write the search out, watch it move, and test that claim. Later pages use it to tune a model
 # that [finds a phone by WiFi](4_1_positioning.ipynb), and one that
@@ -46,7 +47,8 @@ if profile == "quick":
 #
 # A cuckoo lays its eggs in other birds' nests. In the search {cite:p}`yang2009`, a *nest* is one
 # setting of the hyperparameters, and an *egg* is a new setting to try. A better egg takes over its
-# nest. Now and then a host finds the egg and abandons the nest, which is rebuilt elsewhere.
+# nest. With a probability $P_a$, the host bird finds the egg and abandons the nest, which is
+# rebuilt elsewhere.
 
 # %% tags=["remove-input"]
 steps = [
@@ -85,15 +87,17 @@ report.figure(
 # %% [markdown]
 # ## Lévy flights
 #
-# An egg is laid one *Lévy flight* from its nest $x$. Our copy of the paper lacks its equations, so
-# we take the usual ones, with the *step size* $\alpha = 0.01$ and $\beta = 1.5$:
+# An egg $x'$ is laid one *Lévy flight* from its nest $x$. A Lévy flight is a random move that is
+# usually short and occasionally very long. Our copy of the paper lacks its equations, so we take
+# the usual ones, with the *step size* $\alpha = 0.01$ and $\beta = 1.5$:
 #
 # $$
 # x' = x + \alpha\, \frac{s\, u}{\lvert v \rvert^{1/\beta}}\, (x - x_\mathrm{best}).
 # $$ (levy-flight)
 #
-# Here $u$ and $v$ are standard normal, drawn anew for each parameter, and $s \approx 0.70$ follows
-# from $\beta$ {cite:p}`mantegna1994`. Now and then $v$ is nearly zero, and the flight is very long.
+# Here $x_\mathrm{best}$ is the best nest so far. The numbers $u$ and $v$ are standard normal, drawn
+# anew for each parameter, and $s \approx 0.70$ follows from $\beta$ {cite:p}`mantegna1994`. Now and
+# then $v$ is nearly zero, and the flight is very long.
 
 # %%
 rng = np.random.default_rng(1)
@@ -120,8 +124,8 @@ report.figure(
 # %% [markdown]
 # ## Three algorithms in one function
 #
-# The paper's three algorithms differ only in what they round. So one function holds them all, with
-# a mask `is_integer`.
+# The paper's three algorithms differ only in which parameters they round: none, all or some. So one
+# function implements them all, with a mask `is_integer` that marks the parameters to round.
 
 
 # %%
@@ -150,16 +154,16 @@ for name, mask in {"traditional": [0, 0], "Algorithm 1": [1, 1], "Algorithm 2": 
     print(f"{name}:", cuckoo_search(bowl.height, 0, 200, mask, np.random.default_rng(0)).round(2))
 
 # %% [markdown]
-# All three return the right kinds of number. None has reached the bottom of a plain bowl, though,
-# after some three thousand eggs. We come back to that below.
+# All three return the right kinds of number. But after some three thousand eggs, none has reached
+# the minimum of this simple bowl-shaped function. We come back to that below.
 #
 # ## The same search in Optuna
 #
 # Optuna {cite:p}`akiba2019` is a library for tuning. A search in it is a *study*, each setting
-# tried is a *trial*, and a *sampler* proposes the settings. `CuckooSampler` lays one egg a trial,
-# and reads from each `suggest_` call what to round. Here is a mixed search, with a starting point,
-# a log scale and a choice besides. [Its reference page](../../book/cuckoo.md) covers resuming and
-# parallel workers.
+# tried is a *trial*, and a *sampler* proposes the settings. `CuckooSampler` lays one egg in each
+# trial, and learns from the `suggest_` calls which parameters to round. The search below has a real
+# parameter on a log scale, a whole number and a category, and starts from a given point.
+# [The sampler's reference page](../../book/cuckoo.md) covers resuming and parallel workers.
 
 
 # %%
@@ -176,9 +180,10 @@ study.optimize(objective, n_trials=200)
 study.best_params
 
 # %% [markdown]
-# The sampler has three variants. The first is the paper's algorithm, and the second that of Yang
-# and Deb's program. The third is ours and is the default. We made it for budgets of a few
-# hundred trials, where the other two need thousands at their usual step size.
+# The sampler has three variants. `"tong_yu"` is the paper's algorithm, and `"yang_deb"` follows the
+# program of Yang and Deb, who invented cuckoo search. `"adaptive"` is ours and is the default. We
+# made it for budgets of a few hundred trials, whereas the other two need thousands at their usual
+# step size.
 #
 # | | `"tong_yu"` and `"yang_deb"` | `"adaptive"` |
 # |---|---|---|
@@ -192,15 +197,14 @@ study.best_params
 #
 # All three differ in Step 4, which abandons nests.
 #
-# - In `"tong_yu"`, each nest makes one more flight with chance $P_a$, and keeps it even if it is
-#   worse.
-# - In `"yang_deb"`, every nest tries a move along the difference of two others. Each parameter
-#   stays where it is with chance $P_a$.
+# - In `"tong_yu"`, each nest makes one more flight with chance $P_a$, and moves there even if the
+#   new point is worse.
+# - In `"yang_deb"`, every nest tries a move along the difference between two other nests. Each
+#   parameter stays where it is with chance $P_a$.
 # - In `"adaptive"`, with chance $P_a$ the best nest is tried with one parameter drawn anew.
-# ```
 #
-# All three bring a nest up to date after each trial, not after each iteration, so that parallel
-# workers never wait. Yang and Deb's program also multiplies each flight by a further normal number,
+# All three update the nests after each trial, not after each iteration, so that parallel workers
+# never wait. Yang and Deb's program also multiplies each flight by another normal random number,
 # which we leave out.
 #
 # ## Watching the nests
@@ -240,8 +244,8 @@ report.figure(
     """Each row follows one variant. In the paper's algorithm (top) the nests creep, since at
     α = 0.01 a flight is
     about a hundredth of the distance to the best nest. Yang and Deb's step 4 (middle) makes long
-    moves. Ours (bottom) gathers the nests soonest; its cross of points is step 4, redrawing one
-    parameter at a time.""",
+    moves. Ours (bottom) gathers the nests soonest; its points form a cross because its step 4
+    redraws one parameter at a time.""",
     alt="""Nine maps of one landscape, with the nests and the points tried by three variants at
     three moments.""",
 )
@@ -252,10 +256,11 @@ report.figure(
 # Rounding always gives a valid setting. But a flight shorter than half a unit rounds back to where
 # it began, so the search may stand still.
 #
-# We run each search on one function, with real, whole and mixed parameters from 0 to 200. The paper
-# says only that its search *can optimise* such parameters, so the test is that Algorithms 1 and 2
-# each beat random search, given the same number of trials. Our copy of the paper gives no step size
-# α, so we try 0.01 and 1, and judge on the one that does better.
+# We run each search on one function, with parameters from 0 to 200 that are all real, all whole
+# numbers, or a mixture. The paper says only that its search *can optimise* such parameters, so the
+# test is that Algorithms 1 and 2 each beat random search, given the same number of trials. Our copy
+# of the paper gives no step size α, so we try 0.01 and 1, and base the verdict on the one that does
+# better.
 
 # %%
 SEARCHES = {
@@ -336,12 +341,14 @@ report.verdict(
 )
 
 # %% [markdown]
-# So the paper's idea is sound: rounding costs each search little, though it wastes some trials.
-# What decides the result is the step size. With the usual one, the paper's algorithm loses to
-# random search even on real numbers. Yang and Deb's survives it, because their step 4 does not
-# depend on α. The authors' own step size may well have been larger.
+# So the paper's idea is sound: rounding adds little to any search's error, though it wastes some
+# trials on repeated points. What decides the result is the step size. With the usual α = 0.01, the
+# paper's algorithm loses to random search even on real numbers. Yang and Deb's algorithm works
+# despite that small step size, because their step 4 does not depend on α. The authors' own step
+# size may well have been larger.
 #
-# [The next page](2_sampler_benchmark.ipynb) sets our default against Optuna's own samplers.
+# [The next page](2_sampler_benchmark.ipynb) compares our adaptive variant with Optuna's own
+# samplers.
 #
 # ## Rerun this page
 #

@@ -8,12 +8,12 @@
 #
 # {cite:t}`tong2022` compare cuckoo search with Optuna on one model. Before we repeat that, we
 # compare [our sampler](2_cuckoo_search.ipynb) with Optuna's own on functions whose minimum is
-# known. These cost nothing to evaluate, so we can afford many seeds.
+# known. These functions cost almost nothing to evaluate, so we can afford many seeds.
 #
 # This experiment is ours, not the paper's, so the page passes no verdict.
 #
-# **In short:** in a search of hundreds of trials, our sampler beats Optuna's default. In one of
-# tens, it does not.
+# **In short:** in a search of hundreds of trials, our sampler beats Optuna's default. In a search
+# of only tens of trials, it does not.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -46,10 +46,11 @@ early = min(early, n_trials)
 # %% [markdown]
 # ## The problems
 #
-# Three functions are smooth and three have many valleys. In each three, one has real parameters,
-# one has whole numbers, and one has both. Every seed moves the minimum to a new place, so a sampler
-# gains nothing by favouring the centre. Two functions are rotated, so that their parameters cannot
-# be tuned one at a time.
+# Three functions are smooth and three have many local minima. In each group, one function has real
+# parameters, one has whole numbers, and one has both. Every seed moves the minimum to a new place,
+# so a sampler gains nothing by favouring the centre. Two functions are rotated, so that their
+# parameters cannot be tuned one at a time. A *problem* is one function with a given number of
+# parameters. Every minimum is 0, so a search's *error* is the lowest value that it has found.
 
 # %% tags=["hide-input"]
 n_rows = -(-len(functions) // 3)
@@ -70,8 +71,8 @@ fig.supylabel("second parameter", size=9.5)
 report.figure(
     fig,
     None,
-    """The functions with two parameters, and the kind of parameters that each takes. Purple is low,
-    and a cross marks the minimum.""",
+    """Each function, drawn for two parameters. Its title names the kind of parameters it takes.
+    Purple is low, and a cross marks the minimum.""",
     alt="""Six contour maps: a bowl, a curved valley, a straight valley, a grid of dips, a narrow
     funnel and a rippled bowl.""",
 )
@@ -84,8 +85,8 @@ report.figure(
 # Optuna's settings, except that we turn on CMA-ES's option for integers. We also run Yang and Deb's
 # cuckoo search, with its usual 25 nests.
 #
-# We chose our sampler's defaults on other functions, with 2, 4 and 8 parameters, before we ran
-# these. One search gives the error at every length.
+# We chose our sampler's defaults on other functions, with 2, 4 and 8 parameters, before we ran this
+# benchmark. We run each search once, and read its error after several numbers of trials.
 
 
 # %%
@@ -159,7 +160,7 @@ def show(length):
     report.table(
         table.replace("nan", "–").rename_axis(["function", "parameters"]),
         None,
-        f"Median errors after {length} trials. In the last column, below 1 favours our sampler.",
+        f"Median errors after {length} trials. A ratio below 1 (last column) favours our sampler.",
     )
     at_most_half = (cuckoo <= errors.TPE / 2) & (errors.TPE > 0)
     report.say(
@@ -167,7 +168,7 @@ def show(length):
         {(cuckoo < errors.TPE).sum()} of the {len(errors)} problems, and at most half of
         TPE's on {at_most_half.sum()}. It beats CMA-ES on
         {(cuckoo < errors["CMA-ES"]).sum()} and random search on
-        {(cuckoo < errors.random).sum()}. Yang and Deb's beats random search on
+        {(cuckoo < errors.random).sum()}. Yang and Deb's cuckoo search beats random search on
         {(errors[NAMES["textbook cuckoo"]] < errors.random).sum()}."""
     )
 
@@ -176,11 +177,12 @@ for length in sorted({early, n_trials}):
     show(length)
 
 # %% [markdown]
-# In a short search TPE leads on the smooth functions, and ours on most of the others. In a long one
-# ours beats TPE on all, though least where the minimum lies in a narrow valley, as in
-# Rosenbrock's function and the ellipsoid. CMA-ES learns such a valley's direction, and is the best
-# there. Ours is far ahead of both on Rastrigin's function, which suits its step 4, since it can be
-# solved one parameter at a time. On Ackley's, which is rotated, it is level with CMA-ES.
+# In a short search TPE leads on the smooth functions, and ours on most of the others. In a long
+# search ours beats TPE on all of them, though by the smallest margin where the minimum lies in a
+# narrow valley, as in Rosenbrock's function and the ellipsoid. CMA-ES learns such a valley's
+# direction, and is the best there. Ours is far ahead of both on Rastrigin's function. That function
+# can be minimised one parameter at a time, which suits our sampler's step 4, where one parameter of
+# the best nest is redrawn. On Ackley's function, which is rotated, ours is level with CMA-ES.
 #
 # Yang and Deb's search is no better than random search at these budgets. Its 25 nests have had
 # only about ten iterations by the end.
@@ -188,13 +190,13 @@ for length in sorted({early, n_trials}):
 # ## When to choose it
 #
 # Choose our sampler when you can afford a few hundred trials, above all if the objective has many
-# valleys. For a hundred trials or fewer, keep TPE. For one smooth, narrow valley, take CMA-ES.
+# local minima. For a hundred trials or fewer, keep TPE. For one smooth, narrow valley, take CMA-ES.
 #
 # ## What a trial costs
 #
-# With one worker, a trial [costs the same](../beyond/speed.ipynb) however long the study is.
-# With several, the sampler must ask the storage for the others' trials, and Optuna then lists them
-# all.
+# With one worker, the sampler's [time per trial](../beyond/speed.ipynb) is the same however long
+# the study is. With several workers, it must ask the storage for the other workers' trials. Optuna
+# then lists every trial of the study, so the time per trial grows.
 #
 # ## Rerun this page
 #

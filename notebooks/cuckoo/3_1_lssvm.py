@@ -7,11 +7,11 @@
 # # 3.1 The least squares SVM
 #
 # The first model that {cite:t}`tong2022` tune is the least squares support vector machine, or
-# LS-SVM {cite:p}`suykens1999`. An ordinary SVM needs an iterative solver. The LS-SVM squares its
-# errors, and so training is one linear system.
+# LS-SVM {cite:p}`suykens1999`. An ordinary SVM needs an iterative solver. The LS-SVM minimises
+# squared errors, so it is trained by solving one linear system.
 #
 # The paper says that two hyperparameters, γ and σ, directly affect how well it does. We solve the
-# system by hand, see what those two do, and make searching for them fast.
+# system by hand, see what those two do, and show a shortcut that makes tuning them fast.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -60,7 +60,7 @@ if profile == "quick":
 # $$ (lssvm-system)
 #
 # The paper names three kernels and uses the radial basis function (RBF), whose width is σ. Our copy
-# lacks the formulas, so we state ours.
+# of the paper lacks the formulas, so we state ours.
 #
 # | `kernel` | $K(x, x')$ |
 # |---|---|
@@ -68,7 +68,8 @@ if profile == "quick":
 # | `"linear"` | $x^\top x'$ |
 # | `"poly"` | $(1 + x^\top x' / \sigma^2)^\mathrm{degree}$ |
 #
-# Here is Eq. {eq}`lssvm-system` as written, on a noisy wave. The package gives the same curve.
+# Here we solve Eq. {eq}`lssvm-system` as written, for examples from a noisy sine wave. The package
+# gives the same curve.
 
 
 # %%
@@ -106,19 +107,22 @@ plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    """A small γ predicts the mean, whatever σ is. With a large γ, a narrow kernel passes through
-    the examples and falls back to the mean between them, and a wide one is nearly straight.""",
+    """With a small γ the model predicts the mean, whatever σ is. With a large γ and a small σ, the
+    curve passes through the examples and falls back to the mean between them. With a large σ it is
+    nearly straight.""",
     alt="Six fits to a noisy wave, for two values of gamma and three of sigma.",
 )
 
 # %% [markdown]
-# The lower left curve has the smallest error on its own examples, and is useless anywhere else.
-# That matters in [§4.1](4_1_positioning.ipynb), where the paper tunes on the training error.
+# The lower left curve overfits: it has the smallest training error, and is useless away from the
+# training examples. That matters in [§4.1](4_1_positioning.ipynb), where the paper tunes on the
+# training error.
 #
 # ## Classes
 #
 # To classify, we fit $+1$ for one class and $-1$ for the rest, and take the class with the largest
-# output. The matrix does not depend on $y$, so all classes share one factorisation.
+# output. The matrix of Eq. {eq}`lssvm-system` does not depend on $y$, so all classes share one
+# factorisation.
 
 # %%
 points, labels = make_blobs(
@@ -142,7 +146,7 @@ report.figure(
     fig,
     None,
     """Three classes in a row. No plane is high in the middle and low on both sides, so the linear
-    kernel loses most of the middle class. The other two can bend.""",
+    kernel loses most of the middle class. The other two kernels can fit curved boundaries.""",
     alt="The regions that a linear, a polynomial and an RBF kernel give to three classes.",
 )
 
@@ -151,8 +155,8 @@ report.figure(
 #
 # A sound search scores each setting on held-out examples, which usually takes a fit for each fold.
 # The LS-SVM has an exact shortcut. Let $C$ be the part of the inverse matrix of
-# Eq. {eq}`lssvm-system` that turns $y$ into $\alpha$. Had we left out a group $g$, its errors would
-# have been
+# Eq. {eq}`lssvm-system` that turns $y$ into $\alpha$. If a group $g$ of examples were left out of
+# training, the resulting model $f_{-g}$ would have these errors on that group:
 #
 # $$
 # y_g - f_{-g}(x_g) = C_{gg}^{-1}\, \alpha_g.
@@ -166,7 +170,8 @@ refitted = cross_val_predict(model, X, y, groups=groups, cv=LeaveOneGroupOut())
 assert np.allclose(model.cross_predict(X, y, groups), refitted)
 
 # %% [markdown]
-# So the more folds a search uses, the more it saves. [We time it](../beyond/speed.ipynb) with five.
+# So the more folds a search uses, the more time the shortcut saves.
+# [We time it](../beyond/speed.ipynb) with five folds.
 #
 # ## Limits
 #
@@ -174,8 +179,9 @@ assert np.allclose(model.cross_predict(X, y, groups), refitted)
 #   fit is refused before anything is allocated.
 # - Copies of a row are merged into one weighted row. The model is the same, and data with few
 #   distinct rows is quick to fit.
-# - Where $1/\gamma$ is lost in rounding beside the kernel's values, the fit is finite but may be
-#   inaccurate, and it warns. A polynomial kernel with a small σ gets there soonest.
+# - If $1/\gamma$ is so much smaller than the kernel's values that it is lost in rounding, `fit`
+#   gives a warning. The solution is then finite but may be inaccurate. This happens most easily
+#   with a polynomial kernel and a small σ.
 # - σ is in the units of the inputs, so standardise them first.
 #
 # ## Rerun this page

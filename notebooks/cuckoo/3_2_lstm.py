@@ -9,10 +9,10 @@
 # The second model that {cite:t}`tong2022` tune is a *long short-term memory* network, or LSTM
 # {cite:p}`hochreiter1997`. It reads a home's sensor events one by one, and then names the activity.
 #
-# Four settings are chosen before it trains. The number of units and the batch size are whole
-# numbers, and the learning rate and $\rho$ are not, which is why the paper needs a search that can
-# handle both. We write the model out in numpy, check it against the package, and test the paper's
-# premise that all four matter.
+# Four settings, or hyperparameters, are chosen before it trains. The number of units and the batch
+# size are whole numbers. The learning rate and the decay rate $\rho$ of the optimiser, RMSprop, are
+# real numbers. That is why the paper needs a search that can handle both kinds. We write the model
+# out in numpy, check it against the package, and test the paper's premise that all four matter.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -54,8 +54,8 @@ print(f"validation accuracy: {model.score(validation.X, validation.y):.1%}")
 # ## The equations
 #
 # Our copy of the paper lacks its equations, so these are the usual ones for what its text
-# describes. At each time $t$ a function $\mathcal{H}$ turns the input $x_t$ and the last hidden
-# state into a new one, and a linear layer reads it:
+# describes. At each time $t$ a function $\mathcal{H}$ turns the input $x_t$ and the previous hidden
+# state $h_{t-1}$ into a new hidden state, and a linear layer turns that into the output $y_t$:
 #
 # $$
 # h_t = \mathcal{H}(W_{xh} x_t + W_{hh} h_{t-1} + b_h)
@@ -65,16 +65,16 @@ print(f"validation accuracy: {model.score(validation.X, validation.y):.1%}")
 # y_t = W_{hy} h_t + b_y
 # $$ (lstm-output)
 #
-# In an LSTM, $\mathcal{H}$ keeps a second vector, the *cell* $c_t$. Its sum is cut into four equal
-# parts $i, f, z, o$, each with one entry for each of `n_units` units. The logistic function
-# $\sigma$ turns three of them into *gates* between 0 and 1:
+# In an LSTM, $\mathcal{H}$ keeps a second vector, the *cell* $c_t$. The weighted sum inside
+# $\mathcal{H}$ is split into four equal parts $i, f, z, o$, each with one entry for each of
+# `n_units` units. The logistic function $\sigma$ turns three of them into *gates* between 0 and 1:
 #
 # $$ c_t = \sigma(f) \odot c_{t-1} + \sigma(i) \odot \tanh z $$
 #
 # $$ h_t = \sigma(o) \odot \tanh c_t $$
 #
 # The first gate says how much of the cell to keep, the second how much to write, and the third how
-# much to show. We read the activity at the last time step, as the softmax of $y_T$.
+# much to output. We read the activity at the last time step, as the softmax of $y_T$.
 
 # %%
 weights = {name: values.numpy() for name, values in model.network_.state_dict().items()}
@@ -107,8 +107,8 @@ assert np.allclose([probabilities(x) for x in some], model.predict_proba(some), 
 # $$ w \leftarrow w - \mathrm{lr}\; \frac{g}{\sqrt{v} + 10^{-7}} $$
 #
 # So every weight moves by roughly the learning rate $\mathrm{lr}$ in each update, whatever the
-# size of its gradient, and $\rho$ sets how long a large gradient is remembered. Here is that
-# rule on one batch, five times over, beside the package.
+# size of its gradient, and $\rho$ sets how long a large gradient is remembered. Here we apply that
+# rule five times to one batch, and check that the package ends with the same weights.
 
 # %%
 learning_rate, rho = 0.005, 0.6
@@ -132,13 +132,13 @@ for w, w_ours in zip(network.parameters(), ours.network_.parameters(), strict=Tr
 # %% [markdown]
 # ## Do all four settings matter?
 #
-# We move one setting at a time within the range that the searches will use, and leave the others at
+# We vary one setting at a time within the range that the searches will use, and leave the others at
 # their starting values.
 #
-# For each setting, the validation set picks its best and its worst value. The setting matters on a
-# dataset if the first beats the second on the test set, by a
-# [paired difference](../../book/protocols.md). The paper names no dataset here, so the claim holds
-# if each of the four matters on at least one, and partly if some of them do.
+# For each setting, we pick the best and the worst value on the validation set. The setting matters
+# on a dataset if the best value beats the worst on the test set, with the 95% interval of their
+# [paired difference](../../book/protocols.md) above zero. The paper names no dataset here, so the
+# claim holds if each of the four matters on at least one, and partly if some of them do.
 
 
 # %%
@@ -183,9 +183,9 @@ spans = means.groupby(["setting", "dataset"]).agg(np.ptp).groupby("setting").mea
 report.figure(
     fig,
     None,
-    f"""One setting at a time. Lines are means over seeds, bands their range, and the dotted line is
-    the starting value. Over these ranges `{spans.idxmax()}` moves the accuracy most, and
-    `{spans.idxmin()}` least.""",
+    f"""Validation accuracy as one setting varies at a time. Lines are means over seeds, bands their
+    range, and the dotted line is the starting value. Over these ranges `{spans.idxmax()}` moves the
+    accuracy most, and `{spans.idxmin()}` least.""",
     alt="Validation accuracy against each of the four settings, with a line for each dataset.",
 )
 
@@ -206,7 +206,8 @@ outcome = report.judge(matters)
 report.table(
     pd.DataFrame(effects).map("{:z.1f}".format).rename(columns=titles),
     None,
-    "Each setting's best value minus its worst, in points of test accuracy (95% interval).",
+    """Test accuracy with each setting's best value minus that with its worst, in points (95%
+    interval).""",
 )
 clear = {name: [s for s, gain in effects[name].items() if gain.low > 0] for name in titles}
 nowhere = [f"`{s}`" for s in VALUES if not matters[s]]

@@ -6,8 +6,8 @@
 # %% [markdown]
 # # 4.1 Finding a phone by WiFi
 #
-# A phone hears each WiFi access point more weakly the further away it is, so the list of signal
-# strengths is a *fingerprint* of its place. {cite:t}`tong2022` train
+# The signal of a WiFi access point is weaker the further a phone is from it, so the list of signal
+# strengths is a *fingerprint* of the phone's position. {cite:t}`tong2022` train
 # [an LS-SVM](3_1_lssvm.ipynb) to turn fingerprints into positions, and tune its γ and σ by cuckoo
 # search. They find that the longest search fits best, and that tuning cuts the error at new
 # positions greatly.
@@ -15,8 +15,8 @@
 # Their fingerprints are not public. We use a public survey of an underground garage instead
 # {cite:p}`zhou2020`. So this page tests their method, and cannot test their numbers.
 #
-# **In short:** tuning helps, from a very poor start. Tuning on held-out positions helps more, and
-# plain nearest neighbours does best.
+# **In short:** tuning helps, but the paper's starting values are very poor. Tuning on held-out
+# positions instead of the training error helps more, and plain nearest neighbours does best.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -57,9 +57,9 @@ fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset_name) - 1)
 # %% [markdown]
 # ## The data
 #
-# We average the scans at each position into one fingerprint, and standardise each access point by
-# the training positions. The test positions are other places. The paper's error is the distance
-# between the true and the predicted position,
+# We average the scans at each position into one fingerprint, and standardise each access point's
+# signal by its mean and standard deviation over the training positions. No test position is also a
+# training position. The paper's error is the distance between the true and the predicted position,
 #
 # $$
 # e = \sqrt{(x - x_0)^2 + (y - y_0)^2}.
@@ -83,7 +83,8 @@ def distance(a, b):
 #
 # The paper starts from a very small γ, and its search leaves γ there. Its §3.1 makes γ the *weight*
 # of the errors, and so small a weight tells the model to ignore the data. Much software has a
-# *ridge* penalty instead, which is $1/\gamma$. We try the paper's two settings under both readings.
+# *ridge* penalty instead, which is $1/\gamma$. The paper gives a starting γ and σ and a tuned pair,
+# its optimum. We try both pairs under both readings of γ.
 
 
 # %%
@@ -130,24 +131,26 @@ report.table(
     given_rows[list(names)].round({"training": 2, "test": 1}).rename(columns=names),
     None,
     f"""The paper's own settings, scored at our {len(given.training_errors[0])} training and
-    {len(drawn)} test positions. Its optimum improves much on its start only if γ is a ridge.""",
+    {len(drawn)} test positions. The paper's optimum is much better than its start only if γ is a
+    ridge penalty.""",
 )
 
 # %% [markdown]
-# As a weight, the paper's γ predicts the middle of the garage whatever the signals. As a ridge, its
-# story makes sense. The starting σ is so narrow that the model recalls the training positions and
-# knows nothing between them, and a wider σ repairs that. We take the ridge as our main reading.
+# If the paper's γ is a weight, the model predicts the middle of the garage whatever the signals. If
+# it is a ridge penalty, the paper's account makes sense. The starting σ is so small that the model
+# memorises the training positions and cannot interpolate between them, and a larger σ repairs that.
+# We take the ridge penalty as our main reading.
 #
 # ## The paper's search
 #
 # We search both parameters over the paper's range, on a linear scale, from its starting point. As
 # in the paper, the search minimises the error at the *training* positions.
 #
-# One run gives all three lengths, because a short search is the beginning of a long one. The paper
-# gives no number of nests, so that is our choice. Nor does it give the step size α of
-# [a flight](2_cuckoo_search.ipynb), so we try 0.01 and 1, and judge each claim on the one that
-# suits it best. Our adaptive search is an extra, and decides nothing. A point that comes up twice
-# is solved once.
+# The paper compares searches of three lengths. One run gives all three, because a short search is
+# the beginning of a long one. The paper gives no number of nests, so that is our choice. Nor does
+# it give the step size α of [a flight](2_cuckoo_search.ipynb), so we try 0.01 and 1, and judge each
+# claim on the one that suits it best. We also run our adaptive search, but no verdict depends on
+# it. If a search proposes the same γ and σ twice, we fit the model only once.
 
 
 # %%
@@ -213,7 +216,7 @@ report.figure(
     "Fig. 2",
     f"""The error at each training position after searches of each length (median of {seeds}
     seeds). Where a thin line runs inside a thick one, the longer search found nothing better. γ is
-    a ridge unless the title says otherwise.""",
+    a ridge penalty unless the title says otherwise.""",
     alt="""The error at each training position on a log scale, with a line for each length of
     search.""",
 )
@@ -226,16 +229,17 @@ report.table(
     summary.rename(columns=names).rename_axis(["search", "iterations"]),
     None,
     f"""A lower training error need not mean a lower test error. These are medians of {seeds} seeds;
-    “solves” counts the distinct points.""",
+    “solves” counts the distinct pairs of γ and σ that were fitted.""",
 )
 
 # %% [markdown]
 # Under the ridge reading the search ends with γ at the bottom of its range, as the paper's did.
-# Under the weight reading it runs to the top, which is the same model.
+# Under the weight reading γ ends at the top of its range, which gives the same model.
 #
-# A longer search can never end worse on the error that it minimises. So our test of the paper's
-# first claim is that the longest search has a strictly lower mean error than each shorter one.
-# Here and below, a claim holds *in part* if it passes only under the weight reading.
+# A longer search can never end worse on the error that it minimises. So to test the paper's claim
+# that the longest search fits best, we require a strictly lower mean training error than that of
+# each shorter search. Here and below, a claim holds *in part* if it passes only under the weight
+# reading.
 
 # %%
 training = found.groupby(["search", "length"]).training.mean()
@@ -264,18 +268,20 @@ report.verdict(
     "cuckoo-iterations",
     report.CANNOT_BE_TESTED,
     f"""{on_stand_in(longest_is_best)} After {" / ".join(map(str, iterations))} iterations the mean
-    training error is {listed(LONG)} m at a step size of 1. At 0.01 it is {listed(SHORT)} m, and
-    {n_stuck} of {seeds} seeds never improve on the start.""",
+    training error is {listed(LONG)} m at a step size of 1. At a step size of 0.01 it is
+    {listed(SHORT)} m, and with {n_stuck} of {seeds} seeds the search never improves on its starting
+    values.""",
     based_on=[searches],
 )
 
 # %% [markdown]
 # ## A search that holds positions out
 #
-# The training error rewards a model for recalling its examples. A sounder search leaves out one
-# training position at a time and scores the model there. It also uses log scales, since the range
-# spans six powers of ten. Beside it we put the usual method for fingerprints, the mean position of
-# the nearest neighbours, with their number chosen in the same way.
+# The training error rewards a model for memorising its examples. A sounder search uses
+# leave-one-out cross-validation: it leaves out one training position at a time and scores the model
+# there. It also uses log scales, since the range spans six powers of ten. We compare it with the
+# usual method for fingerprints, which predicts the mean position of the $k$ nearest neighbours. We
+# choose $k$ by the same cross-validation.
 
 
 # %%
@@ -311,8 +317,8 @@ held_out = results.run("positioning_validated", validated, points, n_jobs)
 # %% [markdown]
 # ## At the test positions
 #
-# We set the paper's start beside what its longest search found, with γ as a ridge unless we say
-# otherwise.
+# We compare the paper's starting values with those that its longest search found on our data. γ is
+# a ridge penalty unless we say otherwise.
 
 # %%
 BEFORE, SOUND, NEIGHBOURS = "paper's start", "our search, positions held out", "nearest neighbours"
@@ -386,9 +392,9 @@ report.verdict(
 # %% [markdown]
 # ## On the map
 #
-# The paper maps its first few test positions, and counts those that are located accurately. It
-# gives no distance for that, so we choose one. The claim holds if tuning locates them all, and the
-# start does not.
+# The paper maps its first few test positions, and counts those that are located accurately. It does
+# not say how near counts as accurate, so we choose a distance. The claim holds if the tuned model
+# locates all of these positions, and the untuned model does not.
 
 # %%
 mapped = drawn[: paper["mapped_positions"]]
@@ -430,8 +436,8 @@ report.figure(
 report.verdict(
     "cuckoo-map",
     report.CANNOT_BE_TESTED,
-    f"""{on_stand_in(locates_all)} Within {within:g} m, the start locates {counts[BEFORE]:g} of
-    {len(mapped)} positions. The paper's search locates {counts[LONG]:g} at a step size of 1, and
+    f"""{on_stand_in(locates_all)} Within {within:g} m, the untuned model locates {counts[BEFORE]:g}
+    of {len(mapped)} positions. The paper's search locates {counts[LONG]:g} at a step size of 1, and
     {counts[SHORT]:g} at 0.01 (medians of {seeds} seeds). Our search with positions held out locates
     {counts[SOUND]:g}, and nearest neighbours {counts[NEIGHBOURS]:g}.""",
     based_on=[given, searches, held_out],
@@ -448,5 +454,5 @@ report.verdict(
 # make run NB=cuckoo/4_1_positioning ARGS="-p fold 3 -p n_nests 25"
 # ```
 #
-# To keep the searches short we use few nests, and one averaged fingerprint for each position in
-# place of its scans.
+# To keep the searches short, we use few nests, and we average each position's scans into one
+# fingerprint.

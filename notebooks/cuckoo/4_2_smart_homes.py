@@ -9,11 +9,12 @@
 # {cite:t}`tong2022` tune their LSTM on two logs of household sensors. The task is to say, at every
 # time step, what the person is doing.
 #
-# The paper gives the sizes of its training, validation and test sets, but not what the network is
-# shown. This page makes that choice, on validation data. Then it scores the untuned LSTM beside
-# three simple models, so that we know what a good accuracy is before any search begins.
+# The paper gives the sizes of its training, validation and test sets, but not how the sensor events
+# are encoded as the network's input. This page chooses the input on the validation set. Then it
+# scores the untuned LSTM beside three simple models, so that we know what a good accuracy is before
+# any search begins.
 #
-# **In short:** what the network is shown matters more than any tuning will, and a logistic
+# **In short:** the choice of input matters more than any of the later tuning, and a logistic
 # regression does as well as the untuned LSTM.
 
 # %% tags=["parameters"]
@@ -59,17 +60,18 @@ if profile == "quick":
 #
 # In **CASAS adlnormal** {cite:p}`cook2009`, students take turns in one apartment. Each makes a
 # phone call, washes their hands, cooks, eats and cleans up. A time step is one sensor event, such
-# as a motion detector going off. We join the events in the makers' order, person after person.
-# Sensors named M detect motion, I an item, D a cabinet door, and AD1 water or the burner. The one
-# called "asterisk" is the phone.
+# as a motion detector going off. We join the events in the dataset's own order, person after
+# person. A sensor's name gives its kind: M detects motion, I the use of an item, D a cabinet door,
+# and AD1 water or the burner. The sensor called "asterisk" is the phone.
 #
 # In **Kasteren** {cite:p}`kasteren2008`, one man lives in his own flat for four weeks, with
-# switches on doors, cupboards and the toilet flush. A time step is one minute, as in the makers'
-# own scripts. We call a minute with no label "idle". Where two labels meet, the later one wins.
+# switches on doors, cupboards and the toilet flush. A time step is one minute, as in the scripts of
+# the dataset's authors. We call a minute with no label "idle". A minute with two labels gets the
+# later one.
 #
 # We cut each log into a training, a validation and a test set, which follow each other and have the
-# paper's sizes. Shuffling first would put a minute in the training set and its near twin in the
-# test set.
+# paper's sizes. Shuffling first would leak data, by putting almost identical neighbouring time
+# steps in both the training and the test set.
 
 # %%
 logs = {data.name: data for data in map(report.live_dataset, dataset_names)}
@@ -97,7 +99,7 @@ for data in logs.values():
         fig,
         None,
         f"""Which sensor fired last during each activity, in the training set of {data.title}. Cells
-        under 1% are blank. That sensor alone can tell the activity in at most {told:.0%} of the
+        under 1% are blank. That sensor alone can identify the activity in at most {told:.0%} of the
         time steps.""",
         alt="A heat map with a row for each activity and a column for each sensor.",
     )
@@ -116,9 +118,9 @@ for data in logs.values():
 # | | change | its sensor switches in this minute |
 # | | last | its sensor was the last to switch |
 #
-# We try each encoding with several windows, and score the validation set only. Beside the untuned
-# LSTM we fit a logistic regression. It sees the latest row, and how often each channel was 1 in
-# the window, but not in what order.
+# We try each encoding with several window lengths, and score the validation set only. Beside the
+# untuned LSTM we fit a logistic regression. It sees the latest row, and how often each channel was
+# 1 in the window, but not in what order.
 
 
 # %%
@@ -179,7 +181,7 @@ axes[0, 0].set(ylabel="validation accuracy (%)", ylim=(25, 100))
 report.figure(
     fig,
     None,
-    f"""The choice of input moves the LSTM by up to
+    f"""The choice of input changes the LSTM's accuracy by up to
     {means.lstm.groupby("dataset").agg(np.ptp).max():.0f} points. Solid lines are the untuned LSTM,
     as a mean over {seeds} seeds, and dashed lines the logistic regression. A ring marks our
     choice.""",
@@ -195,8 +197,9 @@ report.say(
 # ## The untuned LSTM, and three baselines
 #
 # The first baseline always answers with the most common training activity. The second is the
-# logistic regression. The third is the paper's other model, an LS-SVM on the same counts, whose
-# $\gamma$ and $\sigma$ our adaptive cuckoo search picks on the validation set.
+# logistic regression. The third is the paper's other model, an [LS-SVM](3_1_lssvm.ipynb), with the
+# same inputs as the logistic regression. Our adaptive cuckoo search tunes its $\gamma$ and $\sigma$
+# on the validation set.
 
 
 # %%
@@ -239,9 +242,9 @@ baselines = results.run("home_baselines", baseline, points, n_jobs, varies=["acc
 # Accuracy rewards the common activities. So we also give *macro-F1*, which scores each activity on
 # its own and weighs them all alike.
 #
-# Time steps that follow each other are far from independent, and treating them so would give
-# intervals that are much too narrow. Ours leave out one whole participant (adlnormal) or one whole
-# day (Kasteren) at a time.
+# Time steps that follow each other are far from independent, and treating them as independent would
+# give confidence intervals that are much too narrow. So we use jackknife intervals, which leave out
+# one whole participant (adlnormal) or one whole day (Kasteren) at a time.
 
 # %% tags=["remove-input"]
 published = report.published["tong_yu"]["accuracy"]
@@ -266,8 +269,8 @@ for name, title in titles.items():
         pd.DataFrame(shown),
         None,
         f"""{title}: test scores in %, over {n_groups} {"days" if name == "kasteren" else "people"}.
-        Paired with the untuned LSTM, logistic regression differs by {logistic:+.1f} points, and the
-        LS-SVM by {lssvm:+.1f}.""",
+        On the same time steps, the accuracy of logistic regression differs from the untuned LSTM's
+        by {logistic:+.1f} points, and that of the LS-SVM by {lssvm:+.1f}.""",
     )
 
 # %%
@@ -279,7 +282,8 @@ if untuned.index.isin(stated.index).all():  # The paper has no figure for simula
         "lstm-initial",
         report.judge_accuracy(untuned, stated),
         f"""Our untuned LSTM scores {report.on_each(untuned.index, lambda n: f"{untuned[n]:.1f}%")}.
-        The input is our own choice, and another would move these figures by many points.""",
+        The encoding of its input is our own choice, and another would change these accuracies by
+        many points.""",
         based_on=[baselines],
     )
 

@@ -6,9 +6,10 @@
 # %% [markdown]
 # # 5 Particle swarms and grey wolves
 #
-# {cite:t}`tong2022` end by proposing to carry their method over to particle swarms and wolf packs.
-# We do that here, and ask whether either searches better than the cuckoo. Their other proposal,
-# tuning further activity models, is on [the previous page](5_soconvesn.ipynb).
+# {cite:t}`tong2022` end by proposing to carry their method over to two other optimisers, particle
+# swarms and wolf packs. We do that here, and ask whether either does better than cuckoo search.
+# Their other proposal, tuning further activity models, is on
+# [the previous page](5_soconvesn.ipynb).
 #
 # The paper reports no such experiment, so this page passes no verdict.
 
@@ -55,7 +56,8 @@ fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset_name) - 1)
 # ## Two more ways to move
 #
 # All three searches keep a population of settings and move it. So they share their code for
-# rounding, bounds, resuming and parallel workers, and differ in one rule.
+# rounding, bounds, resuming and parallel workers, and differ only in the rule that moves a setting
+# $x$.
 #
 # A **particle** {cite:p}`kennedy1995` has a velocity $v$. It is pulled towards the best point $p$
 # that it has seen and the best point $g$ that the swarm has seen:
@@ -69,17 +71,18 @@ fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset_name) - 1)
 #
 # Here $r_1$ and $r_2$ are uniform on $[0, 1]$, and we use the common $w = 0.73$ and $c = 1.50$.
 #
-# A **grey wolf** {cite:p}`mirjalili2014` moves to a blurred mean of the three best points so far:
+# A **grey wolf** {cite:p}`mirjalili2014` moves to a randomly perturbed mean of the three best
+# points so far, $p_1$ to $p_3$:
 #
 # $$
 # x \leftarrow \frac{1}{3} \sum_{k=1}^{3} \bigl( p_k - A_k\, \lvert C_k\, p_k - x \rvert \bigr).
 # $$ (wolf-move)
 #
-# $C_k$ is uniform on $[0, 2]$ and $A_k$ on $[-a, a]$. The blur $a$ falls from 2 to 0 during the
-# search, so the wolves must be told how long it will be.
+# $C_k$ is uniform on $[0, 2]$ and $A_k$ on $[-a, a]$. The size $a$ of the perturbation falls from 2
+# to 0 during the search, so the sampler must be told the number of trials in advance.
 #
-# We give all three the same population and the same starting points. The cuckoo is
-# [our adaptive variant](2_cuckoo_search.ipynb), not the paper's algorithm.
+# We give all three searches the same population size and the same starting points. The cuckoo
+# search is [our adaptive variant](2_cuckoo_search.ipynb), not the paper's algorithm.
 
 
 # %%
@@ -128,22 +131,23 @@ wins = medians.eq(medians.min(axis=1), axis=0).sum()
 beats_random = medians.lt(medians.random, axis=0).sum()
 report.say(
     f"""Of the {len(medians)} problems, the cuckoo has the lowest error on {wins["cuckoo"]}, the
-    swarm on {wins["particle swarm"]} and the wolves on {wins["grey wolf"]}, with ties counted for
-    each. They beat random search on {beats_random["cuckoo"]}, {beats_random["particle swarm"]} and
-    {beats_random["grey wolf"]}."""
+    swarm on {wins["particle swarm"]} and the wolves on {wins["grey wolf"]}, with a tie counted for
+    each method in it. In the same order, they beat random search on {beats_random["cuckoo"]},
+    {beats_random["particle swarm"]} and {beats_random["grey wolf"]} problems."""
 )
 
 # %% [markdown]
-# The contest is not quite even. We tuned the cuckoo's moves for budgets like this one, on other
-# functions, while the other two are as published. The wolves' blur also grows with the distance
-# from the middle of the ranges, because $C_k$ multiplies a position. That helps them when the
-# minimum lies in the middle, and here it does not.
+# The comparison is not quite fair. We tuned the cuckoo's moves for budgets like this one, on other
+# functions, while the other two are as published. The wolves' perturbation also grows with the
+# distance from the middle of the ranges, because $C_k$ multiplies a position. That helps them when
+# the minimum lies in the middle, and here it does not.
 
 # %% [markdown]
 # ## On the LS-SVM
 #
-# Now a real problem: γ and σ of the [WiFi positioning model](4_1_positioning.ipynb), on log scales.
-# The search sees only the error at training positions that are left out one at a time.
+# Now we turn to a real problem: tuning γ and σ of the
+# [WiFi positioning model](4_1_positioning.ipynb), on log scales. Each search minimises the
+# *held-out error*, from leave-one-out cross-validation over the training positions.
 
 
 # %%
@@ -185,8 +189,9 @@ plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    f"""On the LS-SVM, all three populations end below random search. Lines are medians of {seeds}
-    seeds from the end of the random start, and bands hold the middle half.""",
+    f"""On the LS-SVM, all three searches end with a lower error than random search. Lines are
+    medians of {seeds} seeds, and begin once the starting population has been scored. Bands show the
+    interquartile range.""",
     alt="The lowest held-out error so far against the trial, with a line for each method.",
 )
 
@@ -200,14 +205,15 @@ summary = {
 report.table(
     pd.DataFrame(summary).round(3),
     None,
-    f"""After {n_lssvm_trials} trials. The test error is the median over the seeds of the mean at
-    all test positions, which no search saw.""",
+    f"""Errors after {n_lssvm_trials} trials. The test error is the mean over all test positions,
+    which no search saw. We give its median over the seeds.""",
 )
 
 # %% [markdown]
-# With two parameters, all three find nearly the same held-out error, the wolves soonest, and all
-# beat random search on it. None of that lead survives at the test positions. On a problem this
-# small, [what the search minimises](4_1_positioning.ipynb) matters far more than how it moves.
+# With two parameters, all three searches reach nearly the same held-out error, which is lower than
+# that of random search. The wolves reach it soonest. At the test positions, the lead over random
+# search disappears. On a problem this small, [what the search minimises](4_1_positioning.ipynb)
+# matters far more than how it moves.
 #
 # ## Rerun this page
 #
