@@ -228,6 +228,9 @@ class Stream:
     ([None, None, None, None, 'rest', 'rest'], 4)
     """
 
+    _paths: NDArray[np.int8]
+    _n_pushed: int
+
     def __init__(self, model: ActionSegmenter, delay: int) -> None:
         self._model, self.delay = copy(model), delay  # A later fit does not disturb it.
         self._restart()
@@ -260,8 +263,8 @@ class Stream:
         self._run = Run(self._model.encoder_, self._model.window_)
         self._totals = self._model.phases_.start()
         # For each state, the classes that are not yet given out on the best path that ends there.
-        self._paths: NDArray[np.int8] = np.empty((0, len(self._totals)), np.int8)
-        self._n_pushed: int = 0
+        self._paths = np.empty((0, len(self._totals)), np.int8)
+        self._n_pushed = 0
 
     def _advance(self, piece: Array, is_last: bool) -> None:
         owners = self._model.phases_.owners
