@@ -13,7 +13,7 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]
+dataset_names = ["msr_action3d"]  # or "florence3d" too
 n_trials = 10
 n_epochs = 64
 seeds = 1
@@ -57,6 +57,7 @@ def cuckoo(dataset, fold, protocol, seed, n_trials, n_epochs):
     return evaluation.evaluate(model, data, fold, protocol, seed, optimiser, space)
 
 
+# %%
 points = results.grid(
     folds, protocol=["paper"], seed=range(seeds), n_trials=[n_trials], n_epochs=[n_epochs]
 )
@@ -93,7 +94,7 @@ for name in dataset_names:
 # %% [markdown]
 # The fair comparison is with PBT, which spends the same. The spaces are narrow and the budget is
 # short, so there is little for any optimiser to learn. Under this protocol a search also gains
-# simply by looking at the test subjects more often.
+# simply by being scored on the test set more often.
 #
 # ## Rerun this page
 #

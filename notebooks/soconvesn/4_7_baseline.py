@@ -20,6 +20,7 @@ n_filters = [16, 32, 64, 128, 256]
 learning_rates = [0.001, 0.003]
 n_epochs = 64
 seeds = 2
+strict_seeds = 1  # under the strict protocol, which decides no verdict
 n_jobs = 1
 
 # %%
@@ -64,7 +65,9 @@ def hand_tuned(dataset, fold, protocol, seed, n_filters, learning_rates, n_epoch
     return evaluation.evaluate(paper_model(data), data, fold, protocol, seed, grid, space)
 
 
-runs = results.grid(folds, protocol=["paper", "strict"], seed=range(seeds), n_epochs=[n_epochs])
+# %%
+strict_runs = results.grid(folds, protocol="strict", seed=range(strict_seeds), n_epochs=n_epochs)
+runs = results.grid(folds, protocol="paper", seed=range(seeds), n_epochs=n_epochs) + strict_runs
 points = results.grid(runs, n_filters=[n_filters], learning_rates=[learning_rates])
 baseline = results.run("baseline", hand_tuned, points, n_jobs, varies=["accuracy"])
 
@@ -86,6 +89,7 @@ def simple_baseline(dataset, fold, seed):
     return evaluation.evaluate(model, data, fold, "last", seed)
 
 
+# %%
 points = results.grid(folds, seed=[0])
 simple = results.run("simple_baseline", simple_baseline, points, n_jobs, varies=["accuracy"])
 
@@ -106,14 +110,15 @@ spread = evaluation.summarise(baseline, by=["dataset", "protocol"])["seed_sd"].m
 report.table(
     pd.DataFrame(column),
     "Table 4, Baseline column",
-    f"""Accuracy in %, with 95% intervals over test subjects; the mean of {seeds} seeds. The
-    standard deviation between seeds is at most {spread:.1f} points.""",
+    f"""Accuracy in %, with 95% intervals over test subjects. The paper protocol is run with {seeds}
+    seeds, whose standard deviation is at most {spread:.1f} points, and the strict one with
+    {strict_seeds}.""",
 )
 
 # %% tags=["remove-input"]
 optimism = {n: evaluation.compare(tuned[n, "paper"], tuned[n, "strict"]) for n in titles}
 worth = report.on_each(titles, lambda name: f"{optimism[name]} points")
-report.say(f"Letting the test subjects choose is worth {worth}.")
+report.say(f"Picking the setting and the epoch on the test set adds {worth}.")
 
 # %% [markdown]
 # ## Are the states hard to read?
@@ -138,7 +143,6 @@ def ablation(dataset, fold, protocol, seed, variant, settings, n_epochs):
 
 
 # %%
-strict_runs = [run for run in runs if run["protocol"] == "strict"]
 points = [run | {"variant": v, "settings": variants[v]} for v in variants for run in strict_runs]
 ablations = results.run("ablations", ablation, points, n_jobs, varies=["accuracy"])
 
@@ -174,6 +178,7 @@ def all_actions(dataset, fold, protocol, seed, n_epochs):
     return evaluation.evaluate(model, data, data.splits("all_actions")[fold], protocol, seed)
 
 
+# %%
 points = results.grid(
     dataset=["msr_action3d"],
     fold=[0],

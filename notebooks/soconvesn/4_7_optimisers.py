@@ -24,6 +24,7 @@ random_trials = 0  # of random search, a control that the paper does not have
 n_epochs = 64  # at least 5, for PBT's generations
 seeds = 2
 bo_seeds = 1  # BO costs more than all the other searches together
+pbt_seeds = 1
 strict_methods = ["ASHA"]  # those that also run under the strict protocol
 n_jobs = 1
 
@@ -68,7 +69,7 @@ def search_once(dataset, fold, protocol, seed, method, size, n_epochs):
 
 # %% [markdown]
 # The paper's BO is the best of 25 independent runs. Under the
-# [paper protocol](../../book/protocols.md) the test subjects choose among them, so once a run
+# [paper protocol](../../book/protocols.md) the best run is picked on the test set, so once one
 # labels every test recording correctly, no later run can change the result. We stop there.
 
 
@@ -92,7 +93,7 @@ def optimise(dataset, fold, protocol, seed, method, size, n_epochs):
 points = []
 for method, size in sizes.items():
     protocols = ["paper", "strict"] if method in strict_methods else ["paper"]
-    n_seeds = min(seeds, bo_seeds) if method == "BO" else seeds
+    n_seeds = {"BO": bo_seeds, "PBT": pbt_seeds}.get(method, seeds)
     budget = {"method": method, "size": size, "n_epochs": n_epochs}
     if size:
         points += results.grid(folds, protocol=protocols, seed=range(n_seeds), **budget)
@@ -121,9 +122,8 @@ n_seeds = searches.groupby("method").seed.nunique()
 bo_budget = f"BO has {sizes['BO']} of the paper's {paper_runs} runs."
 if sizes["BO"] == paper_runs:
     bo_budget = f"BO has the paper's {paper_runs} runs."
-if n_seeds["BO"] < seeds:
-    bo_budget += f""" To save time it has {n_seeds["BO"]} seed{"s" * int(n_seeds["BO"] > 1)}, where
-    the other methods have {seeds}."""
+counted = ", ".join(f"{n} for {method}" for method, n in n_seeds.items())
+seed_budget = f"The number of seeds is {counted}."
 
 
 def score(name, protocol, method):
@@ -145,7 +145,7 @@ for name, title in titles.items():
         pd.DataFrame(lines),
         "Table 4",
         f"""{report.literal(title)}: accuracy in %, with 95% intervals over test subjects.
-        {bo_budget} A dash marks what we did not run.""",
+        {bo_budget} {seed_budget} A dash marks what we did not run.""",
     )
 
 # %% [markdown]
@@ -192,11 +192,11 @@ report.figure(
 )
 
 # %% [markdown]
-# ## How much is selection on the test subjects?
+# ## How much comes from selecting on the test set?
 #
 # Under the paper protocol, a search reports the highest of hundreds of scores on the test subjects.
-# That highest score rises with the number of looks, even if no model is better than another. The
-# strict protocol takes the looks away and keeps the search.
+# That highest score rises with the number of trials, even if no model is better than another. The
+# strict protocol runs the same search, but selects on a validation set.
 
 
 # %% tags=["hide-input"]
@@ -209,7 +209,7 @@ both = [
 ]
 gap = pd.DataFrame({titles[n]: {m: f"{optimism(n, m):+.1f}" for m in both} for n in titles})
 report.table(
-    gap, None, "Points that a method gains when the test subjects choose, with 95% intervals."
+    gap, None, "Points that a method gains by selecting on the test set, with 95% intervals."
 )
 
 # %% [markdown]
@@ -300,13 +300,15 @@ if judged:
     for method in ("BO", "ASHA", "PBT"):
         percent = {name: f"{value:.1f}%" for name, value in accuracies(method).items()}
         evidence = f"We get {report.on_each(judged, percent.get)}. {BUDGETS.get(method, '')}"
+        if n_seeds[method] == 1:
+            evidence += " We ran one seed."
         if method == "ASHA":
             kindest = report.on_each(judged, lambda name: f"{by_reading.kindest[name]:.1f}%")
             evidence += f" Under the kindest reading we get {kindest}."
         claim = f"{method.lower()}-accuracy"
         report.verdict(claim, judge_accuracy(method), evidence, based_on=[searches])
     for claim, pairs in PAIRS.items():
-        sentences = [difference(*pair) for pair in pairs] + [BUDGETS[pairs[0][0]]]
+        sentences = [difference(*pair) for pair in pairs] + [BUDGETS[pairs[0][0]], seed_budget]
         report.verdict(claim, judge_pairs(pairs), " ".join(sentences), based_on=[searches])
 
 # %% [markdown]

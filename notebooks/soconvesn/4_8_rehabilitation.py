@@ -20,7 +20,7 @@ dataset = "ui_prmd"  # or the path of your own CSV file or folder
 exercises = []  # labels to keep; by default four of UI-PRMD's, or all of yours
 n_recordings = 79  # at most this many; 0 for all
 n_runs = 100
-n_recordings_all = 400  # for the test on unseen people; 0 for all
+n_recordings_all = 300  # for the test on unseen people; 0 for all
 seeds = 1  # for that test
 n_configurations = 64
 n_epochs = 64
@@ -60,8 +60,8 @@ if profile == "quick":
 # ## The paper's experiment
 #
 # Every run does all of Fig. 1 afresh. SORN grows five reservoirs of 50 neurons, recurrence
-# analysis [tunes each](4_4_tuning.ipynb), and ASHA tunes the CNN in the space of Table 3. The test
-# recordings choose nothing.
+# analysis [tunes each](4_4_tuning.ipynb), and ASHA tunes the CNN in the space of Table 3. Nothing is
+# selected on the test recordings.
 
 
 # %%
