@@ -221,9 +221,10 @@ report.say("\n".join(lines))
 #
 # We scored the test sets of the two benchmarks eight times in all: for seven drafts, and for this
 # model. The pages on confidence, noise and explanations score the finished model again. One weak
-# test score prompted us to develop on harder folds, but every change was decided on development
-# data. Some drafts scored up to a point higher on a benchmark than this model does. Going back to
-# one of them would have meant selecting the model on the test set.
+# test score prompted us to develop on harder folds, but the recipe was decided on development
+# data. The exceptions are two changes to [its repairs of damaged recordings](noise.ipynb). Some
+# drafts scored up to a point higher on a benchmark than this model does. Going back to one of them
+# would have meant selecting the model on the test set.
 #
 # ## What each part contributes
 #

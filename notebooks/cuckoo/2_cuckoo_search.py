@@ -242,10 +242,9 @@ report.figure(
     fig,
     None,
     """Each row follows one variant. In the paper's algorithm (top) the nests creep, since at
-    α = 0.01 a flight is
-    about a hundredth of the distance to the best nest. Yang and Deb's step 4 (middle) makes long
-    moves. Ours (bottom) gathers the nests soonest; its points form a cross because its step 4
-    redraws one parameter at a time.""",
+    α = 0.01 a flight is about a hundredth of the distance to the best nest. Yang and Deb's step 4
+    (middle) makes long moves. Ours (bottom) gathers the nests soonest; its points form a cross
+    because its step 4 redraws one parameter at a time.""",
     alt="""Nine maps of one landscape, with the nests and the points tried by three variants at
     three moments.""",
 )
@@ -343,9 +342,9 @@ report.verdict(
 # %% [markdown]
 # So the paper's idea is sound: rounding adds little to any search's error, though it wastes some
 # trials on repeated points. What decides the result is the step size. With the usual α = 0.01, the
-# paper's algorithm loses to random search even on real numbers. Yang and Deb's algorithm works
-# despite that small step size, because their step 4 does not depend on α. The authors' own step
-# size may well have been larger.
+# paper's algorithm loses to random search even on real numbers. On this simple function Yang and Deb's
+# algorithm works despite that small step size, because their step 4 does not depend on α. The
+# authors' own step size may well have been larger.
 #
 # [The next page](2_sampler_benchmark.ipynb) compares our adaptive variant with Optuna's own
 # samplers.

@@ -228,9 +228,9 @@ report.figure(
 # %% [markdown]
 # ## What the vigilance does
 #
-# With a low vigilance almost every frame is a new pose. The graph then fills within the first few
-# recordings, and SORN never sees the others. With a high vigilance, a few nodes cover all the
-# poses, and one pass ends with fewer than $N$ nodes.
+# A lower vigilance makes more of the frames into new nodes. But it also gives fewer of them an
+# edge, and a node with no edge is soon pruned. With a high vigilance, a few nodes cover all the
+# poses. At either extreme, one pass can end with fewer than $N$ nodes.
 
 
 # %% tags=["hide-input"]

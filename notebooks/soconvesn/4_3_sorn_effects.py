@@ -231,9 +231,11 @@ def judge_no_effect(found):
 
 # %% [markdown]
 # - **Vigilance:** the claim is reproduced if $V = 0.05$ beats every other value, with each interval
-#   above zero. If only the mean differences favour $V = 0.05$, it is partly reproduced.
+#   above zero. It is partly reproduced if that holds on one dataset, or if only the mean
+#   differences favour $V = 0.05$.
 # - **Noise:** $\eta = 0.1$ must beat no noise, at $V = 0.05$. The claim is partly reproduced if
-#   only the mean differences favour the noise, either with the top-up or without it (as in Fig. 7).
+#   that holds on one dataset or only for the mean differences, with the top-up or without it (as in
+#   Fig. 7).
 # - **No noticeable effect:** the mean difference must stay within 2 percentage points, the book's
 #   tolerance. The claim is partly reproduced if at least one dataset meets that test, or has only
 #   intervals that include zero.

@@ -281,7 +281,7 @@ report.say(
 # ## Where do lines of thousands of frames come from?
 #
 # No recording is anywhere near as long as the paper's $L_\mathrm{max}$, so the authors must have
-# joined recordings too. They must also have kept the padding, since
+# joined recordings too. They probably kept the padding as well, since
 # [all of Florence3D](4_1_datasets.ipynb) has fewer frames than the $L_\mathrm{max}$ that they
 # report for that dataset.
 #

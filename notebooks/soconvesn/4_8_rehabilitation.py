@@ -60,8 +60,8 @@ if profile == "quick":
 # ## The paper's experiment
 #
 # Every run does all of Fig. 1 afresh. SORN grows five reservoirs of 50 neurons, recurrence
-# analysis [tunes each](4_4_tuning.ipynb), and ASHA tunes the CNN in the space of Table 3. Nothing is
-# selected on the test recordings.
+# analysis [tunes each](4_4_tuning.ipynb), and ASHA tunes the CNN in the space of Table 3.
+# Nothing is selected on the test recordings.
 
 
 # %%

@@ -111,7 +111,7 @@ class _YangDeb(_TongYu):
 
 
 class _Adaptive(_TongYu):
-    """Our steps, for budgets of tens or hundreds of trials."""
+    """Our steps, for budgets of a few hundred trials."""
 
     DEFAULTS = (5, 0.5, 0.1)
     TARGET = 0.4  # The step holds steady when this share of flights wins a nest.
