@@ -20,12 +20,12 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["precog", "utkinect_uncut"]  # or paths of CSV files with a column frame_label
-with_minirocket = True
+with_minirocket = True  # in the paper profile
 seeds = 3
 minutes = [6, 60]  # the lengths of the recordings that are timed
 n_jobs = 1
 
-# %% tags=["hide-input", "imports"]
+# %%
 import time
 
 import matplotlib.pyplot as plt
@@ -45,7 +45,6 @@ from soesn.timing import race
 plots.use_style()
 if profile == "quick":
     dataset_names, seeds, minutes = dataset_names[:1], min(seeds, 1), [min(*minutes, 1)]
-    with_minirocket = with_minirocket and profile != "quick"
 
 # %% [markdown]
 # ## Use it
@@ -94,9 +93,18 @@ print(f"With a delay of {model.stream().delay} frames, {same:.0%} of the labels 
 # on any time series, such as a smart watch's.
 #
 # ```python
-# from soesn import load
+# import numpy as np
+# import pandas as pd
 #
-# own = datasets.read_csv("visits.csv", frame_label="exercise")
+# from soesn import ActionSegmenter, datasets, load
+#
+# frames = np.arange(1200)
+# is_moving = frames % 120 < 40
+# wrist = is_moving * np.sin(frames / 3) + np.random.default_rng(0).normal(0, 0.1, len(frames))
+# table = pd.DataFrame({"sequence": frames // 600, "wrist": wrist})
+# table["exercise"] = np.where(is_moving, "curl", "rest")
+#
+# own = datasets.from_frame(table, frame_label="exercise")  # or read_csv(path, frame_label=...)
 # ActionSegmenter(own.skeleton).fit(own.X, own.frame_labels).save("segmenter.soesn")
 # model = load("segmenter.soesn")
 # ```
@@ -262,7 +270,8 @@ def minirocket(dataset, seed):
 methods = ["ours", "ours, order reversed"] + ["ours, live"] * (profile != "quick")
 points = results.grid(dataset=dataset_names, method=methods, seed=range(seeds))
 table = results.run("untrimmed", segmenter, points, n_jobs, varies=["accuracy"])
-if with_minirocket:
+has_peer = with_minirocket and profile != "quick"
+if has_peer:
     points = results.grid(dataset=dataset_names, seed=range(seeds))
     peers = results.run("untrimmed_minirocket", minirocket, points, n_jobs, varies=["accuracy"])
     table = pd.concat([table, peers]).sort_values("dataset", kind="stable")
@@ -331,7 +340,7 @@ def against(peer, description):
     )
 
 
-if with_minirocket:
+if has_peer:
     against("MiniRocket", "MiniRocket on its own")
     against("MiniRocket with Viterbi", "MiniRocket with Viterbi's algorithm")
 changes = {
@@ -374,7 +383,7 @@ for name in dataset_names:
     report.figure(
         fig,
         None,
-        f"{report.literal(report.title(name))}: the true and the found segments. White is rest.",
+        f"{report.literal(report.title(name))}: the true and the found segments. The gaps are rest.",
         alt=f"Timelines of two recordings of {report.title(name)}: the truth above each method.",
     )
 

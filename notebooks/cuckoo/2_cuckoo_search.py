@@ -342,8 +342,8 @@ report.verdict(
 # %% [markdown]
 # So the paper's idea is sound: rounding adds little to any search's error, though it wastes some
 # trials on repeated points. What decides the result is the step size. With the usual α = 0.01, the
-# paper's algorithm loses to random search even on real numbers. On this simple function Yang and Deb's
-# algorithm works despite that small step size, because their step 4 does not depend on α. The
+# paper's algorithm loses to random search even on real numbers. On this simple function, Yang and
+# Deb's algorithm works despite that small step size, because their step 4 does not depend on α. The
 # authors' own step size may well have been larger.
 #
 # [The next page](2_sampler_benchmark.ipynb) compares our adaptive variant with Optuna's own
