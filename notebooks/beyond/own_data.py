@@ -309,7 +309,7 @@ report.figure(
     fig,
     None,
     "The recurrence plots of the recordings drawn above, after the model has resampled them.",
-    alt="A square for each action, black where two frames have similar echo states.",
+    alt="A square for each action, marked where two frames have similar echo states.",
 )
 
 # %% [markdown]

@@ -383,7 +383,7 @@ for name in dataset_names:
     report.figure(
         fig,
         None,
-        f"{report.literal(report.title(name))}: the true and the found segments. The gaps are rest.",
+        f"{report.literal(report.title(name))}: the true and the found segments. Gaps are rest.",
         alt=f"Timelines of two recordings of {report.title(name)}: the truth above each method.",
     )
 
