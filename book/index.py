@@ -205,7 +205,7 @@ report.say(
 #
 # from soesn import SOConvESNClassifier, datasets
 #
-# data = datasets.load("florence3d")
+# data = datasets.load("florence3d")  # or the path of your own CSV file
 # model = SOConvESNClassifier(data.skeleton, random_state=0)
-# cross_val_score(model, data.X, data.y, cv=data.splits()).mean()
+# print(cross_val_score(model, data.X, data.y, cv=data.splits()).mean())
 # ```

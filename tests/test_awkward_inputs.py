@@ -61,7 +61,8 @@ def read_only(x):
     ids=["lists", "float32", "integers", "read-only"],
 )
 def test_containers_and_number_types_change_neither_fit_nor_prediction(make, form):
-    X = [np.round(2 * x[::2][:n]) for x, n in zip(DATA.X, [7, 12] * 6, strict=True)]
+    bare = map(np.asarray, DATA.X)  # A list cannot carry the person, which the calibration uses.
+    X = [np.round(2 * x[::2][:n]) for x, n in zip(bare, [7, 12] * 6, strict=True)]
     expected = make(DATA.skeleton).fit(X, DATA.y).predict_proba(X)
     same = list(map(form, X))
     found = make(DATA.skeleton).fit(same, DATA.y).predict_proba(same)

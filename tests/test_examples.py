@@ -10,15 +10,18 @@ from soesn.datasets import DataNotFoundError
 
 
 def blocks():
+    """Each distinct block, with a name for it."""
+    found = {}
     for path in [ROOT / "README.md", *(page.source for page in contents.pages())]:
         text = path.read_text("utf-8")
         prose = re.sub(r"(?m)^# ?", "", text) if path.suffix == ".py" else text
         for number, code in enumerate(re.findall(r"(?ms)^```python\n(.*?)^```", prose), start=1):
             if "STUDY_DATABASE" not in code:  # test_cluster.py gives those a server.
-                yield pytest.param(code, id=f"{path.stem}-{number}")
+                found.setdefault(code, f"{path.stem}-{number}")
+    return found
 
 
-@pytest.mark.parametrize("code", list(blocks()))
+@pytest.mark.parametrize("code", blocks(), ids=blocks().get)
 def test_a_block_runs_alone(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "example.py").write_text(code, "utf-8")

@@ -7,6 +7,7 @@ import pytest
 
 from builder import contents, execution, scorecard
 from builder.contents import Page
+from builder.exhibits import named
 
 FIGURES = {"lee_loo": 20, "tong_yu": 9}
 TABLES = {"lee_loo": 6, "tong_yu": 1}
@@ -36,7 +37,7 @@ def labelled(code):
     """The figures and tables that code has a label for. A mention in a caption does not count."""
     strings = [node.value for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Constant)]
     labels = [s for s in strings if re.fullmatch(r"(Figs?\.|Tables?) [\d–]+[ab]?", str(s))]
-    return set().union(*map(scorecard.exhibits_named, labels))
+    return set().union(*map(named, labels))
 
 
 def tagged(prose):
