@@ -32,7 +32,7 @@ report.say(
     - **Lee & Loo's self-organizing network falls short.** They report {stated} accuracy on two
       benchmarks. We get {on_both(asha.query("protocol == 'paper'"))}, or {on_both(kindest)} under
       the kindest reading of their text.
-    - **Tong & Yu's cuckoo search works, but does not beat Optuna.**
+    - **Tong & Yu's cuckoo search helps, but does not beat Optuna,** the usual tool for tuning.
     """
 )
 
@@ -155,16 +155,16 @@ report.table(
 # two models of a smart home.
 
 # %% tags=["remove-input"]
-lstm = results.read("lstm_searches").query("dataset == 'casas_adlnormal'")
-score = 100 * lstm.groupby(["strategy", "optimiser"]).accuracy.mean()
-theirs = "cuckoo, textbook step"
+lstm = results.read("lstm_searches").query("strategy in ['initial', 'MHO']")
+score = 100 * lstm.groupby(["optimiser", "dataset"]).accuracy.mean()
+logs, theirs = lstm.dataset.unique(), "cuckoo, long step"
+gains = {n: f"from {score['none', n]:.1f}% to {score[theirs, n]:.1f}%" for n in logs}
 report.say(
-    f"""Their search handles whole numbers as they say. On one of their two datasets, tuning all
-    four settings with it raises our network's accuracy from {score["initial", "none"]:.1f}% to
-    {score["MHO", theirs]:.1f}%. On the other it brings no clear gain. At the one step size that we
-    ran, it does not beat its rival, the Optuna library, which reaches {score["MHO", "TPE"]:.1f}%.
-    Tuning only the two continuous settings, it reaches {score["CHO", theirs]:.1f}% and Optuna
-    {score["CHO", "TPE"]:.1f}%. Our own variant
+    f"""Their search handles whole numbers as they say, and it helps. Tuning all four settings of a
+    recurrent network with it raises the accuracy {report.on_each(logs, gains.get)}. But we do not
+    find it ahead of its rival, the Optuna library, which reaches
+    {" and ".join(f"{score['TPE', name]:.1f}%" for name in logs)} in the same
+    {lstm.n_trials.max()} trials. Our own variant
     [passes Optuna on test functions](../notebooks/cuckoo/2_sampler_benchmark.ipynb), once it gets
     hundreds of trials."""
 )

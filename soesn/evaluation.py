@@ -26,8 +26,13 @@ class Interval(NamedTuple):
     high: float
 
     def __format__(self, spec: str) -> str:
-        """As "80.1 (75.0 to 85.2)". A spec that ends in % puts that sign after the mean."""
+        """As "80.1 (75.0 to 85.2)". A spec that ends in % puts that sign after the mean.
+
+        A signed difference gets a second decimal if one would hide which side of zero a bound is.
+        """
         digits, unit, _ = spec.partition("%")
+        if "+" in digits and any(0 < abs(bound) < 0.05 for bound in self[1:]):
+            digits = digits.replace(".1f", ".2f")
         mean, low, high = (format(value, digits or ".1f").replace("-", "−") for value in self)
         mean += unit
         return mean if np.isnan(self.low) else f"{mean} ({low} to {high})"

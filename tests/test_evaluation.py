@@ -87,6 +87,8 @@ def test_subjects_that_share_folds_count_once_and_more_seeds_narrow_nothing():
 def test_an_interval_reads_as_text():
     assert f"{evaluation.Interval(80.14, 75, 85.2):%}" == "80.1% (75.0 to 85.2)"
     assert f"{evaluation.Interval(1, -2, 4):+.0f}" == "+1 (−2 to +4)"
+    assert f"{evaluation.Interval(0.5, 0.02, 0.98):+.1f}" == "+0.50 (+0.02 to +0.98)"
+    assert f"{evaluation.Interval(0.5, 0.06, 0.94):+.1f}" == "+0.5 (+0.1 to +0.9)"
     assert f"{evaluation.accuracy(pd.DataFrame([row(0, [1, 0], [7, 7])]))}" == "50.0"
 
 

@@ -157,7 +157,8 @@ report.say(
 # The paper claims a gain over the untuned LSTM, so we judge the gain. Some people and some days are
 # harder than others for every model, and a paired difference takes that out. The claim holds on a
 # dataset if the gain's 95% interval lies above zero, and its mean is at most two points short of
-# the published gain.
+# the published gain. The interval is over test people or days. It leaves out the scatter between
+# seeds, which on Kasteren is as large as the gains.
 
 # %%
 of = dict(list(searches.groupby(["dataset", "strategy", "optimiser"])))
@@ -296,15 +297,14 @@ report.table(
     """Each optimiser's test accuracy minus Optuna's, in points (95% interval). The intervals cover
     the choice of people or days, and not the scatter between seeds.""",
 )
-evidence = []
+evidence = [f"Each search has {n_trials} trials, and the rival is Optuna's default sampler."]
 for optimiser, label in PAPER_SEARCHES.items():
     rows = over_optuna[over_optuna.optimiser == optimiser]
     average = rows["mean"].mean()
     evidence.append(
-        f"""In {len(rows)} comparisons with Optuna's default sampler at {n_trials} trials, the
-        {label} is clearly ahead in {(rows.low > 0).sum() or "none"} and clearly behind in
-        {(rows.high < 0).sum() or "none"}. On average it is {abs(average):.1f} points
-        {"ahead" if average > 0 else "behind"}."""
+        f"""The {label} is on average {abs(average):.1f} points
+        {"ahead" if average > 0 else "behind"}. Of its {len(rows)} comparisons, it clearly wins
+        {(rows.low > 0).sum() or "none"} and clearly loses {(rows.high < 0).sum() or "none"}."""
     )
 report.verdict("cuckoo-beats-optuna", kinder, " ".join(evidence), based_on=[searches])
 

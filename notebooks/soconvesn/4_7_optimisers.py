@@ -290,9 +290,7 @@ BUDGETS = {
 
 def difference(method, other):
     leads = {name: lead(name, method, other) for name in judged}
-    # A bound that rounds to zero would hide which side of zero it is on.
-    digits = 2 if (np.abs(list(leads.values())) < 0.05).any() else 1
-    points = report.on_each(judged, lambda name: f"{leads[name]:+.{digits}f} points")
+    points = report.on_each(judged, lambda name: f"{leads[name]:+.1f} points")
     return f"{method} minus {other} is {points}."
 
 
