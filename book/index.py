@@ -32,7 +32,8 @@ report.say(
     - **Lee & Loo's self-organizing network falls short.** They report {stated} accuracy on two
       benchmarks. We get {on_both(asha.query("protocol == 'paper'"))}, or {on_both(kindest)} under
       the kindest reading of their text.
-    - **Tong & Yu's cuckoo search helps, but does not beat Optuna,** the usual tool for tuning.
+    - **Tong & Yu's cuckoo search helps, but does not beat Optuna,** the usual tool for tuning,
+      in our short searches.
     """
 )
 
@@ -144,9 +145,9 @@ report.table(
 # %% [markdown]
 # The package's default is [a stronger reservoir model](../notebooks/beyond/default_model.ipynb) of
 # our own, which we designed knowing these datasets. It needs no tuning, and does not quite reach
-# the published figures. Its mean is above both Rockets', but the intervals of its lead over
-# MiniRocket hold zero. Its gain seems to come from how it measures the body and reads the echoes,
-# and not from the reservoirs themselves.
+# the published figures. Its mean is above both Rockets', though on Florence3D its lead over
+# MiniRocket could be chance. Its gain seems to come from how it measures the body and reads the
+# echoes, and not from the reservoirs themselves.
 
 # %% [markdown]
 # ## Tuning by cuckoo search

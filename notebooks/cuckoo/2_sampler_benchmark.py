@@ -13,7 +13,7 @@
 # This experiment is ours, not the paper's, so the page passes no verdict.
 #
 # **In short:** in a search of hundreds of trials, our sampler beats Optuna's default. In a search
-# of only tens of trials, it does not.
+# of 50 to 100 trials, it does not.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -165,8 +165,8 @@ def show(length):
     at_most_half = (cuckoo <= errors.TPE / 2) & (errors.TPE > 0)
     report.say(
         f"""After {length} trials our sampler has a lower error than TPE on
-        {(cuckoo < errors.TPE).sum()} of the {len(errors)} problems, and at most half of
-        TPE's on {at_most_half.sum()}. It beats CMA-ES on
+        {(cuckoo < errors.TPE).sum()} of the {len(errors)} problems. Its error is at most half of
+        TPE's on {at_most_half.sum() or "none"} of them. It beats CMA-ES on
         {(cuckoo < errors["CMA-ES"]).sum()} and random search on
         {(cuckoo < errors.random).sum()}. Yang and Deb's cuckoo search beats random search on
         {(errors[NAMES["textbook cuckoo"]] < errors.random).sum()}."""

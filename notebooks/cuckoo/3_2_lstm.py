@@ -204,7 +204,7 @@ outcome = report.judge(matters)
 
 # %% tags=["remove-input"]
 report.table(
-    pd.DataFrame(effects).map("{:z.1f}".format).rename(columns=titles),
+    pd.DataFrame(effects).map("{:+z.1f}".format).rename(columns=titles),
     None,
     """Test accuracy with each setting's best value minus that with its worst, in points (95%
     interval).""",
@@ -214,7 +214,7 @@ nowhere = [f"`{s}`" for s in VALUES if not matters[s]]
 report.verdict(
     "lstm-settings-matter",
     outcome,
-    f"""The best value clearly beats the worst for
+    f"""With one hyperparameter varied at a time, its best value clearly beats its worst for
     {report.on_each(titles, lambda name: f"{len(clear[name])} of {len(VALUES)} hyperparameters")}.
     {f"We find no clear effect of {' or '.join(nowhere)} on any dataset." if nowhere else ""}""",
     based_on=[sweeps],

@@ -137,9 +137,10 @@ report.table(
 
 # %% [markdown]
 # If the paper's γ is a weight, the model predicts the middle of the garage whatever the signals. If
-# it is a ridge penalty, the paper's account makes sense. The starting σ is so small that the model
-# memorises the training positions and cannot interpolate between them, and a larger σ repairs that.
-# We take the ridge penalty as our main reading.
+# it is a ridge penalty, the paper's gain at the test positions appears. The starting σ is so small
+# that the model memorises the training positions and cannot interpolate between them, and a larger
+# σ repairs that. On our data, though, the paper's optimum fits the training positions less closely
+# than its start. We take the ridge penalty as our main reading.
 #
 # ## The paper's search
 #
@@ -268,9 +269,9 @@ report.verdict(
     "cuckoo-iterations",
     report.CANNOT_BE_TESTED,
     f"""{on_stand_in(longest_is_best)} After {" / ".join(map(str, iterations))} iterations the mean
-    training error is {listed(LONG)} m at a step size of 1. At a step size of 0.01 it is
-    {listed(SHORT)} m, and with {n_stuck} of {seeds} seeds the search never improves on its starting
-    values.""",
+    training error is {listed(SHORT)} m at a step size of 0.01, where with {n_stuck} of {seeds}
+    seeds the search never improves on its starting values. At a step size of 1 it is
+    {listed(LONG)} m.""",
     based_on=[searches],
 )
 

@@ -298,12 +298,15 @@ report.verdict(
 
 # %% [markdown]
 # *MHO gives a stable gain* if it beats the untuned LSTM on both datasets. The paired interval tells
-# whether the gain is stable across people and days. Beside it we count the seeds that gain.
+# whether the gain is stable across people and days. It must also appear under every seed, or else
+# the claim is only partly reproduced.
 
 # %%
 outcome = report.judge_difference({name: gains[name]["MHO"] for name in dataset_names})
 by_seed = judged.pivot(index=["dataset", "seed"], columns="strategy", values="accuracy")
 wins = (by_seed["MHO"] > by_seed["initial"]).groupby("dataset").sum()
+if outcome == "reproduced" and (wins < seeds).any():
+    outcome = "partly"
 
 # %% tags=["remove-input"]
 report.verdict(

@@ -183,6 +183,13 @@ def judge_tuning(claim, strategy):
         evidence.append(f"The {label} gains {report.on_each(ours, points.get)}.")
     stated = " and ".join(f"{gain:+.1f}" for gain in theirs)
     evidence.append(f"The published gains are {stated}.")
+    tuned = searches[(searches.strategy == strategy) & searches.optimiser.isin(PAPER_SEARCHES)]
+    by_seed = tuned.groupby(["dataset", "optimiser"]).accuracy.std().groupby("dataset").max()
+    if seeds > 1:
+        scatter = " and ".join(f"{100 * by_seed[name]:.1f}" for name in dataset_names)
+        evidence.append(
+            f"The intervals leave out a standard deviation over seeds of up to {scatter}."
+        )
     if "batch_size" in TUNED[strategy] and smallest_batch > 1:
         evidence.append(f"We searched batch sizes from {smallest_batch}, and the paper from 1.")
     kinder = min(outcomes, key=report.OUTCOMES.index)
@@ -297,7 +304,11 @@ report.table(
     """Each optimiser's test accuracy minus Optuna's, in points (95% interval). The intervals cover
     the choice of people or days, and not the scatter between seeds.""",
 )
-evidence = [f"Each search has {n_trials} trials, and the rival is Optuna's default sampler."]
+evidence = [
+    f"""Each search has {n_trials} trials, which is only a few iterations of cuckoo search, and
+    batch sizes start at {smallest_batch}. The paper gives no budget, so this verdict is about short
+    searches only. The rival is Optuna's default sampler."""
+]
 for optimiser, label in PAPER_SEARCHES.items():
     rows = over_optuna[over_optuna.optimiser == optimiser]
     average = rows["mean"].mean()

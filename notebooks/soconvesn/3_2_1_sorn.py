@@ -485,7 +485,8 @@ report.verdict(
     "reservoir-size",
     outcome,
     f"""In one pass over the training frames, {main["full in one pass"].sum()} of {len(main)}
-    reservoirs reach the paper's size, and the smallest has {main.one_pass.min()} neurons. With a
+    reservoirs reach the paper's size, and the smallest has {main.one_pass.min()} neurons. Ten
+    passes that prune fill {main["full in ten passes that prune"].sum()}. With a
     second pass that does not prune, which the paper does not describe,
     {topped_up["Euclidean, padded"]} reach it. Under the literal reading of the paper's equations,
     {literal["full in one pass"].sum()} reach it.""",

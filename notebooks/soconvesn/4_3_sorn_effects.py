@@ -263,8 +263,8 @@ def no_effect(claim, pairs, change):
     report.verdict(
         claim,
         judge_no_effect(found),
-        f"""The largest change in accuracy {change} is {listing(found, found.gain.abs())}. Of the
-        {len(found)} paired 95% intervals, {(~clear).sum()} include zero.""",
+        f"""The largest change in accuracy {change} is {listing(found, found.gain.abs())}. Zero lies
+        in {(~clear).sum()} of the {len(found)} paired 95% intervals.""",
         based_on=[grown, trained],
     )
 
@@ -274,8 +274,9 @@ if rivals := [v for v in vigilances if v != PAPER["vigilance"]]:
     report.verdict(
         "vigilance",
         report.judge_difference(intervals(leads)),
-        f"""The lowest vigilance has the higher mean accuracy in {(leads.gain > 0).sum()} of
-        {len(leads)} comparisons with a higher vigilance, and the 95% interval of its lead is above
+        f"""We test this without our top-up, so many reservoirs are smaller than the paper's. The
+        lowest vigilance has the higher mean accuracy in {(leads.gain > 0).sum()} of {len(leads)}
+        comparisons with a higher vigilance, and the 95% interval of its lead is above
         zero in {(leads.low > 0).sum()} of them. Its smallest lead is
         {listing(leads, -leads.gain)}.""",
         based_on=[grown, trained],
@@ -288,7 +289,7 @@ report.verdict(
     report.judge_difference(intervals(found), [intervals(plain)]),
     f"""Compared with no noise, the paper's noise changes accuracy by {listing(found, found.gain)}.
     Without our top-up, the extra passes that grow each reservoir to its full size, the change is
-    {listing(plain, plain.gain)}.""",
+    {listing(plain, plain.gain)}. We test Eq. 1 as printed, a fixed offset, not random noise.""",
     based_on=[grown, trained],
 )
 if faint := {v: ({"noise": v}, {"noise": 0.0}) for v in noises if 0 < v < PAPER["noise"]}:

@@ -204,7 +204,9 @@ for dataset in dataset_names:
 # The paper describes the shape of each curve: a *plateau*, on which $L_\mathrm{max}$ stays at its
 # highest, and then a fall. It names neither the body part of its figures nor their $\tau$, so a
 # shape is reproduced if one body part and one $\tau$ give it on both datasets, and partly
-# reproduced if they give it on one.
+# reproduced if they give it on one. We judge the two shapes separately, so they may hold for
+# different body parts and thresholds, and not for the part that we draw. That is kinder than the
+# paper, whose two panels show one reservoir.
 #
 # - **Input scaling:** $L_\mathrm{max}$ is at its highest for every $I_S$ up to the paper's choice,
 #   and lower at the largest $I_S$.
@@ -374,7 +376,9 @@ report.verdict(
 # `RecurrenceTuner(require_echo_state=False)` is the paper's tuning rule as written. We run it over
 # the input scalings and spectral radii of the two sweeps, for every body part and every $\tau$, on
 # a sample of 3,000 frames. The claim is reproduced if every reservoir that the rule returns passes
-# the direct test, and partly reproduced if that is so at some values of $\tau$ only.
+# the direct test, and partly reproduced if that is so at some values of $\tau$ only. A guarantee
+# must hold at every $\tau$, so this test is harder than those of the curves' shapes. Ties go to the
+# paper's own values, which favours the claim where $L_\mathrm{max}$ is at its ceiling.
 #
 # The danger is *saturation*. Strong feedback pins the neurons near $\pm 1$, the state stops moving,
 # and long diagonal lines appear. To see how the padding affects the rule's choices, we also run the
@@ -430,9 +434,9 @@ report.table(
     {(~unpadded.echo_state).sum()} fail.""",
 )
 safe = " and ".join(f"τ = {value:g}" for value in always_passes.index[always_passes])
-exceptions = f"""Over all thresholds, {len(failed)} of its {len(as_written)} choices fail to do so.
-    Those all have a spectral radius of {failed.spectral_radius.min():g} or more, and the paper does
-    not say how large a radius it tried."""
+exceptions = f"""Over all thresholds, {len(failed)} of its {len(as_written)} choices do not
+    forget it. Those all have a spectral radius of {failed.spectral_radius.min():g} or more, and the
+    paper does not say how large a radius it tried."""
 report.verdict(
     "tuning-guarantees-esp",
     outcome,

@@ -246,9 +246,11 @@ outcomes = {
 def clear_leads(measure):
     starred = wins.loc[measure].query("low > 50").reset_index().groupby("dataset").rule
     places = [f"on {report.title(name)} (at {', at '.join(rules)})" for name, rules in starred]
-    if not places:
-        return "It has no clear lead at any threshold."
-    return f"It is clearly ahead only {' and '.join(places)}."
+    cases = wins.loc[measure]
+    counts = f"""Of {len(cases)} pairs of a dataset and a threshold, it is clearly ahead in
+        {(cases.low > 50).sum() or "none"} and clearly behind in
+        {(cases.high < 50).sum() or "none"}."""
+    return f"{counts} It leads {' and '.join(places)}." if places else counts
 
 
 for measure, outcome in outcomes.items():

@@ -261,9 +261,10 @@ report.say(
 # %% [markdown]
 # ### Particular neurons
 #
-# The second claim is that only a few of SORN's neurons are active at a time. It holds on a dataset
-# if SORN's active share, averaged over the body parts, is below a random reservoir's, and the 95%
-# interval of the difference over the runs excludes zero.
+# The second claim is that only a particular group of SORN's neurons is active at a time. The paper
+# gives no measure, and we read it as a smaller group than in a random reservoir. It holds on a
+# dataset if SORN's active share, averaged over the body parts, is below a random reservoir's, and
+# the 95% interval of the difference over the runs excludes zero.
 
 # %%
 shares = runs.groupby(["dataset", "seed", "kind"]).active_share.mean().unstack()
@@ -293,16 +294,16 @@ report.figure(
 report.verdict(
     "specific-neurons",
     outcome,
-    f"""The claim requires that a smaller share of the neurons is active at a time in SORN than in a
+    f"""Our test is that a smaller share of the neurons is active at a time in SORN than in a
     random reservoir. The random reservoirs' share minus SORN's, on a scale of 0 to 1, is
     {report.on_each(dataset_names, lambda name: f"{fewer[name]:+.3f}")}.""",
     based_on=[runs],
 )
 report.say(
     f"""
-    If neurons were specific to actions, the most active one would change with the action. The same
-    neuron is the most active in {means.same_leader[SORN]:.0%} of the recordings for SORN, and in
-    {means.same_leader[RANDOM]:.0%} for random reservoirs.
+    The same neuron is the most active in {means.same_leader[SORN]:.0%} of the recordings for SORN,
+    and in {means.same_leader[RANDOM]:.0%} for random reservoirs. That fits the paper's “signature
+    neurons” of a body part, but not neurons that are specific to an action.
     """
 )
 

@@ -110,15 +110,18 @@ spread = evaluation.summarise(baseline, by=["dataset", "protocol"])["seed_sd"].m
 report.table(
     pd.DataFrame(column),
     "Table 4, Baseline column",
-    f"""Accuracy in %, with 95% intervals over test subjects. The paper protocol is run with {seeds}
-    seeds, whose standard deviation is at most {spread:.1f} points, and the strict one with
-    {strict_seeds}.""",
+    f"""Accuracy in %, with 95% intervals over test subjects. The number of seeds is {seeds} under the
+    paper protocol, where their standard deviation is at most {spread:.1f} points, and
+    {strict_seeds} under the strict one.""",
 )
 
 # %% tags=["remove-input"]
 optimism = {n: evaluation.compare(tuned[n, "paper"], tuned[n, "strict"]) for n in titles}
 worth = report.on_each(titles, lambda name: f"{optimism[name]} points")
-report.say(f"Picking the setting and the epoch on the test set adds {worth}.")
+report.say(
+    f"""The paper protocol scores higher than the strict one by {worth}. It picks on the test set,
+    which flatters it. The strict protocol picks on only two people, which may cost it a little."""
+)
 
 # %% [markdown]
 # ## Are the states hard to read?
@@ -152,7 +155,7 @@ ablated = dict(list(ablations.groupby(["dataset", "variant"])))
 for name, title in titles.items():
     plain, whitened = ablated[name, "the main reading"], ablated[name, "whitened"]
     columns[title] = {
-        "The paper's states": f"{evaluation.accuracy(plain)}",
+        "The main reading's states": f"{evaluation.accuracy(plain)}",
         "Whitened states": f"{evaluation.accuracy(whitened)}",
         "Gain": f"{evaluation.compare(whitened, plain):+z.1f}",
     }
@@ -191,8 +194,8 @@ twenty = results.run("all_actions", all_actions, points, n_jobs, varies=["accura
 # %% tags=["remove-input"]
 scores = {protocol: evaluation.accuracy(rows) for protocol, rows in twenty.groupby("protocol")}
 report.say(
-    f"""It scores {scores["paper"]:%} under the paper protocol, and {scores["strict"]:%} under the
-    strict one."""
+    f"""On all twenty actions, SO-ConvESN scores {scores["paper"]:%} under the paper protocol, and
+    {scores["strict"]:%} under the strict one."""
 )
 
 # %% [markdown]

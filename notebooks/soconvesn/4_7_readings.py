@@ -394,7 +394,8 @@ sentences = [
     if ways
 ]
 of_main = matching(facts, main).set_index("dataset")[["N", "L_max", "LAM"]].sum(axis=1)
-sentences.append(f"Of the three facts, the main reading agrees with {on_each(of_main.get)}.")
+agreed = on_each(lambda name: f"{of_main[name]} of the three facts")
+sentences.append(f"The main reading agrees with {agreed}.")
 report.say(" ".join(sentences))
 
 # %% [markdown]

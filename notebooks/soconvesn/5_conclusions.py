@@ -13,8 +13,8 @@
 #
 # ## The accuracy
 #
-# We come near the published accuracy on Florence3D, if the test subjects pick the epoch and the
-# trial, as the paper's appear to. On MSR-Action3D a gap remains under
+# We come near the published accuracy on Florence3D, if the epoch and the trial are picked on the
+# test set, as they appear to be in the paper. On MSR-Action3D a gap remains under
 # [every reading of the paper](4_7_readings.ipynb) that we tried. The table shows how much of that
 # gap each explanation covers.
 
@@ -126,15 +126,16 @@ report.say(
 # - **Time series in general.** On
 #   [three problems with no skeleton](../beyond/time_series.ipynb), it is level with MiniRocket and
 #   MultiRocket.
-# - **Robustness to noise.** [It copes](../beyond/noise.ipynb) with lost frames, lost joints and
-#   wrong labels. Under heavy jitter it loses more than the paper's model does.
+# - **Robustness to noise.** [It copes](../beyond/noise.ipynb) with jitter, lost frames, lost joints
+#   and wrong labels better than the paper's model does.
 #
 # The paper explains its reservoirs, but not its decisions. We also
-# [trace a prediction](../beyond/explanations.ipynb) to body parts and frames.
+# [trace a prediction](../beyond/explanations.ipynb) to body parts and frames, and
+# [find the actions](../beyond/untrimmed.ipynb) in recordings that nobody has cut into clips.
 #
 # ## If you use this model
 #
-# - Hold out whole people, and choose nothing by their scores.
+# - Hold out whole people, and select nothing by their scores.
 # - Start from the stronger model, `SOConvESNClassifier()`, and not from `paper(...)`.
 #   [One notebook](../beyond/own_data.ipynb) runs it on your own recordings.
 # - Run a simple baseline and MultiRocket beside it.
