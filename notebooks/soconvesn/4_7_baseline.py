@@ -110,9 +110,9 @@ spread = evaluation.summarise(baseline, by=["dataset", "protocol"])["seed_sd"].m
 report.table(
     pd.DataFrame(column),
     "Table 4, Baseline column",
-    f"""Accuracy in %, with 95% intervals over test subjects. The number of seeds is {seeds} under the
-    paper protocol, where their standard deviation is at most {spread:.1f} points, and
-    {strict_seeds} under the strict one.""",
+    f"""Accuracy in %, with 95% intervals over test subjects. The number of seeds is
+    {seeds} under the paper protocol, where their standard deviation is at most {spread:.1f} points,
+    and {strict_seeds} under the strict one.""",
 )
 
 # %% tags=["remove-input"]

@@ -20,7 +20,7 @@ dataset = "ui_prmd"  # or the path of your own CSV file or folder
 exercises = []  # labels to keep; by default four of UI-PRMD's, or all of yours
 n_recordings = 79  # at most this many; 0 for all
 n_runs = 100
-n_recordings_all = 200  # for the test on unseen people; 0 for all
+n_recordings_all = 120  # for the test on unseen people; 0 for all
 seeds = 1  # for that test
 n_configurations = 64
 n_epochs = 64
@@ -32,7 +32,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from sklearn.model_selection import KFold
 
 from soesn import (
     RecurrenceTuner,
@@ -190,38 +189,30 @@ report.say(
 # ## All exercises, new people
 #
 # A clinic needs a model that works on its next patient. So we take all the exercises, and hold out
-# whole people under the [strict protocol](../../book/protocols.md). To see what that alone changes,
-# we repeat it with folds of the same size drawn at random.
+# whole people under the [strict protocol](../../book/protocols.md). To save time we use only a
+# sample of the recordings, so more data may well score higher.
 
 
 # %%
-def all_exercises(dataset, fold, seed, split, n_recordings, **settings):
+def all_exercises(dataset, fold, seed, n_recordings, **settings):
     data = choose(datasets.load(dataset), [], n_recordings)
-    splits = data.splits()
-    if split == "random recordings":
-        splits = list(KFold(len(splits), shuffle=True, random_state=0).split(data.X))
     model, space, asha = framework(data, **settings)
-    return evaluation.evaluate(model, data, splits[fold], "strict", seed, asha, space)
+    return evaluation.evaluate(model, data, fold, "strict", seed, asha, space)
 
 
 # %%
-splits = ["unseen people", "random recordings"]
-points = results.grid(
-    folds, seed=range(seeds), split=splits, n_recordings=[n_recordings_all], **settings
-)
+points = results.grid(folds, seed=range(seeds), n_recordings=[n_recordings_all], **settings)
 held_out = results.run("all_exercises", all_exercises, points, n_jobs, varies=["accuracy"])
 
 # %% tags=["hide-input"]
-unseen, mixed = (held_out[held_out.split == split] for split in splits)
-lines = evaluation.predictions(unseen)
+lines = evaluation.predictions(held_out)
 fig, ax = plt.subplots(figsize=(6.6, 5.8))
 plots.confusion(lines["actual"], lines["predicted"], ax)
 report.figure(
     fig,
     None,
-    f"""On unseen people the framework scores {evaluation.accuracy(unseen):%}. With recordings split
-    at random it scores {evaluation.accuracy(mixed):%}. Guessing would give
-    {100 / lines["actual"].nunique():.0f}%. We use {len(lines) // seeds:,} recordings, and run
+    f"""On unseen people the framework scores {evaluation.accuracy(held_out):%}, and guessing would
+    give {100 / lines["actual"].nunique():.0f}%. We use {len(lines) // seeds:,} recordings, and run
     each fold with {seeds} seed{"s" * (seeds > 1)}.""",
     alt="A confusion matrix of all the exercises, on unseen people.",
 )
