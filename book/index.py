@@ -18,6 +18,7 @@ from soesn import EchoStateEncoder, evaluation, plots, preprocessing, report, re
 
 table4 = report.published["lee_loo"]["table4"]
 asha = results.read("optimisers").query("method == 'ASHA'")
+bo = results.read("optimisers").query("method == 'BO'")
 kindest = results.read("reading_searches")
 
 
@@ -29,9 +30,9 @@ def on_both(rows):
 stated = " and ".join(f"{row['ASHA']:.0f}%" for row in table4.values())
 report.say(
     f"""
-    - **Lee & Loo's self-organizing network falls short.** They report {stated} accuracy on two
-      benchmarks. We get {on_both(asha.query("protocol == 'paper'"))}, or {on_both(kindest)} under
-      the kindest reading of their text.
+    - **Lee & Loo's self-organizing network comes close on one benchmark of two.** They report
+      {stated} accuracy. We get {on_both(asha.query("protocol == 'paper'"))} with their best search,
+      and {on_both(bo)} with another of theirs.
     - **Tong & Yu's cuckoo search helps, but does not beat Optuna,** the usual tool for tuning,
       in our short searches.
     """
@@ -118,6 +119,7 @@ peers = results.read("peers")
 PAPER, STRICT = "Picked on the test set", "Not picked on it"
 methods = {
     (PAPER, "Main reading, with ASHA"): asha.query("protocol == 'paper'"),
+    (PAPER, "Main reading, with BO"): bo,
     (PAPER, "Main reading, with SORN-E"): sorn_e,
     (PAPER, "Kindest reading, with ASHA"): kindest,
     (STRICT, "Main reading, with ASHA"): asha.query("protocol == 'strict'"),
@@ -136,8 +138,9 @@ headlines = {
 report.table(
     pd.DataFrame(headlines),
     None,
-    """Accuracy in % on two benchmarks, with [95% intervals over people](protocols.md). ASHA is the
-    paper's best search for the network's settings, and SORN-E is its tuning of the reservoirs.
+    """Accuracy in % on two benchmarks, with [95% intervals over people](protocols.md). ASHA and BO
+    are two of the paper's searches for the network's settings, and SORN-E is its tuning of the
+    reservoirs.
     MiniRocket and MultiRocket are general classifiers that need no tuning. The
     [comparison](../notebooks/soconvesn/4_7_comparison.ipynb) has more methods.""",
 )

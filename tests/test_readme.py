@@ -24,6 +24,7 @@ def figures(label):
             "optimisers",
             "method == 'ASHA' and protocol == 'paper'",
         ),
+        ("Main reading with Bayesian optimisation, paper protocol", "optimisers", "method == 'BO'"),
         ("Kindest reading with ASHA, paper protocol", "reading_searches", "reading == 'kindest'"),
         (
             "Main reading with ASHA, strict protocol",

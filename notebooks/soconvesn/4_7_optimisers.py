@@ -186,7 +186,7 @@ cost = curves.groupby(["method", "dataset"]).epochs.max().groupby("method").mean
 report.figure(
     fig,
     None,
-    f"""Means over folds and seeds, under the paper protocol. A whole search trains about
+    f"""Means over folds and seeds, under the paper protocol. A whole search trains up to about
     {", ".join(f"{epochs:,.0f} epochs with {method}" for method, epochs in cost.items())}.""",
     alt="The best accuracy so far against the epochs trained, with a line for each optimiser.",
 )

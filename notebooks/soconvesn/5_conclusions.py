@@ -103,17 +103,18 @@ report.say(
 # %% [markdown]
 # ## The optimisers
 #
-# We find part of the paper's ranking. Bayesian optimisation, at its full budget, does beat
-# population-based training. Successive halving (ASHA) is not the best. Its merit here is its cost:
-# it [trains the fewest epochs](4_7_optimisers.ipynb) by far, and on new people it does about as
-# well as the others. Picking on the test set is worth more than the choice of optimiser. We have
-# compared the optimisers only under the literal reading.
+# We find only part of [the paper's ranking](4_7_optimisers.ipynb). Bayesian optimisation (BO), at
+# its full budget, scores highest, and on Florence3D it reaches the published figure. It is also
+# scored on the test set most often. Successive halving (ASHA), which the paper puts first, comes
+# last of the three and does no better than tuning by hand. It trains by far the fewest epochs, and
+# the paper does not say how many configurations it was given. Picking on the test set is worth more
+# than the choice of optimiser.
 #
 # ## What could make us wrong
 #
 # We had the paper's text, and not its code or images. The authors may have read
 # [the gaps](../../book/gaps.md) in a way that we did not think of, and we ran most chapters under
-# the main reading only.
+# the main reading only. Most experiments have two seeds, and BO and PBT have one.
 #
 # Ten people are also few. Most differences of two or three points are within our intervals, and so
 # are most of the differences that the paper reports.
