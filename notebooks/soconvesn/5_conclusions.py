@@ -44,7 +44,7 @@ report.table(
     None,
     """Accuracy in % after a search by ASHA. From the first row to the second is what our six
     crossed choices leave unexplained. From the second to the third is the reading, and from the
-    third to the last is the effect of picking on the test set.""",
+    third to the last is the protocol.""",
 )
 cited = report.published["lee_loo"]["table5"]["ConvESN"]
 report.say(
