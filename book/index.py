@@ -31,8 +31,8 @@ stated = " and ".join(f"{row['ASHA']:.0f}%" for row in table4.values())
 report.say(
     f"""
     - **Lee & Loo's self-organizing network comes close on one benchmark of two.** They report
-      {stated} accuracy. We get {on_both(asha.query("protocol == 'paper'"))} with their best search,
-      and {on_both(bo)} with another of theirs.
+      {stated} accuracy. We get {on_both(asha.query("protocol == 'paper'"))} with the tuning that
+      they rank first, and {on_both(bo)} with the one that they rank second.
     - **Tong & Yu's cuckoo search helps, but does not beat Optuna,** the usual tool for tuning,
       in our short searches.
     """

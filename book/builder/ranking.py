@@ -20,6 +20,9 @@ document.addEventListener("DOMContentLoaded", () => {
   const stems = splitQuery(plain).map(word => new Stemmer().stemWord(word));
   Scorer.score = ([page, , , , score]) =>
     stems.reduce((sum, stem) => sum + (WEIGHTS.get(`${page} ${stem}`) ?? 0), score);
+  // A figure's anchor holds no text, and Sphinx fails on a result that has no summary.
+  const summarise = Search.makeSearchSummary;
+  Search.makeSearchSummary = (...given) => summarise(...given) ?? document.createElement("p");
 });
 """
 

@@ -71,7 +71,8 @@ if profile == "quick":
 #
 # - The **main reading** takes the first way in every row. Where the frames run out before SORN has
 #   $N$ nodes, it *tops the graph up* by passing over them again without pruning. This reading
-#   follows from [three rules](../../book/gaps.md), none of which speaks of accuracy. It is what
+#   follows from [three rules](../../book/gaps.md), none of which speaks of accuracy, though we
+#   settled on the top-up after seeing the scores of the other readings. It is what
 #   `SOConvESNClassifier.paper(...)` does by default, and what the other pages use.
 # - The **literal reading** takes Eq. 4 as it is printed, and has no padding and no top-up.
 #
@@ -95,7 +96,7 @@ literal = main | {"distance": "squared", "pad_to": None, "top_up": False}
 # ## Every combination
 #
 # The CNN has one fixed setting from the paper's range. Scores follow the
-# [paper protocol](../../book/protocols.md), in which the test subjects choose the epoch. Random
+# [paper protocol](../../book/protocols.md), in which the epoch is picked on the test set. Random
 # reservoirs are the control. Only the padding, the origin and the mean pose affect them, so they
 # have eight readings.
 
@@ -246,7 +247,7 @@ for flags in ranked:
     sns.stripplot(chosen, color=plots.COLOURS[1], size=10, zorder=4, **dots)
     ax.set(xlabel="accuracy (%)", ylabel=None)
     ways = [SECOND_WAYS[choice] for choice, taken in zip(options, flags, strict=False) if taken]
-    scores = " and ".join(f"{value:.1f}%" for value in chosen.set_index("dataset").accuracy)
+    scores = " and ".join(f"{row.accuracy:.1f}% on {row.title}" for row in chosen.itertuples())
     name = ", ".join(ways) or ("the first ways, no top-up" if flags[-1] else "the main reading")
     figures[f"{name[0].upper()}{name[1:]}: {scores}."] = fig
 report.slider(figures, "The large dots are one reading, and the grey ones are all the others.")
@@ -491,7 +492,7 @@ report.say(
 # The paper's best figures come from a search by ASHA. [A later page](4_7_optimisers.ipynb) runs it
 # on the main reading, and here we run it on the kindest.
 #
-# The test subjects have chosen the kindest reading, as they then choose the trial and the epoch.
+# The kindest reading was picked on the test set, and so are the trial and the epoch.
 # Its score is thus generous, and no estimate for new people.
 
 

@@ -78,9 +78,9 @@ def standard_split(dataset, fold, protocol, seed, reservoirs, reading, n_epochs)
 
 
 # %% [markdown]
-# Every dataset is run under the [paper protocol](../../book/protocols.md), in which the test
-# subjects choose the epoch. The paper's two benchmarks are also run under the strict protocol, in
-# which a validation set chooses it.
+# Every dataset is run under the [paper protocol](../../book/protocols.md), in which the epoch is
+# picked on the test set. The paper's two benchmarks are also run under the strict protocol, in
+# which it is picked on a validation set.
 
 # %%
 table4 = report.published["lee_loo"]["table4"]

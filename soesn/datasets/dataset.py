@@ -65,7 +65,7 @@ class Dataset:
     y, subjects, ids
         Each recording's action, performer and own name. `y` is None if the files hold no labels,
         or if the recordings are untrimmed.
-    frame_labels
+    frame_labels : list of arrays, or None
         For untrimmed recordings, one array a recording with a label for each frame. Else None.
     skeleton
         The body parts, or None if the joints are not known.
