@@ -299,7 +299,8 @@ report.verdict(
 # %% [markdown]
 # *MHO gives a stable gain* if it beats the untuned LSTM on both datasets. The paired interval tells
 # whether the gain is stable across people and days. It must also appear under every seed, or else
-# the claim is only partly reproduced.
+# the claim is only partly reproduced. That condition is our reading of “stable”. The paper does not
+# mention seeds, and without the condition the claim would be reproduced.
 
 # %%
 outcome = report.judge_difference({name: gains[name]["MHO"] for name in dataset_names})

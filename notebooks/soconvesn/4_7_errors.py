@@ -78,7 +78,8 @@ report.figure(fig, "Fig. 19", caption(florence, "Florence3D"), alt=ALT)
 
 # %% [markdown]
 # On MSR-Action3D each action set has its own model, so two actions that share no set can never be
-# confused. "Draw circle" and "side boxing" meet in AS2.
+# confused. "Draw circle" and "side boxing" meet in AS2. The paper's wider point, that similar
+# actions get confused, does hold in the matrices above.
 #
 # We count the paper's remark as reproduced if that mistake is among the five commonest, and as
 # partly reproduced if at least one "draw circle" in twenty is taken for "side boxing".
@@ -184,8 +185,10 @@ report.verdict(
 )
 
 # %% [markdown]
-# One caveat is in the paper's favour. We [fill lost frames](4_2_preprocessing.ipynb) before SORN
-# sees them. If the authors fed them in as zeros, their SORN had more to cope with than ours.
+# The paper offers this only as an inference, about SORN-E and noise in general. We test SORN at
+# fixed scales, and remove only the corrupt recordings. We also [fill lost
+# frames](4_2_preprocessing.ipynb) before SORN sees them. If the authors fed them in as zeros, their
+# SORN had more to cope with than ours.
 #
 # ## Rerun this page
 #

@@ -11,8 +11,9 @@
 # population-based training (PBT). Their Table 4 gives one figure for each, with no measure of
 # doubt.
 #
-# We repeat [the searches](4_7_search_spaces.ipynb) at the paper's budgets. Then we ask how much of
-# a gain is the optimiser's doing, and how much is luck on the test subjects.
+# We repeat [the searches](4_7_search_spaces.ipynb) at the paper's budgets, where it gives them. It
+# does not say how many configurations ASHA starts, so our small number may count against ASHA. Then
+# we ask how much of a gain is the optimiser's doing, and how much is luck on the test subjects.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -248,10 +249,12 @@ if judged:
 # ## Verdicts
 #
 # All are under the paper protocol, with BO at its full number of runs. On each dataset, a claim
-# about several pairs of methods is as strong as its weakest pair. A published accuracy is compared
-# with our mean on the same splits. Table 4's intervals play no part in that, since they say how the
-# score might change with other test subjects. ASHA has also been run under
-# [the kindest reading](4_7_readings.ipynb), which can earn its accuracy a "partly".
+# about several pairs of methods is as strong as its weakest pair. That is hard on the claim that
+# every search beats the baseline, since most of our mean gains are positive. Our baseline is also a
+# strong one: the best of a whole grid, for each fold. A published accuracy is compared with our
+# mean on the same splits. Table 4's intervals play no part in that, since they say how the score
+# might change with other test subjects. ASHA has also been run under [the kindest
+# reading](4_7_readings.ipynb), which can earn its accuracy a "partly".
 
 # %%
 asha = results.read("reading_searches").query("protocol == 'paper'")

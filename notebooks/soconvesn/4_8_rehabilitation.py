@@ -218,7 +218,8 @@ report.figure(
 )
 
 # %% [markdown]
-# The figure to quote for a new patient is the one on unseen people.
+# Only a test on unseen people says what to expect for a new patient. This one has few recordings of
+# each exercise; `n_recordings_all = 0` uses them all.
 #
 # ## Rerun this page
 #

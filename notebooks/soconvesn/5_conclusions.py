@@ -14,9 +14,10 @@
 # ## The accuracy
 #
 # We come near the published accuracy on Florence3D, if the epoch and the trial are picked on the
-# test set, as they appear to be in the paper. On MSR-Action3D a gap remains under
-# [every reading of the paper](4_7_readings.ipynb) that we tried. The table shows how much of that
-# gap each explanation covers.
+# test set, as they appear to be in the paper. On MSR-Action3D a gap remains under [every reading of
+# the paper](4_7_readings.ipynb) that we tried. The table shows how much of that gap each
+# explanation covers. It uses ASHA, the weakest search in our runs. We did not run the strongest,
+# Bayesian optimisation, under the kindest reading, and it might narrow the gap.
 
 # %% tags=["remove-input"]
 import pandas as pd
@@ -61,7 +62,9 @@ report.say(
 # below 1 provably makes its reservoirs forget their start. Reservoirs grown from shuffled
 # recordings also [resemble each other](4_6_reproducibility.ipynb) more than random ones do.
 #
-# We find no gain in accuracy from it. Whether there is a loss depends on the reading.
+# We find no clear gain in accuracy from SORN alone, and whether there is a loss depends on the
+# reading. With the paper's tuning (SORN-E), its mean is above that of random reservoirs in some
+# tests and below it in others.
 
 # %% tags=["remove-input"]
 others = results.read("reservoirs_other_splits")
@@ -106,9 +109,9 @@ report.say(
 # We find only part of [the paper's ranking](4_7_optimisers.ipynb). Bayesian optimisation (BO), at
 # its full budget, scores highest, and on Florence3D it reaches the published figure. It is also
 # scored on the test set most often. Successive halving (ASHA), which the paper puts first, comes
-# last of the three and does no better than tuning by hand. It trains by far the fewest epochs, and
-# the paper does not say how many configurations it was given. Picking on the test set is worth more
-# than the choice of optimiser.
+# last of the three and is not clearly different from tuning by hand. It trains by far the fewest
+# epochs, and the paper does not say how many configurations it was given. Picking on the test set
+# is worth more than the choice of optimiser.
 #
 # ## What could make us wrong
 #
