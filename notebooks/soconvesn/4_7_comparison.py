@@ -157,8 +157,8 @@ if judged:
         "versus-convesn",
         report.judge_difference(lead_as_claimed(first), [lead_as_claimed(m) for m in other_forms]),
         f"""Under the main reading, SO-ConvESN with ASHA minus our run of ConvESN is
-        {report.on_each(judged, lambda name: f"{lead[name]:+z.1f} points")}. The best form that we ran
-        scores
+        {report.on_each(judged, lambda name: f"{lead[name]:+z.1f} points")}. The best form
+        that we ran scores
         {report.on_each(judged, lambda name: f"{best[name]:.1f}%")}, where ConvESN scores
         {" and ".join(f"{value:.1f}%" for value in theirs.values())}.""",
         based_on=[peers, convesn, kindest],
