@@ -29,7 +29,7 @@ from soesn.results.store import Store
 # Notebooks never wait for the network: the build has already tried it, once.
 _OFFLINE = {"SOESN_OFFLINE": "1"}
 _READ_ONLY = {"SOESN_READ_ONLY": "1"}
-REPLAYED_POINTS = 2
+REPLAYED_POINTS = 1  # of each table, at least; the replay adds more while they are cheap
 # What readers search for, and the page that they expect.
 SEARCHES = {
     "vigilance": "notebooks/soconvesn/4_3_sorn_effects",
