@@ -65,8 +65,10 @@ def build(folder: Path, executed: Executed, only: Collection[Page] | None = None
         shutil.rmtree(doctree_folder(folder), ignore_errors=True)
         if not warnings:
             raise BuildError(f"Jupyter Book failed:\n{process.stdout}{log}")
+    claims, repository = scorecard.claims(), address.repository()
     for page, notebook in executed.items():
-        _save_download(notebook, html_folder(folder) / "_sources" / f"{page.name}.ipynb")
+        download = downloads.for_jupyter(notebook, claims, repository)
+        _save_download(download, html_folder(folder) / "_sources" / f"{page.name}.ipynb")
     return warnings or list(overweight(html_folder(folder), only or contents.pages()))
 
 
@@ -92,9 +94,7 @@ def doctree_folder(folder: Path) -> Path:
 
 def _save_download(notebook: nbformat.NotebookNode, path: Path) -> None:
     """Write the notebook, and a copy as the script that `book.js` saves it from."""
-    text = nbformat.writes(
-        downloads.for_jupyter(notebook, scorecard.claims(), address.repository())
-    )
+    text = nbformat.writes(notebook)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, "utf-8")
     path.with_suffix(".ipynb.js").write_text(f"saveNotebook({json.dumps(text)});\n")
