@@ -3,7 +3,7 @@
 import ast
 import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -17,7 +17,7 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 def defaults(notebook: NotebookNode) -> dict[str, Any]:
-    """Return the values in a notebook's ``parameters`` cell."""
+    """Return the values in a notebook's ``parameters`` cell, or the paper profile's for None."""
     declared = {}
     for cell in notebook.cells:
         if "parameters" not in cell.metadata.get("tags", []):
@@ -30,7 +30,19 @@ def defaults(notebook: NotebookNode) -> dict[str, Any]:
                 raise BuildError(
                     f"a parameters cell holds only `name = literal`, not `{ast.unparse(statement)}`"
                 ) from None
-    return declared
+    return declared | {name: value for name, value in _picked(notebook) if name in declared}
+
+
+def _picked(notebook: NotebookNode) -> Iterator[tuple[str, Any]]:
+    """The name and the literal of each ``pick(name, paper=literal, quick=...)``."""
+    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    for call in ast.walk(ast.parse(code)):
+        match call:
+            case ast.Call(ast.Name("pick"), [ast.Name(name)], [ast.keyword("paper", value), _]):
+                try:
+                    yield name, ast.literal_eval(value)
+                except ValueError:
+                    raise BuildError(f"the paper's value of {name} must be a literal") from None
 
 
 def read(given: Mapping[str, Any], declared: Mapping[str, Any]) -> dict[str, Any]:

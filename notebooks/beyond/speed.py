@@ -13,9 +13,9 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-features = []  # names from the figure, or none for all of them
-scales = [1, 10]  # times the usual size of each input
-turns = 5
+features = None  # names from the figure; None takes the profile's value, below
+scales = None  # times the usual size of each input
+turns = None
 
 # %%
 import io
@@ -58,8 +58,10 @@ from soesn.search.landscapes import Landscape
 from soesn.training import Training
 
 plots.use_style()
-if profile == "quick":
-    features, scales, turns = features or ["read_csv", "SORN"], scales[:1], min(turns, 1)
+pick = results.picker(profile)
+features = pick(features, paper=[], quick=["read_csv", "SORN"])  # An empty list means all.
+scales = pick(scales, paper=[1, 10], quick=[1])
+turns = pick(turns, paper=5, quick=1)
 
 # %% [markdown]
 # ## The races

@@ -16,8 +16,8 @@ environment variables say where rows are kept and how they are checked:
     If 1, rows of the written table that the run did not ask for are deleted.
 """
 
-from soesn.results.grids import folds, grid
+from soesn.results.grids import folds, grid, picker
 from soesn.results.replay import ReplayError
 from soesn.results.tables import read, run
 
-__all__ = ["ReplayError", "folds", "grid", "read", "run"]
+__all__ = ["ReplayError", "folds", "grid", "picker", "read", "run"]

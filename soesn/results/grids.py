@@ -1,14 +1,17 @@
 """Lists of points, each a dictionary of an experiment's arguments."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 import soesn
+from soesn.checks import check_choice
 
 Point = dict[str, Any]
+
+PROFILES = ("paper", "quick")
 
 
 def grid(base_points: Iterable[Mapping[str, Any]] = ({},), /, **axes: Any) -> list[Point]:
@@ -45,6 +48,28 @@ def folds(dataset_names: str | Iterable[str]) -> list[Point]:
         for name in _values(dataset_names)
         for fold in range(soesn.datasets.n_folds(name))
     ]
+
+
+def picker(profile: str) -> Callable[..., Any]:
+    """Return `pick(given, paper=, quick=)`, which gives a parameter its value under `profile`.
+
+    A value that the reader has given, which is any but None, wins over the profile's.
+
+    Examples
+    --------
+    >>> from soesn.results import picker
+    >>> pick = picker("quick")
+    >>> pick(None, paper=5, quick=1), pick(4, paper=5, quick=1)
+    (1, 4)
+    """
+    check_choice("profile", profile, PROFILES)
+
+    def pick(given: Any, *, paper: Any, quick: Any) -> Any:
+        if given is not None:
+            return given
+        return paper if profile == "paper" else quick
+
+    return pick
 
 
 def _values(axis: Any) -> list[Any]:
