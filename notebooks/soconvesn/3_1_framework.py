@@ -22,8 +22,8 @@
 profile = "paper"  # or "quick"
 dataset_name = "florence3d"  # or the path of your own recordings
 fold = 0
-n_configurations = 16  # that the search tries
-n_epochs = 64  # at most, for one configuration
+n_configurations = None  # that the search tries; None takes the profile's value, below
+n_epochs = None  # at most, for one configuration
 seed = 0
 
 # %%
@@ -39,14 +39,16 @@ from soesn import (
     plots,
     preprocessing,
     report,
+    results,
     search,
 )
 from soesn.checks import check_count
 
 plots.use_style()
+pick = results.picker(profile)
+n_configurations = pick(n_configurations, paper=16, quick=4)
+n_epochs = pick(n_epochs, paper=64, quick=16)
 fold = check_count("fold", fold, low=0, high=len(report.live_dataset(dataset_name).splits()) - 1)
-if profile == "quick":
-    n_configurations, n_epochs = min(n_configurations, 4), min(n_epochs, 16)
 
 # %% tags=["remove-input"]
 lanes = {

@@ -16,12 +16,12 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]  # the live cells use the first
+dataset_names = None  # the live cells use the first; None takes the profile's value, below
 body_part = "right_arm"
 vigilance = 0.05  # V, in metres
 sorn_learning_rate = 0.5  # ε
 noise = 0.1  # η
-seeds = 3  # random orders of the recordings
+seeds = None  # random orders of the recordings
 n_jobs = 1
 
 # %%
@@ -37,8 +37,11 @@ from soesn import SORN, EchoStateEncoder, Reservoir, datasets, plots, preprocess
 from soesn.recurrence import recurrence_plot
 
 plots.use_style()
-if profile == "quick":
-    dataset_names, seeds = [report.live_dataset(dataset_names[0]).name], min(seeds, 1)
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+seeds = pick(seeds, paper=3, quick=1)
+if profile == "quick":  # Simulated data stands in for any dataset that is absent.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 
 # %% [markdown]
 # ## The input

@@ -16,11 +16,11 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]  # the figure shows the first
+dataset_names = None  # the figure shows the first; None takes the profile's value, below
 body_part = "right_arm"
 threshold = 0.3  # of the figure
 recurrence_rate = 0.05  # of the test
-seeds = 40  # shuffles in the test
+seeds = None  # shuffles in the test
 n_jobs = 1
 
 # %%
@@ -37,11 +37,13 @@ from soesn.recurrence import recurrence_plot
 from soesn.skeleton import PARTS
 
 plots.use_style()
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+seeds = pick(seeds, paper=40, quick=5)
+if profile == "quick":  # Simulated data stands in for any dataset that is absent.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 if body_part not in PARTS:
     raise ValueError(f"body_part must be one of {PARTS}, found {body_part!r}")
-if profile == "quick":
-    dataset_names = [report.live_dataset(dataset_names[0]).name]
-    seeds = min(seeds, 5)
 
 # %% [markdown]
 # ## From states to a picture

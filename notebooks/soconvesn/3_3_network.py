@@ -16,7 +16,7 @@
 profile = "paper"  # or "quick"
 dataset = "msr_action3d"
 n_filters = 128
-n_epochs = 64
+n_epochs = None  # None takes the profile's value, below
 seed = 0
 
 # %%
@@ -26,13 +26,13 @@ import torch
 from matplotlib.patches import Rectangle
 from scipy.special import softmax
 
-from soesn import EchoStateEncoder, plots, report
+from soesn import EchoStateEncoder, plots, report, results
 from soesn.network import MultiscaleCNN
 from soesn.training import Training, load_weights
 
 plots.use_style()
-if profile == "quick":
-    n_epochs = min(n_epochs, 8)
+pick = results.picker(profile)
+n_epochs = pick(n_epochs, paper=64, quick=8)
 
 # %%
 data = report.live_dataset(dataset)

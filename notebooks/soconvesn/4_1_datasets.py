@@ -20,7 +20,7 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d", "utkinect", "ui_prmd"]  # we draw the first
+dataset_names = None  # we draw the first; None takes the profile's value, below
 action = "tennis serve"  # to draw; the first action if the dataset has no such one
 n_jobs = 1
 
@@ -37,8 +37,14 @@ from IPython.display import HTML
 from soesn import datasets, plots, preprocessing, report, results
 
 plots.use_style()
-if profile == "quick":
-    dataset_names = [report.live_dataset(dataset_names[0]).name]
+pick = results.picker(profile)
+dataset_names = pick(
+    dataset_names,
+    paper=["msr_action3d", "florence3d", "utkinect", "ui_prmd"],
+    quick=["msr_action3d"],
+)
+if profile == "quick":  # Simulated data stands in for any dataset that is absent.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 
 # %% [markdown]
 # ## One recording

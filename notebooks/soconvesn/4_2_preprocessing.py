@@ -13,7 +13,7 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]  # the live cells use the first
+dataset_names = None  # the live cells use the first; None takes the profile's value, below
 window = 5  # frames in the smoothing filter; odd
 seed = 0  # picks the validation subjects in the figure
 n_jobs = 1
@@ -31,8 +31,10 @@ from sklearn.base import clone
 from soesn import EchoStateEncoder, datasets, evaluation, plots, preprocessing, report, results
 
 plots.use_style()
-if profile == "quick":
-    dataset_names = [report.live_dataset(dataset_names[0]).name]
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+if profile == "quick":  # Simulated data stands in for any dataset that is absent.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 
 # %% [markdown]
 # ## Four steps

@@ -18,12 +18,12 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]
-vigilances = [0.05, 0.15, 0.25, 0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 0.95]
-noises = [0.0, 0.001, 0.01, 0.1]
-learning_rates = [0.1, 0.3, 0.5, 0.7, 0.9]
-neurons_per_input = [1, 2, 3, 6]
-n_epochs = 64
+dataset_names = None  # None takes the profile's value, below
+vigilances = None
+noises = None
+learning_rates = None
+neurons_per_input = None
+n_epochs = None
 seeds = 2
 n_jobs = 1
 
@@ -39,11 +39,17 @@ from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, resu
 from soesn.skeleton import PARTS
 
 plots.use_style()
-if profile == "quick":
-    dataset_names = [report.live_dataset(dataset_names[0]).name]
-    vigilances, noises = vigilances[-1:], noises[:2]
-    learning_rates, neurons_per_input = learning_rates[:1], neurons_per_input[-1:]
-    n_epochs, seeds = min(n_epochs, 4), min(seeds, 2)
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+vigilances = pick(
+    vigilances, paper=[0.05, 0.15, 0.25, 0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 0.95], quick=[0.95]
+)
+noises = pick(noises, paper=[0.0, 0.001, 0.01, 0.1], quick=[0.0, 0.001])
+learning_rates = pick(learning_rates, paper=[0.1, 0.3, 0.5, 0.7, 0.9], quick=[0.1])
+neurons_per_input = pick(neurons_per_input, paper=[1, 2, 3, 6], quick=[6])
+n_epochs = pick(n_epochs, paper=64, quick=4)
+if profile == "quick":  # Simulated data stands in for any dataset that is absent.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 
 # %% [markdown]
 # ## What the settings build

@@ -26,19 +26,19 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]
+dataset_names = None  # None takes the profile's value, below
 body_part = "right_arm"  # of Figs. 8 and 9
-input_scalings = [0.07, 0.08, 0.09, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5]
-spectral_radii = [0.1, 0.5, 0.9, 0.99, 1.05, 1.1, 1.2, 1.5, 2.0, 3.0, 5.0, 10.0]
-thresholds = [0.03, 0.1, 0.3, 1.0, 3.0]
+input_scalings = None
+spectral_radii = None
+thresholds = None
 recurrence_rate = 0.05
-max_states = 8000  # in one recurrence plot, whose cost grows with the square
-n_random = 20  # random reservoirs for each body part
-trained_scalings = [0.07, 0.2, 0.5]  # at which we also train, beside the paper's settings
-trained_radii = [0.1, 0.5, 0.9, 1.1, 2.0]
+max_states = None  # in one recurrence plot, whose cost grows with the square
+n_random = None  # random reservoirs for each body part
+trained_scalings = None  # at which we also train, beside the paper's settings
+trained_radii = None
 n_filters = 64
-n_epochs = 64
-seeds = 2
+n_epochs = None
+seeds = None
 n_jobs = 1
 
 # %%
@@ -65,15 +65,27 @@ from soesn.skeleton import PARTS
 from soesn.stability import check_echo_state, spread_sample
 
 plots.use_style()
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+input_scalings = pick(
+    input_scalings, paper=[0.07, 0.08, 0.09, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5], quick=[0.07, 0.5]
+)
+spectral_radii = pick(
+    spectral_radii,
+    paper=[0.1, 0.5, 0.9, 0.99, 1.05, 1.1, 1.2, 1.5, 2.0, 3.0, 5.0, 10.0],
+    quick=[0.5, 1.1, 10.0],
+)
+thresholds = pick(thresholds, paper=[0.03, 0.1, 0.3, 1.0, 3.0], quick=[0.03, 0.3, 3.0])
+max_states = pick(max_states, paper=8000, quick=2000)
+n_random = pick(n_random, paper=20, quick=3)
+trained_scalings = pick(trained_scalings, paper=[0.07, 0.2, 0.5], quick=[0.5])
+trained_radii = pick(trained_radii, paper=[0.1, 0.5, 0.9, 1.1, 2.0], quick=[2.0])
+n_epochs = pick(n_epochs, paper=64, quick=4)
+seeds = pick(seeds, paper=2, quick=1)
+if profile == "quick":  # Simulated data stands in for any dataset that is absent.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 if body_part not in PARTS:
     raise ValueError(f"body_part must be one of {PARTS}, found {body_part!r}")
-if profile == "quick":
-    dataset_names = [report.live_dataset(dataset_names[0]).name]
-    input_scalings, spectral_radii = input_scalings[::8], spectral_radii[::4]
-    thresholds, n_random = thresholds[::2], min(n_random, 3)
-    trained_scalings, trained_radii = trained_scalings[-1:], trained_radii[1:2]
-    max_states = min(max_states, 2000)
-    n_epochs, seeds = min(n_epochs, 4), min(seeds, 1)
 
 # %% [markdown]
 # ## The two sweeps

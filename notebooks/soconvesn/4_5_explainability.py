@@ -16,16 +16,16 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]
+dataset_names = None  # None takes the profile's value, below
 reading = "main"  # or "literal"
 body_part = "right_arm"  # of the plots, and of the last section
 threshold = 1.0
-other_thresholds = [0.1, 0.3]
+other_thresholds = None
 plot_threshold = 0.3
 recurrence_rate = 0.05
-max_states = 8000  # in one recurrence plot, whose cost grows with the square
+max_states = None  # in one recurrence plot, whose cost grows with the square
 pad_to = "longest"  # in the last section; or a number of frames
-seeds = 20  # random reservoirs for each body part, and shuffles
+seeds = None  # random reservoirs for each body part, and shuffles
 n_jobs = 1
 
 # %%
@@ -44,12 +44,16 @@ from soesn.skeleton import PARTS
 from soesn.stability import spread_sample
 
 plots.use_style()
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+other_thresholds = pick(other_thresholds, paper=[0.1, 0.3], quick=[0.1])
+max_states = pick(max_states, paper=8000, quick=2000)
+seeds = pick(seeds, paper=20, quick=3)
+if profile == "quick":  # Simulated data stands in for any dataset that is absent.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 seeds = check_count("seeds", seeds, low=2)
 check_choice("body_part", body_part, PARTS)
 check_choice("reading", reading, ["main", "literal"])
-if profile == "quick":
-    dataset_names = [report.live_dataset(dataset_names[0]).name]
-    other_thresholds, seeds, max_states = other_thresholds[:1], min(seeds, 3), min(max_states, 2000)
 
 # %% [markdown]
 # ## Two kinds of reservoir

@@ -16,11 +16,11 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]  # the heatmaps show the first
+dataset_names = None  # the heatmaps show the first; None takes the profile's value, below
 action = "two hand wave"  # of the heatmaps; if a dataset lacks this one, its first
 n_frames = 40  # they show the recording nearest to this length
 reading = "main"  # or "literal"
-seeds = 10  # pairs of runs behind the numbers
+seeds = None  # pairs of runs behind the numbers
 n_jobs = 1
 
 # %%
@@ -33,9 +33,12 @@ from soesn.checks import check_choice
 from soesn.skeleton import PARTS
 
 plots.use_style()
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+seeds = pick(seeds, paper=10, quick=3)
+if profile == "quick":  # Simulated data stands in for any dataset that is absent.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 check_choice("reading", reading, ["main", "literal"])
-if profile == "quick":
-    dataset_names, seeds = [report.live_dataset(dataset_names[0]).name], min(seeds, 3)
 if action == "two hand wave" and dataset_names[0] != "msr_action3d":
     actions = datasets.load(dataset_names[0]).y
     action = str(actions[np.argmax(actions == action)])
