@@ -22,8 +22,8 @@
 profile = "paper"  # or "quick"
 function = "sphere"  # or Rosenbrock, ellipsoid, Rastrigin, Ackley, Griewank
 n_params = 4
-n_trials = 1000
-seeds = 10
+n_trials = None  # None takes the profile's value, below
+seeds = None
 n_jobs = 1
 
 # %%
@@ -39,8 +39,9 @@ from soesn.search.landscapes import KINDS, Landscape
 
 plots.use_style()
 optuna.logging.set_verbosity(optuna.logging.ERROR)
-if profile == "quick":
-    n_trials, seeds = min(n_trials, 200), min(seeds, 3)
+pick = results.picker(profile)
+n_trials = pick(n_trials, paper=1000, quick=200)
+seeds = pick(seeds, paper=10, quick=3)
 
 # %% [markdown]
 # ## The idea

@@ -18,10 +18,10 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 functions = ["sphere", "Rosenbrock", "ellipsoid", "Rastrigin", "Ackley", "Griewank"]
-sizes = [4, 10]  # numbers of parameters
-n_trials = 500
-early = 50  # we also read each search after this many trials
-seeds = 10
+sizes = None  # numbers of parameters; None takes the profile's value, below
+n_trials = None
+early = 50  # we also read each search after this many trials, if it is that long
+seeds = None
 n_jobs = 1
 
 # %%
@@ -39,8 +39,10 @@ from soesn import CuckooSampler, plots, report, results
 from soesn.search.landscapes import Landscape
 
 plots.use_style()
-if profile == "quick":
-    sizes, n_trials, seeds = sizes[:1], min(n_trials, 80), min(seeds, 2)
+pick = results.picker(profile)
+sizes = pick(sizes, paper=[4, 10], quick=[4])
+n_trials = pick(n_trials, paper=500, quick=80)
+seeds = pick(seeds, paper=10, quick=2)
 early = min(early, n_trials)
 
 # %% [markdown]

@@ -16,7 +16,7 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 n_examples = 30  # of the wave
-n_points = 150  # in the three classes
+n_points = None  # in the three classes; None takes the profile's value, below
 seed = 0
 
 # %%
@@ -26,11 +26,11 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
-from soesn import LSSVMClassifier, LSSVMRegressor, plots, report
+from soesn import LSSVMClassifier, LSSVMRegressor, plots, report, results
 
 plots.use_style()
-if profile == "quick":
-    n_points = min(n_points, 60)
+pick = results.picker(profile)
+n_points = pick(n_points, paper=150, quick=60)
 
 # %% [markdown]
 # ## The model

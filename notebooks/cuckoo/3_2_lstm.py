@@ -16,9 +16,9 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["casas_adlnormal", "kasteren"]  # the live cells use the first
-seeds = 3
-n_epochs = 10
+dataset_names = None  # the live cells use the first; None takes the profile's value, below
+seeds = None
+n_epochs = None
 n_jobs = 1
 
 # %%
@@ -33,9 +33,14 @@ from soesn import LSTMClassifier, plots, report, results, smart_homes
 from soesn.lstm_network import LSTMNetwork
 
 plots.use_style()
-if profile == "quick":
-    dataset_names = [report.live_dataset(dataset_names[0]).name]
-    seeds, n_epochs = min(seeds, 2), min(n_epochs, 2)
+pick = results.picker(profile)
+dataset_names = pick(
+    dataset_names, paper=["casas_adlnormal", "kasteren"], quick=["casas_adlnormal"]
+)
+seeds = pick(seeds, paper=3, quick=2)
+n_epochs = pick(n_epochs, paper=10, quick=2)
+if profile == "quick":  # A dataset that cannot be found is replaced by a simulated one.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 
 # %% [markdown]
 # ## Fitting one

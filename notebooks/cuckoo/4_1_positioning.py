@@ -22,10 +22,10 @@
 profile = "paper"  # or "quick"
 dataset_name = "wifi_garage"  # or "simulated_garage"
 fold = 0  # the week of the survey, from 0 to 6
-iterations = [10, 100, 1000]
+iterations = None  # None takes the profile's value, below
 n_nests = 10
-n_trials = 100  # of the cross-validated search
-seeds = 5
+n_trials = None  # of the cross-validated search
+seeds = None
 position_seed = 0  # draws the test positions
 within = 5.0  # metres: how near counts as located
 n_jobs = 1
@@ -47,10 +47,11 @@ from soesn.checks import check_count
 
 plots.use_style()
 paper = report.published["tong_yu"]["positioning"]
-iterations = sorted(iterations)
-if profile == "quick":
-    iterations = sorted({max(1, n // 20) for n in iterations})
-    n_trials, seeds = min(n_trials, 30), min(seeds, 2)
+pick = results.picker(profile)
+iterations = sorted(pick(iterations, paper=[10, 100, 1000], quick=[1, 5, 50]))
+n_trials = pick(n_trials, paper=100, quick=30)
+seeds = pick(seeds, paper=5, quick=2)
+if profile == "quick":  # A dataset that cannot be found is replaced by a simulated one.
     dataset_name = report.live_dataset(dataset_name).name
 fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset_name) - 1)
 

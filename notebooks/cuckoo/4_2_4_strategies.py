@@ -26,10 +26,10 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["casas_adlnormal", "kasteren"]  # or ["simulated_home"]
-seeds = 2
-n_trials = 30
+seeds = None  # None takes the profile's value, below
+n_trials = None
 smallest_batch = 16  # the paper's range starts at 1
-n_epochs = 10
+n_epochs = None
 n_jobs = 1
 
 # %%
@@ -44,9 +44,12 @@ from soesn import CuckooSampler, evaluation, plots, report, results, smart_homes
 
 plots.use_style()
 optuna.logging.set_verbosity(optuna.logging.WARNING)
-if profile == "quick":
+pick = results.picker(profile)
+seeds = pick(seeds, paper=2, quick=1)
+n_trials = pick(n_trials, paper=30, quick=6)
+n_epochs = pick(n_epochs, paper=10, quick=1)
+if profile == "quick":  # A dataset that cannot be found is replaced by a simulated one.
     dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
-    seeds, n_trials, n_epochs = min(seeds, 1), min(n_trials, 6), min(n_epochs, 1)
 
 # %% [markdown]
 # ## Searching from any start

@@ -17,11 +17,11 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["casas_adlnormal", "kasteren"]  # or ["simulated_home"]
-controls = ["cuckoo"]  # unjudged extras: "cuckoo" is our adaptive variant; or "random"
-seeds = 2
-n_trials = 30
+seeds = None  # None takes the profile's value, below
+controls = None  # further optimisers, with no verdict: "cuckoo" (our adaptive variant), "random"
+n_trials = None
 smallest_batch = 16  # the paper's range starts at 1
-n_epochs = 10
+n_epochs = None
 n_jobs = 1
 
 # %%
@@ -36,9 +36,13 @@ from soesn import CuckooSampler, evaluation, plots, report, results, smart_homes
 
 plots.use_style()
 optuna.logging.set_verbosity(optuna.logging.WARNING)
-if profile == "quick":
-    dataset_names, controls = [report.live_dataset(dataset_names[0]).name], controls[:1]
-    seeds, n_trials, n_epochs = min(seeds, 1), min(n_trials, 8), min(n_epochs, 1)
+pick = results.picker(profile)
+seeds = pick(seeds, paper=2, quick=1)
+controls = pick(controls, paper=["cuckoo"], quick=[])
+n_trials = pick(n_trials, paper=30, quick=6)
+n_epochs = pick(n_epochs, paper=10, quick=1)
+if profile == "quick":  # A dataset that cannot be found is replaced by a simulated one.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 
 # %% [markdown]
 # ## The search
@@ -401,5 +405,5 @@ report.say(
 # make run NB=cuckoo/4_2_searches ARGS="-p profile quick"
 # ```
 #
-# That computes a small version on adlnormal in under a minute.
+# That computes a small version on both datasets in under a minute.
 # With `-p seeds 3` in its place, only the new seed is run.

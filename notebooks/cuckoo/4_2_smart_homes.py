@@ -20,10 +20,10 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["casas_adlnormal", "kasteren"]  # or ["simulated_home"]
-windows = [1, 5, 10, 15, 30]
-seeds = 3
-n_trials = 40  # of the LS-SVM's search
-n_epochs = 10
+windows = None  # None takes the profile's value, below
+seeds = None
+n_trials = None  # of the LS-SVM's search
+n_epochs = None
 n_jobs = 1
 
 # %%
@@ -50,10 +50,13 @@ from soesn.datasets import casas_adlnormal, kasteren
 
 plots.use_style()
 optuna.logging.set_verbosity(optuna.logging.WARNING)
-if profile == "quick":
+pick = results.picker(profile)
+windows = pick(windows, paper=[1, 5, 10, 15, 30], quick=[1, 5])
+seeds = pick(seeds, paper=3, quick=2)
+n_trials = pick(n_trials, paper=40, quick=8)
+n_epochs = pick(n_epochs, paper=10, quick=2)
+if profile == "quick":  # A dataset that cannot be found is replaced by a simulated one.
     dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
-    windows, seeds = windows[:2], min(seeds, 2)
-    n_trials, n_epochs = min(n_trials, 8), min(n_epochs, 2)
 
 # %% [markdown]
 # ## The logs

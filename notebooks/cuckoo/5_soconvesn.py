@@ -14,8 +14,8 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = ["msr_action3d"]  # or "florence3d" too
-n_trials = 10
-n_epochs = 64
+n_trials = None  # None takes the profile's value, below
+n_epochs = None
 seeds = 1
 n_jobs = 1
 
@@ -32,10 +32,13 @@ from soesn import (
     search,
 )
 
+pick = results.picker(profile)
+n_trials = pick(n_trials, paper=10, quick=7)
+n_epochs = pick(n_epochs, paper=64, quick=3)
 folds = results.folds(dataset_names)
-if profile == "quick":
-    dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:1]
-    n_trials, n_epochs, seeds = min(n_trials, 7), min(n_epochs, 3), min(seeds, 1)
+if profile == "quick":  # One fold of each dataset, or of a simulated one if it cannot be found.
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
+    folds = results.grid(dataset=dataset_names, fold=0)
 
 # %% [markdown]
 # ## At equal cost

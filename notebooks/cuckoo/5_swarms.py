@@ -16,13 +16,13 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 functions = ["sphere", "Rosenbrock", "ellipsoid", "Rastrigin", "Ackley", "Griewank"]
-sizes = [4, 10]  # numbers of parameters
-n_trials = 500  # on a test function
+sizes = None  # numbers of parameters; None takes the profile's value, below
+n_trials = None  # on a test function
 population = 10  # nests, particles or wolves
-seeds = 10
+seeds = None
 dataset_name = "wifi_garage"  # or "simulated_garage"
 fold = 0
-n_lssvm_trials = 100
+n_lssvm_trials = None
 n_jobs = 1
 
 # %%
@@ -46,9 +46,12 @@ from soesn.checks import check_count
 from soesn.search.landscapes import Landscape
 
 plots.use_style()
-if profile == "quick":
-    sizes, n_trials, seeds = sizes[:1], min(n_trials, 100), min(seeds, 2)
-    n_lssvm_trials = min(n_lssvm_trials, 40)
+pick = results.picker(profile)
+sizes = pick(sizes, paper=[4, 10], quick=[4])
+n_trials = pick(n_trials, paper=500, quick=100)
+seeds = pick(seeds, paper=10, quick=2)
+n_lssvm_trials = pick(n_lssvm_trials, paper=100, quick=40)
+if profile == "quick":  # A dataset that cannot be found is replaced by a simulated one.
     dataset_name = report.live_dataset(dataset_name).name
 fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset_name) - 1)
 
