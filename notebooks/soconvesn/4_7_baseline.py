@@ -15,11 +15,11 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]
-n_filters = [16, 32, 64, 128, 256]
+dataset_names = None  # None takes the profile's value, below
+n_filters = None  # a list of the numbers to try
 learning_rates = [0.001, 0.003]
-n_epochs = 64
-seeds = 2
+n_epochs = None
+seeds = None
 strict_seeds = 1  # under the strict protocol, which decides no verdict
 n_jobs = 1
 
@@ -40,10 +40,14 @@ from soesn import (
     search,
 )
 
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+n_filters = pick(n_filters, paper=[16, 32, 64, 128, 256], quick=[16, 32])
+n_epochs = pick(n_epochs, paper=64, quick=6)
+seeds = pick(seeds, paper=2, quick=1)
 folds = results.folds(dataset_names)
 if profile == "quick":
-    dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:2]
-    n_filters, n_epochs, seeds = n_filters[:2], min(n_epochs, 6), min(seeds, 1)
+    folds = [point for point in folds if point["fold"] < 2]
 
 # %% [markdown]
 # ## Tuning by hand

@@ -18,10 +18,10 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]
-peer_names = ["MiniRocket", "MultiRocket"]
+dataset_names = None  # None takes the profile's value, below
+peer_names = None
 n_frames = 40  # the peers need recordings of one length
-seeds = 3
+seeds = None
 n_jobs = 1
 
 # %%
@@ -29,10 +29,13 @@ import pandas as pd
 
 from soesn import datasets, evaluation, preprocessing, report, results
 
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+peer_names = pick(peer_names, paper=["MiniRocket", "MultiRocket"], quick=["MiniRocket"])
+seeds = pick(seeds, paper=3, quick=1)
 folds = results.folds(dataset_names)
 if profile == "quick":
-    dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:1]
-    peer_names, seeds = peer_names[:1], min(seeds, 1)
+    folds = [point for point in folds if point["fold"] == 0]
 
 # %% [markdown]
 # ## The peers
@@ -55,6 +58,7 @@ def peer(dataset, fold, seed, method, n_frames):
     return evaluation.outcome(data.subset(test), predicted)
 
 
+# %%
 points = results.grid(folds, seed=range(seeds), method=peer_names, n_frames=[n_frames])
 peers = results.run("peers", peer, points, n_jobs, varies=["accuracy"])
 

@@ -29,10 +29,10 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]
-n_epochs = 300  # of ConvESN
-hidden_epochs = 64  # of SO-ConvESN with a hidden layer
-seeds = 2
+dataset_names = None  # None takes the profile's value, below
+n_epochs = None  # of ConvESN
+hidden_epochs = None  # of SO-ConvESN with a hidden layer
+seeds = None
 n_jobs = 1
 
 # %%
@@ -46,10 +46,14 @@ from torch import nn
 from soesn import EchoStateEncoder, Reservoir, datasets, evaluation, report, results
 from soesn.network import MultiscaleCNN, seeded
 
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+n_epochs = pick(n_epochs, paper=300, quick=10)
+hidden_epochs = pick(hidden_epochs, paper=64, quick=2)
+seeds = pick(seeds, paper=2, quick=1)
 folds = results.folds(dataset_names)
 if profile == "quick":
-    dataset_names, folds, seeds = dataset_names[:1], folds[:1], min(seeds, 1)
-    n_epochs, hidden_epochs = min(n_epochs, 10), min(hidden_epochs, 2)
+    folds = [point for point in folds if point["fold"] == 0]
 
 # %% [markdown]
 # ## The network

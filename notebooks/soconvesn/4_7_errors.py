@@ -14,8 +14,8 @@
 profile = "paper"  # or "quick"
 method = "ASHA"  # whose stored predictions to show: "BO", "ASHA" or "PBT"
 protocol = "paper"  # or "strict", which is stored for ASHA only
-n_epochs = 64  # for the experiment on corrupt recordings
-seeds = 2
+seeds = None  # None takes the profile's value, below
+n_epochs = None  # for the experiment on corrupt recordings
 n_jobs = 1
 
 # %%
@@ -26,9 +26,12 @@ import pandas as pd
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, preprocessing, report, results
 
 plots.use_style()
+pick = results.picker(profile)
+seeds = pick(seeds, paper=2, quick=1)
+n_epochs = pick(n_epochs, paper=64, quick=4)
 folds = results.folds(["msr_action3d"])
 if profile == "quick":
-    folds, n_epochs, seeds = folds[2:], min(n_epochs, 4), min(seeds, 1)
+    folds = folds[2:]
 
 # %% [markdown]
 # ## Confusion matrices

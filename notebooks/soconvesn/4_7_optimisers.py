@@ -17,13 +17,13 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]
-bo_runs = 25  # runs of five trials, for each seed
-asha_configurations = 64
-pbt_members = 10
+dataset_names = None  # None takes the profile's value, below
+bo_runs = None  # runs of five trials, for each seed
+asha_configurations = None
+pbt_members = None
 random_trials = 0  # of random search, a control that the paper does not have
-n_epochs = 64  # at least 5, for PBT's generations
-seeds = 2
+n_epochs = None  # at least 5, for PBT's generations
+seeds = None
 bo_seeds = 1  # BO costs more than all the other searches together
 pbt_seeds = 1
 strict_methods = ["ASHA"]  # those that also run under the strict protocol
@@ -38,12 +38,17 @@ import seaborn as sns
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results, search
 
 plots.use_style()
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+bo_runs = pick(bo_runs, paper=25, quick=1)
+asha_configurations = pick(asha_configurations, paper=64, quick=8)
+pbt_members = pick(pbt_members, paper=10, quick=3)
+n_epochs = pick(n_epochs, paper=64, quick=5)
+seeds = pick(seeds, paper=2, quick=1)
 sizes = {"BO": bo_runs, "ASHA": asha_configurations, "PBT": pbt_members, "random": random_trials}
 folds = results.folds(dataset_names)
 if profile == "quick":
-    dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[:1]
-    sizes = {m: min(sizes[m], n) for m, n in {"BO": 1, "ASHA": 8, "PBT": 4, "random": 3}.items()}
-    n_epochs, seeds = min(n_epochs, 5), min(seeds, 1)
+    folds = [point for point in folds if point["fold"] == 0]
 
 # %% [markdown]
 # ## The experiment

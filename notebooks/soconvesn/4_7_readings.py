@@ -15,12 +15,12 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]
-n_epochs = 64
-longer_epochs = 300  # as in ConvESN
-thresholds = [0.1, 0.3, 1.0]  # for the recurrence measures
-asha_configurations = 64
-seeds = 2
+dataset_names = None  # None takes the profile's value, below
+n_epochs = None
+longer_epochs = None  # for the variant that trains as long as ConvESN
+thresholds = None  # for the recurrence measures
+asha_configurations = None
+seeds = None
 n_jobs = 1
 
 # %%
@@ -35,11 +35,16 @@ import seaborn as sns
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results, rqa, search
 
 plots.use_style()
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["florence3d"])
+n_epochs = pick(n_epochs, paper=64, quick=2)
+longer_epochs = pick(longer_epochs, paper=300, quick=4)
+thresholds = pick(thresholds, paper=[0.1, 0.3, 1.0], quick=[1.0])
+asha_configurations = pick(asha_configurations, paper=64, quick=2)
+seeds = pick(seeds, paper=2, quick=1)
 folds = results.folds(dataset_names)
 if profile == "quick":
-    dataset_names, folds = dataset_names[-1:], results.folds(dataset_names[-1:])[:2]
-    n_epochs, longer_epochs, seeds = min(n_epochs, 2), min(longer_epochs, 4), min(seeds, 1)
-    thresholds, asha_configurations = thresholds[-1:], min(asha_configurations, 2)
+    folds = [point for point in folds if point["fold"] < 2]
 
 # %% [markdown]
 # ## Six choices

@@ -20,7 +20,7 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d", "utkinect"]
+dataset_names = None  # None takes the profile's value, below
 reading = {}  # settings of the paper's model that replace those of the main reading
 kind_reading = {
     "distance": "squared",
@@ -30,9 +30,9 @@ kind_reading = {
     "rescale": "coordinate",
     "remove_mean_pose": True,
 }
-n_splits = 10  # other splits of MSR-Action3D's people
-n_epochs = 64
-seeds = 2
+n_splits = None  # other splits of MSR-Action3D's people
+n_epochs = None
+seeds = None
 n_jobs = 1
 
 # %%
@@ -44,10 +44,16 @@ import seaborn as sns
 from soesn import RecurrenceTuner, SOConvESNClassifier, datasets, evaluation, plots, report, results
 
 plots.use_style()
+pick = results.picker(profile)
+dataset_names = pick(
+    dataset_names, paper=["msr_action3d", "florence3d", "utkinect"], quick=["msr_action3d"]
+)
+n_splits = pick(n_splits, paper=10, quick=1)
+n_epochs = pick(n_epochs, paper=64, quick=3)
+seeds = pick(seeds, paper=2, quick=1)
 folds = results.folds(dataset_names)
 if profile == "quick":
-    dataset_names, folds = dataset_names[:1], results.folds(dataset_names[:1])[-1:]
-    n_splits, n_epochs, seeds = min(n_splits, 1), min(n_epochs, 3), min(seeds, 1)
+    folds = [point for point in folds if point["fold"] == 0]
 
 # %% [markdown]
 # ## Four models

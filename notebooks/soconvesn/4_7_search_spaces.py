@@ -18,7 +18,7 @@
 profile = "paper"  # or "quick"
 dataset = "msr_action3d"
 fold = 0
-n_epochs = 64  # at least 5, for PBT's generations
+n_epochs = None  # None takes the profile's value, below; PBT needs at least 5
 seed = 0
 n_jobs = 1
 
@@ -33,8 +33,8 @@ from soesn.checks import check_count
 
 plots.use_style()
 fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset) - 1)
-if profile == "quick":
-    n_epochs = min(n_epochs, 8)
+pick = results.picker(profile)
+n_epochs = pick(n_epochs, paper=64, quick=8)
 
 # %% [markdown]
 # ## The loop
@@ -126,6 +126,7 @@ def one_search(dataset, fold, seed, method, n_epochs):
     return trials.to_dict("records")
 
 
+# %%
 points = results.grid(
     dataset=[dataset], fold=[fold], seed=[seed], method=["BO", "ASHA", "PBT"], n_epochs=[n_epochs]
 )

@@ -19,11 +19,11 @@ profile = "paper"  # or "quick"
 dataset = "ui_prmd"  # or the path of your own CSV file or folder
 exercises = []  # labels to keep; by default four of UI-PRMD's, or all of yours
 n_recordings = 79  # at most this many; 0 for all
-n_runs = 100
-n_recordings_all = 120  # for the test on unseen people; 0 for all
+n_runs = None  # None takes the profile's value, below
+n_recordings_all = None  # for the test on unseen people; 0 for all
 seeds = 1  # for that test
-n_configurations = 64
-n_epochs = 64
+n_configurations = None  # that ASHA starts
+n_epochs = None
 normalise = False  # True if your joints are not in metres
 n_jobs = 1
 
@@ -45,15 +45,18 @@ from soesn import (
 )
 
 plots.use_style()
+pick = results.picker(profile)
+n_runs = pick(n_runs, paper=100, quick=3)
+n_recordings_all = pick(n_recordings_all, paper=120, quick=60)
+n_configurations = pick(n_configurations, paper=64, quick=4)
+n_epochs = pick(n_epochs, paper=64, quick=4)
 if exercises and (unknown := set(exercises) - set(datasets.load(dataset).y)):
     raise ValueError(f"{dataset} has no recording labelled {sorted(unknown)}")
 if dataset == "ui_prmd" and not exercises:
     exercises = ["sit to stand", "hurdle step", "straight leg raise", "inline lunge"]
 folds = results.folds([dataset])
 if profile == "quick":
-    n_runs, seeds, folds = min(n_runs, 3), min(seeds, 1), folds[:2]
-    n_recordings_all = min(n_recordings_all or 60, 60)
-    n_configurations, n_epochs = min(n_configurations, 4), min(n_epochs, 4)
+    folds = folds[:2]
 
 # %% [markdown]
 # ## The paper's experiment
