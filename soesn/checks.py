@@ -59,7 +59,8 @@ def check_weights(network: str, n_weights: int) -> None:
     """Refuse a network past the size limit, before it is allocated."""
     if n_weights > MAX_WEIGHTS:
         raise ValueError(
-            f"the {network} would have {n_weights:,} weights; the limit is {MAX_WEIGHTS:,}"
+            f"the {network} would have {n_weights:,} weights; the limit is {MAX_WEIGHTS:,}. Choose "
+            "a smaller network"
         )
 
 
@@ -74,7 +75,10 @@ def check_sequence(sequence: ArrayLike, where: str = "sequence") -> Array:
     """Return `(frames, joints, axes)` or `(frames, channels)` as float64. NaN may stay."""
     # First, since the conversion would copy it.
     if (n_frames := length_hint(sequence)) > MAX_FRAMES:
-        raise ValueError(f"{where}: has {n_frames:,} frames; the limit is {MAX_FRAMES:,}")
+        raise ValueError(
+            f"{where}: has {n_frames:,} frames; the limit is {MAX_FRAMES:,}. Cut it into shorter "
+            "recordings"
+        )
     try:
         array = np.asarray(sequence).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError) as error:
@@ -89,7 +93,10 @@ def check_sequence(sequence: ArrayLike, where: str = "sequence") -> Array:
             f"found {array.shape}"
         )
     if np.isinf(array).any():
-        raise ValueError(f"{where}: frame {np.argwhere(np.isinf(array))[0, 0]} holds infinity")
+        raise ValueError(
+            f"{where}: frame {np.argwhere(np.isinf(array))[0, 0]} holds infinity; replace it with "
+            "NaN to mark the value as missing"
+        )
     return array
 
 
@@ -98,8 +105,8 @@ def check_frames(frames: ArrayLike, where: str = "frames") -> Array:
     array = check_sequence(frames, where)
     if np.isnan(array).any():
         raise ValueError(
-            f"{where}: frame {np.argwhere(np.isnan(array))[0, 0]} holds NaN; "
-            "soesn.preprocessing.fill_missing fills gaps"
+            f"{where}: frame {np.argwhere(np.isnan(array))[0, 0]} holds NaN; fill the gaps first "
+            "with soesn.preprocessing.fill_missing"
         )
     return np.ascontiguousarray(array.reshape(len(array), -1))
 
@@ -138,7 +145,7 @@ def check_sequences(
         return X
     given = list(np.asarray(X) if hasattr(X, "columns") else X)  # A table iterates over its names.
     if not given:
-        raise ValueError("X holds no sequence")
+        raise ValueError("X holds no sequence; pass a list with at least one recording")
     sequences = Checked()
     sequences.columns = columns or next(filter(None, map(_column_names, given)), ())
     sequences.people = [getattr(sequence, "person", None) for sequence in given]
@@ -185,7 +192,8 @@ def _in_order(sequence: Any, columns: tuple[str, ...], where: str) -> Any:
         raise ValueError(
             f"{where}: lacks the columns {missing} of the training data"
             + f", and has {spare} instead" * bool(spare)
-            + "; add them, as NaN if need be, or pass np.asarray(x) to go by position"
+            + "; add them, filled with NaN if they were not measured, or pass np.asarray(x) to "
+            "match the columns by position"
         )
     return sequence.take([own.index(name) for name in columns], axis=1)
 
@@ -214,12 +222,18 @@ def encode_labels(y: ArrayLike, n_sequences: int) -> tuple[NDArray[Any], NDArray
 
     labels = np.asarray(y)
     if labels.shape != (n_sequences,):
-        raise ValueError(f"X holds {n_sequences} sequences, but y has shape {labels.shape}")
+        raise ValueError(
+            f"X holds {n_sequences} sequences, but y has shape {labels.shape}; give one label for "
+            "each sequence"
+        )
     for i, label in enumerate(np.asarray(y, dtype=object)):
         if pd.isna(label):
             raise ValueError(f"sequence {i}: its label is missing ({label})")
         if isinstance(label, float) and not label.is_integer():
-            raise ValueError(f"sequence {i}: its label {label} is continuous, not a class")
+            raise ValueError(
+                f"sequence {i}: its label {label} is continuous, not a class; labels must be text "
+                "or whole numbers"
+            )
     classes, indices = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"training needs at least two classes, but y holds {classes.tolist()}")

@@ -38,13 +38,14 @@ def embed(series: ArrayLike, dimension: int = 1, delay: int = 1) -> Array:
         )
     if (n_values := n_states * dimension * frames.shape[1]) > MAX_EMBEDDED_VALUES:
         raise ValueError(
-            f"the states would hold {n_values:,} values; the limit is {MAX_EMBEDDED_VALUES:,}"
+            f"the embedded states would hold {n_values:,} values; the limit is "
+            f"{MAX_EMBEDDED_VALUES:,}. Use a lower dimension or a shorter series"
         )
     return np.hstack([frames[k * delay :][:n_states] for k in range(dimension)])
 
 
 def mutual_information(series: ArrayLike, delay: int) -> float:
-    """What one channel says of its own value `delay` frames later, in nats.
+    """The mutual information between one channel and itself `delay` frames later, in nats.
 
     The joint density is a Gaussian kernel estimate with Scott's bandwidth. That gives lower values
     than a plain histogram, but a smoother curve over the delays, with fewer false minima.
@@ -85,12 +86,12 @@ def choose_delay(series: ArrayLike, max_delay: int = 200) -> int:
 
 
 def false_neighbours(series: ArrayLike, dimension: int, delay: int, theiler: int = 1) -> float:
-    """The share of states that one more dimension would part from their nearest neighbour.
+    """The share of states that one more dimension would separate from their nearest neighbour.
 
     These are the tests of Kennel, Brown & Abarbanel (1992). A neighbour is false if the next
     coordinate differs by over ten times their distance, or takes that distance past two standard
     deviations of the series. Up to 2,000 evenly spaced states are tested. A neighbour must be at
-    least `theiler` frames away, which can be up to 1,000.
+    least `theiler` frames away in time; `theiler` can be up to 1,000.
     """
     from scipy.spatial import KDTree
 
@@ -100,7 +101,7 @@ def false_neighbours(series: ArrayLike, dimension: int, delay: int, theiler: int
     if len(states) < 2 * theiler:
         raise ValueError(
             f"dimension {dimension} at delay {delay} leaves too few of the {len(values):,} frames "
-            "to find neighbours"
+            "to find neighbours; use a longer series, or a smaller dimension or delay"
         )
     tested = np.arange(0, len(states), math.ceil(len(states) / _N_TESTED))
     distances, near = KDTree(states).query(states[tested], k=2 * theiler)
@@ -123,7 +124,7 @@ def choose_dimension(
 ) -> int:
     """The lowest dimension whose share of `false_neighbours` is at most `tolerance`.
 
-    Noise has no such dimension, and gets an error that gives the lowest share.
+    If there is no such dimension, as for noise, a ValueError gives the lowest share that was found.
 
     Examples
     --------
@@ -138,8 +139,9 @@ def choose_dimension(
         if shares[-1] <= tolerance:
             return dimension
     raise ValueError(
-        f"at best {min(shares):.1%} of the neighbours are false, at dimension "
-        f"{np.argmin(shares) + 1}; the series may be noisy or short; smooth it, or raise tolerance"
+        f"no dimension meets the tolerance: at best {min(shares):.1%} of the neighbours are false, "
+        f"at dimension {np.argmin(shares) + 1}. The series may be noisy or short; smooth it, or "
+        "raise tolerance"
     )
 
 
@@ -148,5 +150,5 @@ def _one_channel(series: ArrayLike) -> Array:
     if frames.shape[1] > 1:
         raise ValueError(f"series: has {frames.shape[1]} channels; pick one, as in series[:, 0]")
     if not np.ptp(frames):
-        raise ValueError("series: is constant, so it has no delay and no dimension")
+        raise ValueError("series: is constant, so no delay or dimension can be chosen for it")
     return frames[:, 0]

@@ -1,4 +1,4 @@
-"""The two protocols, and intervals over subjects."""
+"""Score a model under the paper or the strict protocol, with confidence intervals over subjects."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -26,7 +26,7 @@ class Interval(NamedTuple):
     high: float
 
     def __format__(self, spec: str) -> str:
-        """As "80.1 (75.0 to 85.2)". A spec that ends in % puts that sign after the mean.
+        """As "80.1 (75.0 to 85.2)". A format that ends in % puts that sign after the mean.
 
         A signed difference gets a second decimal if one would hide which side of zero a bound is.
         """
@@ -57,9 +57,10 @@ def evaluate(
     data, fold
         A dataset, and the number of one of its `splits()` or a `(train, test)` pair of indices.
     protocol
-        "paper": the test subjects choose the trial and the epoch, which is optimistic.
-        "strict": `validation_subjects` choose; the choice is refitted on all training subjects.
-        "last": nothing is chosen; the model is fitted as it is.
+        Under "paper", the best trial and epoch are picked on the test set, which is optimistic.
+        Under "strict", they are picked on a validation set of training subjects (see
+        `validation_subjects`), and the model is then refitted on all training subjects. Under
+        "last", the model is fitted with the settings that it has, and scored after its last epoch.
     seed
         Takes the place of the model's `random_state`.
     optimiser, space
@@ -74,7 +75,9 @@ def evaluate(
     """
     check_choice("protocol", protocol, ["paper", "strict", "last"])
     if (optimiser is None) != (space is None) or (optimiser and protocol == "last"):
-        raise ValueError("a search needs an optimiser, a space, and protocol 'paper' or 'strict'")
+        raise ValueError(
+            "a search needs both optimiser= and space=, and the protocol 'paper' or 'strict'"
+        )
     if not isinstance(fold, tuple):
         splits = data.splits()
         fold = splits[check_count("fold", fold, low=0, high=len(splits) - 1)]
@@ -112,9 +115,10 @@ def evaluate(
 
 
 def validation_subjects(subjects: ArrayLike, seed: int) -> NDArray[Any]:
-    """The training subjects who validate under the strict protocol: two, or a fifth if more.
+    """The training subjects who form the validation set under the strict protocol.
 
-    Successive seeds take successive people, so that all of them get a turn.
+    They are two people, or a fifth of the training subjects if that is more. Successive seeds take
+    successive people, so that all of them get a turn.
 
     Examples
     --------
@@ -124,7 +128,10 @@ def validation_subjects(subjects: ArrayLike, seed: int) -> NDArray[Any]:
     """
     people = np.unique(np.asarray(subjects))
     if len(people) < 3:
-        raise ValueError(f"the strict protocol needs 3 training subjects, found {len(people)}")
+        raise ValueError(
+            f"the strict protocol needs 3 training subjects or more, found {len(people)}; two of "
+            "them form the validation set. Use protocol='last' to train without one"
+        )
     count = max(2, len(people) // 5)
     return np.asarray(people.take(np.arange(count) + count * seed, mode="wrap"))
 
@@ -136,7 +143,10 @@ def outcome(test: Dataset, predicted: ArrayLike) -> dict[str, Any]:
     """
     labels = np.asarray(predicted)
     if labels.shape != test.y.shape:
-        raise ValueError(f"{len(test)} test sequences, but predictions of shape {labels.shape}")
+        raise ValueError(
+            f"there are {len(test)} test sequences, but predictions of shape {labels.shape}; give "
+            "one label for each sequence"
+        )
     indices, classes = pd.factorize(np.concatenate([test.y, labels]))
     return {
         "accuracy": float(np.mean(labels == test.y)),
@@ -148,11 +158,14 @@ def outcome(test: Dataset, predicted: ArrayLike) -> dict[str, Any]:
 
 
 def predictions(rows: pd.DataFrame) -> pd.DataFrame:
-    """Unpack `outcome` rows into one line a test sequence, with its labels as names."""
+    """Unpack `outcome` rows into a row for each test sequence, with its labels as names."""
     if rows.empty:
         raise ValueError("there are no rows to score")
     if missing := [column for column in ("fold", "seed") if column not in rows]:
-        raise ValueError(f"each row needs {missing} beside its outcome, as results.run gives them")
+        raise ValueError(
+            f"the table lacks the columns {missing}; add them to each row, or to the grid that you "
+            "pass to results.run"
+        )
     lengths = rows["actual"].map(len).to_numpy()
     lines = pd.DataFrame(
         {key: np.repeat(rows[key].to_numpy(), lengths) for key in ("fold", "seed")}
@@ -167,8 +180,8 @@ def predictions(rows: pd.DataFrame) -> pd.DataFrame:
 def accuracy(rows: pd.DataFrame) -> Interval:
     """The mean over folds and seeds, in %, with a 95% interval over test subjects.
 
-    The interval is a jackknife with Student's t: each subject is left out in turn. With one
-    subject a fold, that is the usual t interval of the folds' accuracies.
+    The interval is a jackknife with Student's t: each subject is left out in turn. With one test
+    subject in each fold, that is the usual t interval of the folds' accuracies.
     """
     mean, without = _leave_subjects_out(rows)
     _, low, high = _jackknife(mean, without.to_numpy())
@@ -176,7 +189,7 @@ def accuracy(rows: pd.DataFrame) -> Interval:
 
 
 def compare(rows: pd.DataFrame, others: pd.DataFrame) -> Interval:
-    """By how many points `rows` beat `others`, paired on the same test subjects."""
+    """The accuracy of `rows` minus that of `others`, in points, paired by test subject."""
     (mean, without), (other_mean, other_without) = map(_leave_subjects_out, (rows, others))
     if not without.index.equals(other_without.index) or {*rows["fold"]} != {*others["fold"]}:
         raise ValueError("a paired comparison needs the same folds and test subjects on both sides")
@@ -197,7 +210,7 @@ def mean_interval(values: ArrayLike) -> Interval:
 
 
 def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-    """For each group of rows: `accuracy`, `low`, `high` and the spread over seeds, in %."""
+    """For each group of rows: `accuracy`, `low`, `high` and `seed_sd` (over seeds), all in %."""
     lines = []
     for key, rows in table.groupby(list(by), sort=False, dropna=False):
         mean, low, high = accuracy(rows)
@@ -211,7 +224,10 @@ def _leave_subjects_out(rows: pd.DataFrame) -> tuple[float, pd.Series]:
     """The mean accuracy over folds, and the same without each subject."""
     groups = predictions(rows).groupby(["subject", "fold"])["correct"]
     if rows.duplicated(["fold", "seed"]).any():
-        raise ValueError("a fold and seed stand twice: these rows mix several settings or datasets")
+        raise ValueError(
+            "the same fold and seed occur twice, so these rows mix several settings or datasets; "
+            "select the rows of one, or group them with summarise"
+        )
     right, asked = groups.sum().unstack(fill_value=0), groups.size().unstack(fill_value=0)
     # A fold that only the left-out subject was in gives NaN, which the mean skips.
     without = ((right.sum() - right) / (asked.sum() - asked)).mean(axis=1)

@@ -107,7 +107,10 @@ def find_fingers(joint_names: Sequence[str]) -> tuple[int, dict[str, list[int]]]
                 raise ValueError(f"{both} name the same joint; a skeleton holds one hand")
     for finger in FINGERS:
         if len(steps[finger]) < 2:  # One point on each finger may well be a glove's sensor.
-            raise ValueError(f"no two joints are named like {finger}_mcp and {finger}_tip")
+            raise ValueError(
+                "a hand needs two joints or more in each finger, but no two joints are named like "
+                f"{finger}_mcp and {finger}_tip"
+            )
     roots = [i for end in ("wrist", "palm") for i, name in enumerate(names) if name.endswith(end)]
     if not roots:
         raise ValueError("no joint is named like wrist or palm")

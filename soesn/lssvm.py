@@ -78,8 +78,8 @@ def _factorise(kernel: _Kernel, X: Array, ridge: Array) -> Array:
         np.fill_diagonal(H, diagonal + len(X) * np.finfo(float).eps * diagonal.sum())
         L = cholesky(H, lower=True, overwrite_a=True, check_finite=False)
     warnings.warn(
-        f"1/gamma is lost in rounding beside the values of the {kernel.name} kernel, so the fit "
-        "may be inaccurate. Lower gamma or standardise the inputs"
+        f"1/gamma is so small beside the values of the {kernel.name} kernel that it is lost in "
+        "rounding, and the fit may be inaccurate. Lower gamma or standardise the inputs"
         + (", or raise sigma" if kernel.name == "poly" else ""),
         LinAlgWarning,
         stacklevel=4,
@@ -280,7 +280,7 @@ class LSSVMClassifier(ClassifierMixin, _LSSVM):
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Solve for α and b, with one output a class, or one in all for two classes."""
+        """Solve for α and b, with one output for each class, or a single one for two classes."""
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         classes, signs = _encode(labels)
         self._fit(rows, signs)

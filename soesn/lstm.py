@@ -144,20 +144,21 @@ class LSTMClassifier(ClassifierMixin, BaseEstimator):
                 optimiser.zero_grad()
             if not np.isfinite(total):
                 raise FloatingPointError(
-                    f"training diverged in epoch {epoch + 1}, at learning_rate={self.learning_rate}"
+                    f"training diverged in epoch {epoch + 1}, at "
+                    f"learning_rate={self.learning_rate}; try a lower one"
                 )
             losses.append(total / len(labels))
         return losses
 
     def predict_proba(self, X: Sequences) -> Array:
-        """The probability of each of `classes_`. Other sequences affect only its rounding."""
+        """The probability of each of `classes_`. Other sequences in `X` affect only rounding."""
         check_is_fitted(self)
         lstm = self.network_.lstm
         sequences = _as_frames(X, lstm.hidden_size)
         if sequences[0].shape[1] != lstm.input_size:
             raise ValueError(
-                f"X has {sequences[0].shape[1]} values a frame, "
-                f"but the training frames had {lstm.input_size}"
+                f"X has {sequences[0].shape[1]} values in each frame, but the training frames had "
+                f"{lstm.input_size}"
             )
         device = check_device(self.device)
         network, data = copy.deepcopy(self.network_).to(device), _Distinct(sequences, device)
@@ -230,7 +231,10 @@ def _as_frames(X: Sequences, n_units: int) -> Any:
                 f"the limit of {MAX_STATES:,}; cut it into windows"
             )
         if not _summable(sequence):
-            raise ValueError(f"sequence {i}: holds values too large for float32 sums")
+            raise ValueError(
+                f"sequence {i}: holds values too large for float32 arithmetic; standardise the "
+                "inputs"
+            )
     return sequences
 
 

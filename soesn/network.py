@@ -88,10 +88,10 @@ class MultiscaleCNN(nn.Module):
 
 
 class Committee(nn.Module):
-    """One `MultiscaleCNN` for each group of columns. They train apart, and average their logits.
+    """One `MultiscaleCNN` for each group of columns. Their logits are averaged.
 
-    Trained as one network, the groups would lean on whichever fits the training data first.
-    The parameters are those of `MultiscaleCNN`.
+    The members are trained separately, because a single network would rely on whichever group fits
+    the training data first. The parameters are those of `MultiscaleCNN`.
     """
 
     def __init__(

@@ -27,7 +27,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#3
 """Okabe and Ito's palette, which colour-blind readers can tell apart, with two greys."""
 
 PART_COLOURS = dict(zip(PARTS, (COLOURS[i] for i in (0, 1, 5, 3, 2)), strict=True))
-"""One colour a body part: blues on the left, oranges on the right, green for the trunk."""
+"""A colour for each body part: blues on the left, oranges on the right, green for the trunk."""
 
 _COLOUR_OF = PART_COLOURS | dict(zip(FINGERS, COLOURS, strict=False))
 _GREY = COLOURS[-1]
@@ -181,7 +181,7 @@ def confusion(
     Parameters
     ----------
     actual, predicted
-        One label a recording.
+        One label for each recording.
     labels
         Every class, in the order to draw. By default they are sorted.
     normalise
@@ -191,12 +191,13 @@ def confusion(
     actual, predicted = np.asarray(actual), np.asarray(predicted)
     if actual.ndim != 1 or actual.shape != predicted.shape or not actual.size:
         raise ValueError(
-            f"need one prediction a label, found shapes {actual.shape} and {predicted.shape}"
+            "actual and predicted must each hold one label for every recording, found shapes "
+            f"{actual.shape} and {predicted.shape}"
         )
     present = np.union1d(actual, predicted).tolist()
     classes = present if labels is None else np.asarray(labels).tolist()
     if unlisted := [label for label in present if label not in classes]:
-        raise ValueError(f"labels lacks {unlisted}")
+        raise ValueError(f"labels lacks {unlisted}; it must list every actual and predicted class")
     table = pd.crosstab(actual, predicted, normalize="index" if normalise else False)
     cells = table.reindex(index=classes, columns=classes) * (100 if normalise else 1)
     names, size = [literal(label) for label in classes], 9 if len(classes) <= 10 else 7
@@ -238,11 +239,12 @@ def intervals(
     Parameters
     ----------
     summary
-        Such as `evaluation.summarise` gives. Rows are drawn from the top, in the table's order.
+        A table such as `evaluation.summarise` returns. Rows are drawn from the top, in the table's
+        order.
     y, hue
-        The columns (or index levels) that name each line of the plot, and each colour on it.
+        The columns (or index levels) whose values label the vertical axis, and choose the colours.
     value
-        The column of the dots.
+        The column that gives the position of each dot.
     reference, reference_label
         A value to mark with a dashed line, and its name in the legend.
     """
@@ -252,7 +254,10 @@ def intervals(
     if missing := [column for column in (*keys, value, "low", "high") if column not in table]:
         raise ValueError(f"the table lacks {missing}; its columns are {list(table.columns)}")
     if table.duplicated(keys).any():
-        raise ValueError(f"several rows share one {' and '.join(keys)}, and would hide each other")
+        raise ValueError(
+            f"several rows share one {' and '.join(keys)}, and would hide each other; keep one row "
+            "for each, or tell them apart with hue="
+        )
     line, line_names = pd.factorize(table[y], use_na_sentinel=False)
     series = table[hue] if hue else pd.Series("", table.index)
     group, group_names = pd.factorize(series, use_na_sentinel=False)

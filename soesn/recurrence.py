@@ -23,7 +23,7 @@ _MAX_MAGNITUDE = 1e150  # squares of larger values overflow
 
 @dataclass(frozen=True, eq=False)
 class RecurrenceMeasures:
-    """What `rqa` found. A measure of no points or no lines at all is NaN.
+    """What `rqa` found. A measure is NaN if there are no points or lines to compute it from.
 
     Attributes
     ----------
@@ -65,7 +65,7 @@ class RecurrenceMeasures:
     vertical_lines: Integers = field(repr=False)
 
     def as_dict(self, extended: bool = False) -> dict[str, float]:
-        """A table's row: the threshold and the paper's four measures, or if `extended` all."""
+        """The threshold and the paper's four measures by name, or all measures if `extended`."""
         more = ("l_mean", "entropy", "trapping_time", "v_max") if extended else ()
         names = ("rr", "det", "lam", "l_max", *more, "threshold")
         return {name: getattr(self, name) for name in names}
@@ -102,8 +102,8 @@ def rqa(
         For a measured series: make each state of `dimension` frames, `delay` frames apart. That
         leaves (dimension - 1) · delay fewer states. `soesn.embedding` helps to choose both.
     l_min, v_min
-        The shortest diagonal line that counts towards DET, `l_mean` and `entropy`, and vertical
-        line towards LAM and `trapping_time`.
+        `l_min` is the shortest diagonal line that counts towards DET, `l_mean` and `entropy`.
+        `v_min` is the shortest vertical line that counts towards LAM and `trapping_time`.
     theiler
         Leave pairs fewer than this many steps apart out of the diagonal lines and their measures.
         1 leaves out the main diagonal alone. RR and the vertical lines always count every pair.
@@ -164,7 +164,8 @@ def sliding_rqa(
     Parameters
     ----------
     window, step
-        The frames in a window, and from one start to the next; by default windows do not overlap.
+        The number of frames in a window, and between the starts of two windows. By default the
+        windows do not overlap.
     **settings
         Those of `rqa`. With `recurrence_rate`, each window finds its own threshold.
 
@@ -292,7 +293,10 @@ def _as_states(states: ArrayLike) -> Array:
     if array.dtype.kind not in "biuf":
         raise ValueError(f"states must be real numbers, found {array.dtype}")
     if array.ndim not in (1, 2) or array.size == 0:
-        raise ValueError(f"states must be (T, channels) or (T,), not empty; found {array.shape}")
+        raise ValueError(
+            "states must have shape (T, channels) or (T,), and must not be empty; found "
+            f"{array.shape}"
+        )
     if len(array) > MAX_STATES:
         raise ValueError(
             f"found {len(array):,} states, but the limit is {MAX_STATES:,}, since time grows with "

@@ -47,7 +47,7 @@ _substituted: set[str] = set()
 
 
 def live_dataset(name: str) -> "Dataset":
-    """Load a dataset for a demonstration, or if it is absent a simulated one, with a banner."""
+    """Load a dataset for an example. If it is absent, load a simulated one and show a banner."""
     _substituted.discard(name)
     try:
         data = soesn.datasets.load(name)
@@ -57,8 +57,8 @@ def live_dataset(name: str) -> "Dataset":
         _substituted.add(name)
         cause = "" if name == data.name else f"{title(name)} was not found. "
         _markdown(
-            f"> **Simulated data.** {cause}The live cells of this page use made-up recordings, "
-            "and no verdict rests on them.",
+            f"> **Simulated data.** {cause}The examples that run on this page use simulated "
+            "recordings, and no verdict is based on them.",
             simulated=name,
         )
     return data
@@ -126,10 +126,12 @@ def slider(figures: Mapping[str, "Figure"], caption: str, start: int = 0) -> Non
     figures : dict
         Each figure under the plain text that describes it. They should be equally large.
     start : int
-        The place of the figure that is shown first.
+        The index of the figure that is shown first.
     """
     if not 0 <= start < len(figures):
-        raise ValueError(f"start must be below the {len(figures)} figures, found {start}")
+        raise ValueError(
+            f"start must be the index of one of the {len(figures)} figures, found {start}"
+        )
     steps = [
         f"<div{' hidden' * (place != start)}><p>{html.escape(text)}</p>"
         f'<img alt="{html.escape(text)}" src="data:image/png;base64,{_png(fig, dpi=110)}" '
@@ -193,18 +195,22 @@ def verdict(
     based_on : list
         The tables from :mod:`soesn.results`, and the datasets, that the numbers come from. If
         empty, they are taken to come from :func:`live_dataset`. Simulated data gives no verdict,
-        and a verdict from a grid other than the book's says so.
+        and a verdict from a run with other parameters than the book's says so.
     """
     if outcome not in OUTCOMES:
         raise ValueError(f"the outcome must be one of {OUTCOMES}, not {outcome!r}")
     sources = [_origin(source) for source in based_on]
     if any(source["simulated"] for source in sources) if sources else _substituted:
-        _markdown("> **No verdict**, since these numbers come from simulated data.", prose=True)
+        _markdown(
+            "> **No verdict.** These numbers come from simulated data, so they cannot test the "
+            "claim.",
+            prose=True,
+        )
         return
     book_grid = all(source["book_grid"] for source in sources)
     evidence = " ".join(_prose(evidence).split())
     if not book_grid:
-        evidence += " *This verdict comes from a different grid than the book's.*"
+        evidence += " *This verdict comes from a run whose parameters differ from the book's.*"
     _markdown(
         f"> **Verdict: {outcome}.** {evidence}",
         verdict={"id": claim_id, "outcome": outcome, "evidence": evidence, "book_grid": book_grid},
@@ -223,7 +229,7 @@ def judge(holds: Iterable[bool] | Mapping[str, bool]) -> str:
 
 
 def judge_accuracy(ours: Any, published: Any, other_readings: Sequence[Any] = ()) -> str:
-    """Compare accuracies in percent: ours must be higher, or within two points.
+    """Judge a published accuracy, in percent: ours must be higher, or at most two points lower.
 
     Parameters
     ----------
@@ -231,7 +237,7 @@ def judge_accuracy(ours: Any, published: Any, other_readings: Sequence[Any] = ()
         If both have names, they are matched by the names of ``ours``.
     other_readings : list
         Our accuracies under other stated readings of the paper, each shaped like ``ours``. These
-        can make the outcome ``"partly"``, and no better.
+        can raise the outcome to ``"partly"``, but not to ``"reproduced"``.
 
     Examples
     --------
@@ -248,8 +254,8 @@ def judge_accuracy(ours: Any, published: Any, other_readings: Sequence[Any] = ()
 def judge_difference(intervals: Any, other_readings: Sequence[Any] = ()) -> str:
     """Judge "A beats B" from paired intervals, each the ``(mean, low, high)`` of A minus B.
 
-    It is reproduced if every interval lies above zero. It is partly so if all those of one dataset
-    do, or if every mean is above zero.
+    The claim is reproduced if every interval lies above zero. It is partly reproduced if all the
+    intervals of one dataset do, or if every mean is above zero.
 
     Parameters
     ----------
@@ -257,8 +263,8 @@ def judge_difference(intervals: Any, other_readings: Sequence[Any] = ()) -> str:
         An entry is one interval, or a list or dict of them if the claim covers several experiments
         on that dataset.
     other_readings : list
-        The same under other stated readings of the paper. These can make the outcome ``"partly"``,
-        and no better.
+        The same under other stated readings of the paper. These can raise the outcome to
+        ``"partly"``, but not to ``"reproduced"``.
 
     Examples
     --------
@@ -276,7 +282,7 @@ def judge_difference(intervals: Any, other_readings: Sequence[Any] = ()) -> str:
 
 
 def judge_gain(gains: Any, published: Any, other_readings: Sequence[Any] = ()) -> str:
-    """Judge "A beats B by so many points" on the gain, whatever A and B score themselves.
+    """Judge "A beats B by so many points" by the size of the gain, not by the two accuracies.
 
     The outcome is that of :func:`judge_difference`, but no better than ``"partly"`` if a mean gain
     falls more than two points short of the published one.
@@ -326,7 +332,7 @@ def _reaches(ours: Any, theirs: Any) -> list[bool]:
     if not all(np.isfinite(pair).all() and max(pair) <= 100 for pair in pairs) or any(
         0 < min(pair) <= 1 for pair in pairs
     ):
-        raise ValueError(f"accuracies must be in percent, got {ours} and {theirs}")
+        raise ValueError(f"accuracies must be in percent, such as 93.5, found {ours} and {theirs}")
     return [_near(our, their) for our, their in pairs]
 
 
@@ -344,7 +350,7 @@ def _each(values: Any) -> list[Any]:
     values = values.values() if isinstance(values, Mapping) else values
     each = list(values) if isinstance(values, Iterable) else [values]
     if not each:
-        raise ValueError("there is nothing to judge")
+        raise ValueError("there is nothing to judge; pass a result for at least one dataset")
     return each
 
 
@@ -353,7 +359,8 @@ def _origin(source: Any) -> Mapping[str, Any]:
         return {"simulated": source.name in soesn.datasets.SIMULATORS, "book_grid": True}
     if "book_grid" not in getattr(source, "attrs", {}):
         raise TypeError(
-            "based_on takes a list of datasets, and of tables as soesn.results gave them"
+            "based_on takes a list of datasets and of tables from results.run or results.read; "
+            "pass the table itself, not one that was computed from it"
         )
     return source.attrs
 

@@ -42,7 +42,7 @@ class Phases:
     n_classes, background
         The classes are numbered from 0. The background is one of them, or None.
     n_phases
-        The states of an action.
+        The number of phases, and so of states, in each action.
     cost
         What a path loses when it begins an action, in the unit of the scores.
 

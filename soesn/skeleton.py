@@ -17,8 +17,8 @@ PARTS = ("left_arm", "right_arm", "left_leg", "right_leg", "trunk")
 class Skeleton:
     """The five body parts of Lee & Loo §3.1, as 0-based joint indices.
 
-    `Skeleton.layout` has those of the common trackers, and `Skeleton.from_names` works one out.
-    `Skeleton.hand` describes a hand, whose parts are its fingers.
+    `Skeleton.layout` gives the skeletons of common trackers, and `Skeleton.from_names` finds one
+    from the joints' names. `Skeleton.hand` describes a hand, whose parts are its fingers.
 
     Parameters
     ----------
@@ -33,7 +33,7 @@ class Skeleton:
     head
         From the neck upwards. The default model reads it; the paper's does not.
     n_joints
-        Joints in a frame. If given, a recording with any other number is refused.
+        The number of joints in a frame. If given, a recording with any other number is refused.
 
     Examples
     --------
@@ -66,11 +66,14 @@ class Skeleton:
             object.__setattr__(self, name, tuple(map(int, joints)))
         if not self.hips:
             if self.left_leg or self.right_leg:
-                raise ValueError("hips needs at least one joint")
+                raise ValueError("hips needs at least one joint if the body has legs")
             object.__setattr__(self, "hips", self.trunk[:1] or self.shoulders)
         uses = Counter(joint for joints in self.parts.values() for joint in joints)
         if repeated := sorted(joint for joint, count in uses.items() if count > 1):
-            raise ValueError(f"joints {repeated} stand more than once among the body parts")
+            raise ValueError(
+                f"joints {repeated} occur more than once among the body parts; give each joint to "
+                "one part"
+            )
         if self.n_joints is not None:
             self.check_joint_count(self.n_joints, f"n_joints={self.n_joints}")
 
@@ -222,7 +225,7 @@ class Hand(Skeleton):
             raise ValueError(f"wrist must be one 0-based joint index, found {wrist!r}")
         super().__post_init__()
         if any(wrist in finger for finger in self.parts.values()):
-            raise ValueError(f"joint {wrist} is the wrist, so it must not stand in a finger")
+            raise ValueError(f"joint {wrist} is the wrist, so it cannot also be part of a finger")
 
     def __repr__(self) -> str:
         fingers = ", ".join(f"{name}={joints}" for name, joints in self.parts.items())

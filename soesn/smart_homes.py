@@ -1,4 +1,4 @@
-"""The protocol of Tong & Yu §4.2: a sensor log in three blocks, which train, choose and test."""
+"""The protocol of Tong & Yu §4.2: a sensor log cut into training, validation and test blocks."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -14,7 +14,7 @@ from soesn.lstm import LSTMClassifier
 
 
 class Block(NamedTuple):
-    """Consecutive steps of a log: `(steps, window, channels)`, the labels, and whose they are."""
+    """Consecutive steps of a log: `(steps, window, channels)`, their labels and their subjects."""
 
     X: NDArray[np.float32]
     y: NDArray[np.str_]
@@ -48,8 +48,8 @@ def blocks(log: str | datasets.Dataset) -> tuple[Block, Block, Block]:
 def trained_lstm(log: str, seed: int, **settings: Any) -> LSTMClassifier:
     """An `LSTMClassifier` fitted to the training block of a named log.
 
-    The 128 models used last are kept, so a search that returns to a point, or starts where
-    another one did, does not train again. They are shared: clone one before you change it.
+    The 128 most recently used models are cached, so a search that returns to the same settings does
+    not train again. All callers get the same objects, so clone one before you change it.
     """
     return _trained_lstm(log, seed, tuple(sorted(settings.items())))
 
@@ -70,7 +70,10 @@ def outcome(block: Block, predicted: ArrayLike) -> dict[str, Any]:
     """
     labels = np.asarray(predicted)
     if labels.shape != block.y.shape:
-        raise ValueError(f"{len(block.y)} steps, but predictions of shape {labels.shape}")
+        raise ValueError(
+            f"the block has {len(block.y)} steps, but predictions of shape {labels.shape}; give "
+            "one label for each step"
+        )
     classes, indices = np.unique(np.concatenate([block.y, labels]), return_inverse=True)
     actual, guessed = indices.reshape(2, -1)
     steps = np.array([actual, guessed, np.unique(block.subjects, return_inverse=True)[1]])
@@ -93,7 +96,7 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 
 
 def compare(rows: pd.DataFrame, others: pd.DataFrame) -> evaluation.Interval:
-    """By how many points `rows` beat `others`, paired on the same participants or days."""
+    """The accuracy of `rows` minus that of `others`, in points, paired by participant or day."""
     return evaluation.compare(expand(rows), expand(others))
 
 

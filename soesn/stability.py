@@ -26,7 +26,7 @@ class EchoStateTest:
     passed
         Whether the runs ended closer together than the tolerance.
     frames_to_forget
-        After how many frames they came that close for good, or None if they never did.
+        The number of frames after which they stayed that close, or None if the test failed.
     gaps : (n_frames,)
         After each frame, the largest difference in any neuron between any two runs.
     """
@@ -150,9 +150,11 @@ class Tuning:
 class RecurrenceTuner(BaseEstimator):
     """Choose a reservoir's input scaling and spectral radius by L_max, as SORN-E does.
 
-    Stage one holds S_R at 0.99 and takes the I_S with the highest L_max (Eq. 20). Stage two holds
-    that I_S and does the same for S_R. Ties go to the value nearest the paper's, 0.1 and 0.99.
-    Each sequence runs from the zero state, and their echo states are joined end to end.
+    L_max is the longest diagonal line in the recurrence plot of the echo states (Eq. 20). Stage one
+    holds the spectral radius S_R at 0.99 and takes the input scaling I_S with the highest L_max.
+    Stage two holds that I_S and does the same for S_R. Ties go to the value nearest the paper's,
+    0.1 and 0.99. Each sequence runs from the zero state, and their echo states are joined end to
+    end.
 
     Parameters
     ----------

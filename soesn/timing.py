@@ -32,17 +32,18 @@ _ENOUGH_SECONDS = 2.0  # Once the slowest side has had this long, the race ends.
 def race(
     sides: Mapping[str, Work], tolerance: float | None = None, turns: int = 5, cold: bool = False
 ) -> list[dict[str, Any]]:
-    """Let the sides take turns, and return a row for each. All times are processor seconds.
+    """Time several functions in turn, and return a row for each. All times are CPU seconds.
 
     Parameters
     ----------
     sides
-        Functions of no arguments, by name. Each is sent to a new process with the data it uses.
+        The functions to compare, by name. They take no arguments. Each is sent to a new process
+        with the data it uses.
     tolerance
         If given, the answers are numbers or lists of arrays, and none may differ from the first
         side's by more than this share of its largest value. An answer of None is not compared.
     turns
-        How often each side runs after its first call. Slow races stop sooner.
+        How often each side runs after its first call. Slow functions get fewer turns.
     cold
         Also start the first side with nothing in numba's cache, which gives `first_cold`.
 
@@ -83,7 +84,7 @@ def ratios(table: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def side_by_side(table: "pd.DataFrame") -> "pd.DataFrame":
-    """The rows of some races as a table for a page. Each `input` names one race."""
+    """Format the rows of several calls of `race` for a page. `input` tells the calls apart."""
     ours = table[table["side"].str.startswith("soesn")].groupby("input")["best"].first()
     shown = {
         "Input": table["input"].mask(table["input"].duplicated(), ""),
@@ -103,10 +104,16 @@ def _compare(rows: list[dict[str, Any]], tolerance: float) -> None:
             continue
         found, both = _flat(answer), f"{row['side']} and {rows[0]['side']}"
         if found.shape != expected.shape:
-            raise ValueError(f"{both} give {found.size:,} and {expected.size:,} values")
+            raise ValueError(
+                f"{both} give {found.size:,} and {expected.size:,} values, so their answers cannot "
+                "be compared"
+            )
         row["difference"] = np.abs(found - expected).max() / (np.abs(expected).max() or 1)
         if not row["difference"] <= tolerance:
-            raise ValueError(f"{both} differ by {row['difference']:.2g}, past {tolerance:g}")
+            raise ValueError(
+                f"the answers of {both} differ by {row['difference']:.2g}, which is more than the "
+                f"tolerance of {tolerance:g}"
+            )
 
 
 def _flat(answer: Any) -> Any:
@@ -134,7 +141,9 @@ def _worker(name: str, work: Work, **variables: str) -> Iterator[Callable[[], An
                 process.stdin.flush()
                 return pickle.load(process.stdout)
             except (EOFError, BrokenPipeError):
-                raise RuntimeError(f"{name} failed; its process has printed why") from None
+                raise RuntimeError(
+                    f"{name} failed; its process has printed the error above"
+                ) from None
 
         try:
             yield ask

@@ -163,7 +163,7 @@ def test_a_book_is_reproduced_then_read_then_rerun(page, tmp_path, capsys):
     assert "papermill" not in nbformat.writes(notebook)
 
     commands.run("one", {"size": "4"})
-    assert "The sum is 14. *This verdict comes from a different grid" in capsys.readouterr().out
+    assert "The sum is 14. *This verdict comes from a run whose" in capsys.readouterr().out
     assert len(results.read("squares")) == 2
 
 

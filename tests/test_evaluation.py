@@ -114,13 +114,13 @@ def test_the_seed_reaches_every_step_of_a_pipeline():
 def test_bad_requests_name_their_cause():
     with pytest.raises(ValueError, match="not LSTMClassifier"):
         evaluation.evaluate(LSTMClassifier(), DATA, 0)
-    with pytest.raises(ValueError, match=r"needs \['seed'\]"):
+    with pytest.raises(ValueError, match=r"lacks the columns \['seed'\]"):
         evaluation.accuracy(one_subject_a_fold(0).drop(columns="seed"))
     with pytest.raises(ValueError, match="protocol must be"):
         evaluation.evaluate(MODEL, DATA, 0, "Strict")
     with pytest.raises(ValueError, match="fold must be a whole number from 0 to 2"):
         evaluation.evaluate(MODEL, DATA, 3)
-    with pytest.raises(ValueError, match="3 training subjects, found 2"):
+    with pytest.raises(ValueError, match="3 training subjects or more, found 2"):
         evaluation.validation_subjects([1, 1, 2], seed=0)
 
 

@@ -36,7 +36,7 @@ def test_two_labels_in_a_recording_point_to_the_option(tmp_path):
 
 def test_empty_cells_are_rest_and_an_empty_column_is_none():
     table = pd.DataFrame({"frame_label": [None, "lift", ""], "grip": [1, 3, 2]})
-    with pytest.warns(UserWarning, match="took the empty cells"):
+    with pytest.warns(UserWarning, match="empty cells .* read as the label 'rest'"):
         assert labels_of(datasets.from_frame(table)) == [["rest", "lift", "rest"]]
     assert datasets.from_frame(table.assign(frame_label=None)).frame_labels is None
     with pytest.raises(ValueError, match="only in letter case"):

@@ -64,7 +64,7 @@ def test_levels_of_column_names_give_a_body():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"label": ["walk", None, "sit"]}, "row b, column 'label': every row needs a value"),
+        ({"label": ["walk", None, "sit"]}, "row b, column 'label': the cell is empty"),
         ({"label": ["walk", "sit", "run"]}, "row c: sequence '2' has label 'run'.* on row b"),
         ({"grip": [1, "high", 2]}, "row b, column 'grip': 'high' is not a number"),
         ({"grip": [1, 2, np.inf]}, "row c, column 'grip': the value is infinite"),

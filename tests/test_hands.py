@@ -75,7 +75,7 @@ def test_a_body_with_fingers_stays_a_body():
     ("change", "message"),
     [
         ({"ring": []}, "ring needs at least one joint"),
-        ({"ring": [12, 13]}, r"joints \[12\] stand more than once"),
+        ({"ring": [12, 13]}, r"joints \[12\] occur more than once"),
         ({"ring": [0, 13]}, "joint 0 is the wrist"),
         ({"wrist": [0]}, "wrist must be one"),
         ({"n_joints": 20}, "the skeleton needs 21"),

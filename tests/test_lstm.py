@@ -198,7 +198,7 @@ def test_a_bad_value_is_traced_to_its_sequence(value, message):
 
 def test_sizes_that_do_not_fit_are_both_given(monkeypatch):
     X, y = events(6)
-    with pytest.raises(ValueError, match="4 values a frame, but the training frames had 3"):
+    with pytest.raises(ValueError, match="4 values in each frame, but the training frames had 3"):
         small().fit(X, y).predict(np.zeros((1, 2, 4)))
     with pytest.raises(ValueError, match=r"6 sequences, but y has shape \(5,\)"):
         small().fit(X, y[:5])

@@ -142,7 +142,7 @@ def test_folders_that_may_be_people_or_actions_ask_for_a_pattern(tmp_path, form,
 
 def test_numbered_files_and_numbered_people_raise_the_same_doubt(tmp_path):
     write_files(tmp_path / "a", ["ann/bow1.csv", "ann/wave1.csv", "bob/bow1.csv", "bob/wave2.csv"])
-    with pytest.warns(UserWarning, match="We took the folder") as caught:
+    with pytest.warns(UserWarning, match="folder's name was read as the action") as caught:
         datasets.read_csv(tmp_path / "a")
     data = datasets.read_csv(tmp_path / "a", pattern=advised(caught[0].message, "pattern")[0])
     assert data.y.tolist() == ["bow", "wave"] * 2
@@ -241,6 +241,30 @@ def test_a_joint_without_a_row_is_missing_in_its_frame_or_its_file(tmp_path):
     assert_array_equal(np.take(data.X, list(map(data.columns.index, KINECT)), axis=2), expected)
     with pytest.raises(ValueError, match="fewer rows than others.*frame="):
         datasets.from_frame(LONG.drop(index=25, columns="frame_number"))
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("head", "haed"), ("left_elbow", "left_elbw")])
+def test_a_misspelt_joint_is_named_with_its_file(tmp_path, right, wrong):
+    misspelt = LONG.copy()
+    misspelt.loc[(LONG.landmark == right) & (LONG.frame_number == 1), "landmark"] = wrong
+    LONG.to_csv(tmp_path / "1.csv", index=False)
+    misspelt.to_csv(tmp_path / "2.csv", index=False)
+    expected = f"2.csv: the joint '{wrong}' may be a misspelling of '{right}'. It is in only 1 of"
+    with pytest.warns(UserWarning, match=expected) as caught:
+        datasets.read_csv(tmp_path)
+    assert len(caught) == 1
+    with pytest.raises(ValueError, match="check the spelling"):
+        datasets.from_frame(misspelt.drop(columns="frame_number"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_joints_that_are_seldom_seen_are_no_misspellings():
+    is_first = LONG.frame_number == 0
+    unseen = {"left_shoulder": ~is_first, "right_shoulder": is_first, "left_hand": ~is_first}
+    dropped = np.any([(LONG.landmark == joint) & rows for joint, rows in unseen.items()], axis=0)
+    assert datasets.from_frame(LONG[~dropped]).columns == tuple(
+        LONG.landmark[~dropped].drop_duplicates()
+    )
 
 
 def test_a_column_that_marks_events_is_no_joint(tmp_path):

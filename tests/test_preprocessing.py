@@ -91,7 +91,7 @@ def test_body_parts_leave_out_the_head():
         ({"left_arm": []}, "left_arm needs at least one joint"),
         ({"left_arm": [-1]}, "0-based"),
         ({"left_arm": [1.5]}, "0-based"),
-        ({"left_arm": [3]}, r"joints \[3\] stand more than once"),
+        ({"left_arm": [3]}, r"joints \[3\] occur more than once"),
         ({"n_joints": 5}, "has 5 joints, but the skeleton needs 7"),
     ],
 )

@@ -104,7 +104,7 @@ def test_spreadsheet_forms_give_the_same_data(read, form):
         (PLAIN.replace("-0.125", "1_0"), "line 3, column 'grip': '1_0' is not a number"),
         (PLAIN.replace("-0.125", "1e999"), "line 3, column 'grip': the value is infinite"),
         (PLAIN.replace("walk", '"walk'), "line 4: bad quoting"),
-        (PLAIN.replace("walk", ""), "line 4, column 'label': every row needs a value"),
+        (PLAIN.replace("walk", ""), "line 4, column 'label': the cell is empty"),
         (PLAIN.replace("7,2,", "7,1,"), "line 2 and line 3: sequence 'take2' has frame 1 twice"),
         (PLAIN.replace("7,2,", "7,,"), "line 3: the frame number is missing"),
         (PLAIN.replace("take10", "take2"), "line 4: sequence 'take2' has label.* on line 2"),
@@ -182,7 +182,7 @@ def test_a_body_says_what_it_leaves_out_and_lacks(read, bodies):
         assert_same_frames(read(table.assign(note="fine").to_csv(index=False)).X, bodies.X)
     with pytest.raises(ValueError, match="no column 'left_knee_y'"):
         read(table.drop(columns="left_knee_y").to_csv(index=False))
-    with pytest.warns(UserWarning, match="not the metre"):
+    with pytest.warns(UserWarning, match="not in metres"):
         read(table.to_csv(index=False), scale=1000)
     flat = read(table.drop(columns=[f"{joint}_z" for joint in KINECT]).to_csv(index=False))
     assert_same_frames(flat.X, [x[..., :2] for x in bodies.X])

@@ -65,7 +65,7 @@ def test_forms_give_the_same_data(read, form):
     [
         ("", "no line @data"),
         (HEADER, "no case after @data"),
-        ("Toy data\n" + PLAIN, "line 1: 'Toy data' stands above @data"),
+        ("Toy data\n" + PLAIN, "line 1: 'Toy data' comes before @data"),
         (PLAIN.replace("Stamps false", "Stamps True"), "line 9: with @timeStamps true, each value"),
         (PLAIN.replace("@data", "@targetLabel true\n@data"), "a regression problem"),
         (PLAIN.replace("true Up down", "false"), "line 9: one channel has 1 values"),

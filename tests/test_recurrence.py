@@ -266,7 +266,7 @@ def test_a_reduced_plot_averages_the_full_one(size):
         ([1, 2], {"threshold": 1, "theiler": 1.5}, "theiler"),
         ([1, 2], {"threshold": 1, "delay": 0}, "delay must be"),
         ([1, 2, 3], {"threshold": 1, "dimension": 2, "delay": 3}, "at least 4 frames, found 3"),
-        ([], {"threshold": 1}, "not empty"),
+        ([], {"threshold": 1}, "must not be empty"),
         (np.zeros((4, 20, 3)), {"threshold": 1}, r"\(4, 20, 3\)"),
         ([np.zeros((2, 3)), np.zeros((4, 3))], {"threshold": 1}, "np.concatenate"),
         ([1j, 2], {"threshold": 1}, "real numbers"),

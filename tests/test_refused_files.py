@@ -109,7 +109,7 @@ def test_a_pattern_takes_label_and_subject_from_the_path(tmp_path, pattern, name
 
 def test_a_label_that_may_have_a_second_word_is_pointed_out(tmp_path):
     write_files(tmp_path, ["ann-walk-1.csv", "ann-walk-fast-1.csv"])
-    with pytest.warns(UserWarning, match="If it is 'walk-fast', write {sequence}"):
+    with pytest.warns(UserWarning, match="If the label is 'walk-fast', .* with {sequence}"):
         assert set(datasets.load(tmp_path, pattern="{subject}-{label}-*.csv").y) == {"walk"}
     data = datasets.load(tmp_path, pattern="{subject}-{label}-{sequence}.csv")
     assert data.y.tolist() == ["walk", "walk-fast"]
@@ -166,9 +166,9 @@ def test_evenly_spaced_time_stamps_are_read(tmp_path, stamp):
     ("case", "message"),
     [
         ("(0,1),(0.1,1),(0.5,1),(2,1),(9,1)", "not evenly spaced.*from_frame"),
-        ("(0,1),(0,2)", "stands twice"),
+        ("(0,1),(0,2)", "occurs twice"),
         ("(0,1),(soon,2)", "neither a number nor a time"),
-        ("(0,1),2", r"written \(time,value\)"),
+        ("(0,1),2", r"written as \(time,value\)"),
     ],
 )
 def test_other_time_stamps_are_refused(tmp_path, case, message):

@@ -115,7 +115,7 @@ def test_a_trained_model_that_lost_five_points_is_caught_elsewhere(monkeypatch, 
     monkeypatch.setattr(model_class, "predict", careless)
     worse = results.run("worse", train, points)
     assert stored.accuracy.mean() - worse.accuracy.mean() == pytest.approx(0.05, abs=0.015)
-    with pytest.raises(results.ReplayError, match="t: accuracy was"):
+    with pytest.raises(results.ReplayError, match="t: the mean of accuracy was"):
         results.run("t", train, points, varies=["accuracy"])
 
 

@@ -152,7 +152,7 @@ def test_a_verdict_says_when_its_grid_is_not_the_books(shown, monkeypatch, tmp_p
         table = results.run("t", lambda x: {"y": x}, results.grid(x=xs))
         report.verdict("claim", "partly", "Evidence.", based_on=[table])
     assert [verdict["book_grid"] for verdict in verdicts(shown)] == [True, False]
-    assert ["different grid" in output["text/markdown"] for output in shown] == [False, True]
+    assert ["parameters differ" in output["text/markdown"] for output in shown] == [False, True]
 
 
 @pytest.mark.parametrize(("name", "stand_in"), datasets.STAND_INS.items())
@@ -266,5 +266,5 @@ def test_a_slider_holds_every_figure_and_keeps_text_as_text(shown):
     assert "<div><p>two</p>" in markup and 'max="2" value="1"' in markup
     assert "<b>" not in markup
     assert not any(plt.fignum_exists(fig.number) for fig in figures.values())
-    with pytest.raises(ValueError, match="start must be below the 3"):
+    with pytest.raises(ValueError, match="index of one of the 3 figures"):
         report.slider(figures, "Move it.", start=3)

@@ -53,7 +53,7 @@ def test_a_point_is_computed_once(tmp_path, capsys):
     table = results.run("t", logged, results.grid(x=[3, 2.0, 1], log=log))
     assert log.read_text().split() == ["1", "2", "3"]
     assert table.y.tolist() == [9, 4, 1]
-    assert "t: 2 rows read, 1 computed" in capsys.readouterr().out
+    assert "t: 2 rows read from disk, 1 computed" in capsys.readouterr().out
 
 
 def test_an_edited_function_is_not_answered_from_old_rows():
@@ -146,7 +146,7 @@ def test_a_table_that_version_0_2_0_stored_answers_its_grid(tmp_path, capsys, fo
     shutil.copytree(Path(__file__).parent / "stored_0_2_0/tables", tmp_path / folder)
     for _ in ["with its own keys", "with those that it may have been given"]:
         table = results.run("spaces", spaced, results.grid(space=[(0.001, 0.003)], seed=range(2)))
-        assert "4 rows read, 0 computed" in capsys.readouterr().out
+        assert "4 rows read from disk, 0 computed" in capsys.readouterr().out
         assert table.y.tolist() == [1.1, 1.1, 2.1, 2.1]
         assert table.attrs["book_grid"] == (folder == "stored")
         np.testing.assert_array_equal(table.image[3], np.eye(3))
@@ -158,7 +158,7 @@ def test_once_read_a_table_of_version_0_2_0_tells_a_list_from_a_tuple(tmp_path, 
     shutil.copytree(Path(__file__).parent / "stored_0_2_0/tables", tmp_path / "written")
     for space, n_computed in [([0.001, 0.003], 0), ((0.001, 0.003), 1)]:
         results.run("choices", lambda space: {"n": len(space)}, results.grid(space=[space]))
-        assert f"read, {n_computed} computed" in capsys.readouterr().out
+        assert f"read from disk, {n_computed} computed" in capsys.readouterr().out
 
 
 def test_a_failing_point_loses_no_other(capsys):
@@ -168,18 +168,18 @@ def test_a_failing_point_loses_no_other(capsys):
     with pytest.raises(RuntimeError, match=r"(?s)1 of 3 points failed.*'x': 0.*ZeroDivision"):
         results.run("t", invert, results.grid(x=[1, 0, 2]))
     results.run("t", invert, results.grid(x=[1, 2]))
-    assert "2 rows read, 0 computed" in capsys.readouterr().out
+    assert "2 rows read from disk, 0 computed" in capsys.readouterr().out
 
 
 def test_many_failures_in_a_row_block_no_later_point(capsys):
     def last_only(x):
         return {"y": x} if x > 7 else x
 
-    with pytest.raises(RuntimeError, match="(?s)8 of 10 points failed.*expected a dictionary"):
+    with pytest.raises(RuntimeError, match="(?s)8 of 10 points failed.*must return a dictionary"):
         results.run("t", last_only, results.grid(x=range(10)))
     assert capsys.readouterr().err.count("Traceback") == 3
     results.run("t", last_only, results.grid(x=[8, 9]))
-    assert "2 rows read, 0 computed" in capsys.readouterr().out
+    assert "2 rows read from disk, 0 computed" in capsys.readouterr().out
 
 
 def test_a_killed_run_resumes_after_a_torn_write(tmp_path):
@@ -198,7 +198,7 @@ def test_a_killed_run_resumes_after_a_torn_write(tmp_path):
     journal.write_bytes(journal.read_bytes()[:-7])
     journal.with_name("t.csv.0123abcd.partial").touch()
     output = subprocess.run([sys.executable, script], capture_output=True, text=True).stdout
-    assert "2 rows read, 3 computed" in output
+    assert "2 rows read from disk, 3 computed" in output
     assert "[0, 1, 4, 9, 16]" in output
     assert sorted(path.name for path in journal.parent.glob("t.*")) == ["t.csv", "t.json"]
 

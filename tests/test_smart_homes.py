@@ -139,8 +139,12 @@ def test_kasteren_minutes_in_each_encoding(tmp_path, encoding, expected):
     [
         ("23:58:09\t3\t1", "23:58:09\t3", ", line 8: expected start, end, id and the value 1"),
         ("23:58:09\t3\t1", "23:58:09\t3\t0", ", line 8: expected start, end, id and the value 1"),
-        ("23:58:09\t3", "23:58:09\t4", r", line 8: id '4' is not among the header's \[3, 12\]"),
-        ("23:58:09", "23:58:01", ", line 8: ends before it starts"),
+        (
+            "23:58:09\t3",
+            "23:58:09\t4",
+            r", line 8: id '4' is not among the ids in the header, \[3, 12\]",
+        ),
+        ("23:58:09", "23:58:01", ", line 8: the interval ends before it starts"),
         ("02-Mar-2020 00:02:00", "30-Feb-2020 00:02:00", ", line 9: .* is not a time"),
         ("02-Mar-2020 00:02:01", "02-Mar-2200 00:02:01", ", line 9 there are .* minutes"),
         ("Length: 3", "Length: 4", ", line 10: says 4 rows, but 3"),

@@ -271,7 +271,7 @@ def test_mathjax_names_both_failures_and_outlasts_a_passing_one(
 def test_a_download_with_the_wrong_hash_is_discarded(online, mirror):
     right = (mirror / FILES[1]).read_bytes()
     (mirror / FILES[1]).write_bytes(right + b"\n")
-    with pytest.raises(datasets.DataNotFoundError, match="pinned hash"):
+    with pytest.raises(datasets.DataNotFoundError, match="expected checksum"):
         datasets.load(NAME)
     assert not datasets.available(NAME)
     (mirror / FILES[1]).write_bytes(right)

@@ -61,8 +61,8 @@ def test_the_folder_of_one_week(tmp_path):
         ("trn01rss", "-50,100\n\n-60,80\n-4,-4\n", "trn01rss.csv, line 3: a signal is above 0 dBm"),
         ("trn01rss", "-50,100\n", "trn01rss.csv: has 1 scans, but .*trn01crd.csv has 3 positions"),
         ("trn02crd", "0,nan,-1\n", "trn02crd.csv, line 1: a coordinate is missing"),
-        ("tst01crd", "3,3,2\n", "tst01crd.csv, line 1: a second floor"),
-        ("tst01crd", None, "tst01rss.csv: its partner 01/tst01crd.csv is missing"),
+        ("tst01crd", "3,3,2\n", "tst01crd.csv, line 1: this scan is on a second floor"),
+        ("tst01crd", None, "tst01rss.csv: the matching file 01/tst01crd.csv is missing"),
         ("tst01rss", "", "tst01rss.csv: the file is empty"),
     ],
 )
@@ -74,7 +74,7 @@ def test_a_fault_is_reported_with_its_place(tmp_path, name, text, message):
 def test_two_different_copies_and_no_copy_are_refused(tmp_path):
     with pytest.raises(FileNotFoundError, match="no files named like"):
         datasets.read_wifi_garage(tmp_path)
-    with pytest.raises(ValueError, match="differ: remove one"):
+    with pytest.raises(ValueError, match="differ, .* remove one"):
         read(tmp_path, {"old/01/tst01crd.csv": "9,9,-1\n"})
 
 

@@ -54,8 +54,10 @@ def find_bookkeeping(
     for reason in (_CONSTANT, _ONE_WAY):
         if names := [name for name in spare if found[name].reason == reason]:
             warnings.warn(
-                f"{where}: left out the columns {names}, which {reason}. Give one a role with "
-                "label=, subject= or frame=, or list all that you measured in channels=[...]",
+                f"{where}: left out the columns {names}, which {reason}. A model could learn the "
+                "label from such a column and ignore the movement. If one holds the label, the "
+                "subject or the time, name it with label=, subject= or frame=. To keep one, list "
+                "all your measurements in channels=[...]",
                 stacklevel=2,
             )
     return spare

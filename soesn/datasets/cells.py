@@ -87,7 +87,8 @@ class Table:
             if len(cells) and not (column == 0 and cells.dtype.kind in "iu"):
                 raise ValueError(
                     f"{self.where}, {self.row_word} {cells.index[0]}: column {column + 1} holds "
-                    f"{tidy(cells.iloc[0])[:40]!r}, but has no name in the header"
+                    f"{tidy(cells.iloc[0])[:40]!r}, but has no name in the header; name the column "
+                    "or remove it"
                 )
 
     def row_name(self, row: int) -> str:
@@ -131,7 +132,9 @@ class Table:
         infinite = np.isinf(values)
         for index in np.flatnonzero(infinite.any(axis=0)).tolist():
             place = self.place(int(infinite[:, index].argmax()), columns[index])
-            faults[index] = f"{place}: the value is infinite"
+            faults[index] = (
+                f"{place}: the value is infinite; leave the cell empty to mark it as missing"
+            )
         return np.where(infinite, np.nan, values) if infinite.any() else values, faults
 
     def times(self, column: int) -> Frames:
@@ -140,7 +143,8 @@ class Table:
         times = self._parse(column) if times is None else times
         for row in np.flatnonzero(~np.isfinite(times)):
             raise ValueError(
-                f"{self.place(row)}: the frame number is missing, or is no finite number or time"
+                f"{self.place(row)}: the frame number is missing, or is not a finite number or a "
+                "time; correct it, or pass frame=None to keep the rows in their order"
             )
         return times
 
@@ -153,7 +157,10 @@ class Table:
             is_missing = name.casefold() in _MISSING and name.casefold() not in NO_NUMBER
             if is_missing and not (may_be_empty and not name):
                 place = self.place(int(np.argmax(codes == code)), column)
-                raise ValueError(f"{place}: every row needs a value here")
+                raise ValueError(
+                    f"{place}: the cell is empty or marked as missing, but every row needs a value "
+                    "here"
+                )
             whole = _WHOLE_NUMBER.fullmatch(name)
             renumbered.append(numbers.setdefault(whole[1] if whole else name, len(numbers)))
         return np.array(renumbered)[codes], list(numbers)
@@ -188,16 +195,17 @@ class Table:
             text = whole.replace(other_mark, "") + mark + fraction
         if other_mark in text and re.fullmatch(r"[-+\d.,eE]+", text):
             raise ValueError(
-                f"does not fit decimal={self.decimal!r}. Where numbers have both points and "
-                "commas, name the decimal mark with decimal=',' or '.'; the other one may then "
-                "separate thousands"
+                f"does not fit decimal={self.decimal!r}. If the numbers have both points and "
+                "commas, name the decimal mark with decimal=',' or '.'; the other mark is then "
+                "read as a thousands separator"
             )
         try:
             return float(text.replace(",", ".").replace("_", "?"))  # Python takes 1_0 for 10.
         except ValueError:
             raise ValueError(
-                "is not a number. Correct it, or give the column its role with label=, subject=, "
-                "sequence=, frame= or joint=, or list the measurements in channels=[...]"
+                "is not a number. Correct the cell. If the column is not a measurement, say what "
+                "it holds with label=, subject=, sequence=, frame= or joint=, or list the "
+                "measurements in channels=[...]"
             ) from None
 
 

@@ -50,6 +50,13 @@ def fields_of_a_point(offered: Sequence[str]) -> dict[str, str]:
     return {name: fields[name] for name in offered if name in fields}
 
 
+def warn_of_unused(where: str, columns: list[str]) -> None:
+    """Name the columns, if any, that are left out of a table of joints."""
+    if columns:
+        message = f"{where}: left out the columns {columns}, which are not a joint's x, y or z"
+        warnings.warn(message, stacklevel=2)
+
+
 class Columns:
     """The measurements among the offered columns, and the shape that they give a frame.
 
@@ -123,8 +130,8 @@ class Columns:
                 return {by_name[plain(name)]: joints[by_name[plain(name)]] for name in names}
             if _recognise(joints) not in (None, self.skeleton):
                 raise ValueError(
-                    f"{self.where}: by their names, the joints are not those of {layout}; "
-                    "leave out skeleton=, and the names give the body parts"
+                    f"{self.where}: by their names, the joints are not those of {layout}; leave "
+                    "out skeleton=, and the body parts will be found from the names"
                 )
             numbered = [re.fullmatch(r"(\D*)(\d+)", joint) for joint in joints]
             if len({match[1] for match in numbered if match}) == 1 and all(numbered):
@@ -142,15 +149,14 @@ class Columns:
         if not self.skeleton and (lacking or unused or (any(scores) and not tracked)):
             return
         if lacking:
-            raise ValueError(f"{self.where}: has no column {lacking[0]!r}")
+            raise ValueError(
+                f"{self.where}: has no column {lacking[0]!r}, although the joint has other "
+                "coordinates; add the column, or check the spelling in the header"
+            )
         self.channels = [has[axis] for has in joints.values() for axis in axes]
         self.names, self.shape = tuple(joints), (len(joints), len(axes))
         self.scores = [names[0] for names in scores] if all(scores) else []
-        if unused:
-            warnings.warn(
-                f"{self.where}: left out the columns {unused}, which are not a joint's x, y or z",
-                stacklevel=2,
-            )
+        warn_of_unused(self.where, unused)
 
     def _offer_layouts(self, offered: list[str]) -> None:
         """Points that have scores or only numbers for names may be a body that we cannot name."""
@@ -158,15 +164,15 @@ class Columns:
             joints = _group(offered, form)
             fitting = [name for name, names in JOINT_NAMES.items() if len(names) == len(joints)]
             if len(self.shape) == 1 and all(has.keys() - _AXES for has in joints.values()):
-                taken = f"the coordinates and scores of {len(joints)} points for plain channels"
+                taken = f"the coordinates and scores of {len(joints)} points as plain channels"
             elif self._is_long and all(map(str.isdecimal, joints)):
-                taken = f"{len(joints)} numbered points without a body"
+                taken = f"{len(joints)} numbered points without a skeleton"
             else:
                 continue
             if fitting:
                 advice = " or ".join(f"skeleton={name!r}" for name in fitting)
                 warnings.warn(
-                    f"{self.where}: took {taken}; if they are a body's joints, name the tracker "
+                    f"{self.where}: read {taken}; if they are a body's joints, name the tracker "
                     f"with {advice}",
                     stacklevel=2,
                 )
@@ -176,8 +182,9 @@ class Columns:
         n_axes = 2 if len(offered) == 2 * (n_joints or 0) else 3
         if len(offered) % n_axes or len(offered) == 4 * (n_joints or 0):
             raise ValueError(
-                f"{self.where}: {len(offered)} columns are not x, y, z of each joint; name them "
-                "like <joint>_x and <joint>_score, or pick the coordinates with channels=[...]"
+                f"{self.where}: {len(offered)} columns are not x, y, z of each joint in the "
+                "skeleton; name them like <joint>_x and <joint>_score, or pick the coordinates "
+                "with channels=[...]"
             )
         self.names, self.shape = tuple(offered[::n_axes]), (len(offered) // n_axes, n_axes)
         self._by_position = True
@@ -187,7 +194,8 @@ class Columns:
         if ((third >= 0) & (third <= 1) | (third == 2)).all():
             doubt = (
                 f"{self.where}: every third column ({self.channels[2]!r}, ...) looks like a "
-                "confidence, not a depth; name the columns like <joint>_x, _y and _z or _score"
+                "confidence, not a depth; name the columns <joint>_x, <joint>_y, and either "
+                "<joint>_z or <joint>_score"
             )
             # Such layouts come from pictures, which have scores and no depth.
             if not skeleton.trunk or skeleton == Skeleton.layout("openpose"):
@@ -197,9 +205,9 @@ class Columns:
     def _check_metres(self, frames: Frames) -> None:
         if (size := body_size(frames)) > _WIDEST_BODY_METRES:
             warnings.warn(
-                f"{self.where}: a body measures about {size:.0f}, so the unit is not the metre "
-                "that the paper's settings assume; convert with scale=, such as 0.001 for "
-                "millimetres",
+                f"{self.where}: a body measures about {size:.0f} units, so the coordinates are "
+                "not in metres, which the paper's settings assume; convert them with scale=, such "
+                "as 0.001 for millimetres",
                 stacklevel=2,
             )
 

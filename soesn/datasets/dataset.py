@@ -19,13 +19,16 @@ Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 Splitter = Callable[["Dataset"], list[Split]]
 
 MAX_RECORDINGS = 200_000
+_N_STRATIFIED_FOLDS = 5
 
 
 def unseen_subjects(data: "Dataset", max_folds: int = 10) -> list[Split]:
     """Hold out each subject once: alone, or dealt in turn into `max_folds` folds."""
     people, person = np.unique(data.subjects, return_inverse=True)
     if len(people) < 2:
-        raise ValueError(f"{data.name}: a split by subject needs 2 subjects, found {len(people)}")
+        raise ValueError(
+            f"{data.name}: a split by subject needs 2 subjects or more, found {len(people)}"
+        )
     return hold_out_each(person % max_folds)
 
 
@@ -35,14 +38,17 @@ def odd_subjects_train(data: "Dataset") -> list[Split]:
     return [(np.flatnonzero(odd), np.flatnonzero(~odd))]
 
 
-def stratified(data: "Dataset", n_folds: int = 5) -> list[Split]:
+def stratified(data: "Dataset") -> list[Split]:
     """Deal each action's recordings in turn into folds, for data that names no subjects."""
     if data.frame_labels is not None:  # An untrimmed recording has no one action.
-        return hold_out_each(np.arange(len(data)) % n_folds)
+        return hold_out_each(np.arange(len(data)) % _N_STRATIFIED_FOLDS)
     if data.y is None:
-        raise ValueError(f"{data.name}: has no labels to split by; name their column with label=")
+        raise ValueError(
+            f"{data.name}: has no labels to split by; name the column of labels with label= when "
+            "you read the data"
+        )
     folds = np.empty(len(data), dtype=np.intp)
-    folds[np.argsort(data.y, kind="stable")] = np.arange(len(data)) % n_folds
+    folds[np.argsort(data.y, kind="stable")] = np.arange(len(data)) % _N_STRATIFIED_FOLDS
     return hold_out_each(folds)
 
 
@@ -58,15 +64,16 @@ class Dataset:
     Attributes
     ----------
     name, title
-        What to pass to `load`, and what to print.
+        The name to pass to `load`, and the name to print.
     X
-        One float64 array a recording: `(frames, joints, 3)`, or `(frames, channels)` for a
-        table without joints. The named datasets are in metres. A lost value is NaN.
+        One float64 array for each recording: `(frames, joints, 3)`, or `(frames, channels)` for a
+        table without joints. The named datasets are in metres. A missing value is NaN.
     y, subjects, ids
-        Each recording's action, performer and own name. `y` is None if the files hold no labels,
-        or if the recordings are untrimmed.
+        Each recording's action, the person who performed it, and its identifier. `y` is None if the
+        files hold no labels, or if the recordings are untrimmed.
     frame_labels : list of arrays, or None
-        For untrimmed recordings, one array a recording with a label for each frame. Else None.
+        For untrimmed recordings, an array for each recording, with the label of every frame.
+        Otherwise None.
     skeleton
         The body parts, or None if the joints are not known.
     columns
@@ -119,7 +126,7 @@ class Dataset:
         )
 
     def splits(self, protocol: str | None = None) -> list[Split]:
-        """The `(train, test)` index arrays of each fold, fit for scikit-learn's `cv=`."""
+        """The `(train, test)` index arrays of each fold, as scikit-learn's `cv=` takes them."""
         if protocol is None:
             protocol = next(iter(self.protocols))
         if protocol not in self.protocols:
@@ -170,9 +177,15 @@ def point_out_empty(data: Dataset) -> Dataset:
 def check_size(where: str, n_recordings: int = 0, n_frames: int = 0) -> None:
     """Refuse too many recordings, or one with too many frames."""
     if n_recordings > MAX_RECORDINGS:
-        raise ValueError(f"{where}: takes the data past the limit of {MAX_RECORDINGS:,} recordings")
+        raise ValueError(
+            f"{where}: takes the data past the limit of {MAX_RECORDINGS:,} recordings; read fewer "
+            "at a time"
+        )
     if n_frames > MAX_FRAMES:
-        raise ValueError(f"{where}: takes a recording past the limit of {MAX_FRAMES:,} frames")
+        raise ValueError(
+            f"{where}: takes a recording past the limit of {MAX_FRAMES:,} frames; cut it into "
+            "shorter recordings"
+        )
 
 
 def mark_lost(frames: Frames) -> Frames:

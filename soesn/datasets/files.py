@@ -24,7 +24,7 @@ Opener = Callable[[], Any]
 MAX_BYTES = 2**30
 """The most that one call reads, after unpacking. The largest named dataset has 0.07 GB."""
 
-NAME_THE_ENCODING = "name the file's own, such as encoding='cp1252' or encoding='utf-16'"
+NAME_THE_ENCODING = "name the file's encoding, such as encoding='cp1252' or encoding='utf-16'"
 
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (
@@ -107,7 +107,10 @@ def collect(path: Location, pattern: str, skip_folder: str | None = None) -> dic
     for place, file in walk(path, pattern, skip_folder):
         first = found.setdefault(place.name, file)
         if first.content != file.content:
-            raise ValueError(f"{file.where} and {first.where} differ: remove one of them")
+            raise ValueError(
+                f"{file.where} and {first.where} differ, although they have the same name; remove "
+                "one of them"
+            )
     return dict(sorted(found.items()))
 
 
@@ -233,4 +236,7 @@ def _members(source: Path) -> Iterator[tuple[str, int, Opener]]:
 
 def _check_room(size: int, room: int, where: str) -> None:
     if size > room:
-        raise ValueError(f"{where}: takes the data past the limit of {MAX_BYTES:,} bytes")
+        raise ValueError(
+            f"{where}: takes the data past the limit of {MAX_BYTES:,} bytes; read fewer or smaller "
+            "files at a time"
+        )

@@ -49,39 +49,45 @@ def read_csv(
     """Read recordings from a table with one row for each frame, or from a folder of tables.
 
     Columns named `<joint>_x`, `_y` and optionally `_z` become joints, and their names give the
-    skeleton where they can. Any other table gives `(frames, channels)`. An empty cell is NaN, and
-    so are a frame that the frame column skips and a joint that a tracker did not detect. A column
-    that in every recording is constant, or only rises, would give away the answer: it is left out
+    skeleton where they can. Any other table gives `(frames, channels)`. Empty cells, frames that
+    the frame column skips and joints that a tracker did not detect become NaN. A column that is
+    constant within every recording, or only rises, could give away the label, so it is left out
     with a warning. Recordings are sorted by name.
 
     Parameters
     ----------
     path
-        A file, or a folder or archive with a `.csv` or `.tsv` file for each recording. There the
-        file names the recording, and without a label column its subfolder names the action.
+        A file, or a folder or archive with a `.csv` or `.tsv` file for each recording. In a folder,
+        a recording is named after its file. If there is no label column, the name of the file's
+        subfolder is the action.
     sequence, label, subject, frame
-        The columns, in any letter case, of the recording's name, its action, its performer and
-        the order of its rows (a count or a time). Each may be absent or None, and several columns
-        may make up `sequence`. Without it a file is one recording, and without labels `y` is None.
-        Without subjects, each recording counts as its own, and `splits()` cannot keep people apart.
+        The columns that hold the recording's name, its action, the person and the frame number or
+        time. Letter case is ignored. Each may be absent or None, and several columns may make up
+        `sequence`. Without a sequence column, a file is one recording, and without labels `y` is
+        None. Without subjects, each recording counts as a subject of its own, and `splits()` cannot
+        keep people apart.
     frame_label
         For untrimmed recordings, the column that says what happens in each frame. It gives
-        `frame_labels`. An empty cell is "rest", and a skipped frame has the label before it.
+        `frame_labels`. An empty cell is "rest", and a skipped frame takes the label of the frame
+        before it.
     joint
         In a table with a row for each joint of each frame, the column that names the joint.
     channels
-        The columns of measurements, in the order wanted. None of these is left out.
+        The columns of measurements, in the order wanted. These are always kept, even if they are
+        constant or only rise.
     skeleton
-        The body parts, where the names of the joints do not tell: a `Skeleton`, or a name for
+        The body parts, if they cannot be found from the joints' names: a `Skeleton`, or a name for
         `Skeleton.layout`, such as `"coco"`.
     min_confidence
-        A joint is lost where its `<joint>_visibility`, `_score` or the like is below this.
+        A joint becomes NaN in the frames where its `<joint>_visibility`, `_score` or the like is
+        below this.
     scale
         Multiplies every value: 0.001 turns millimetres into the metres that the paper assumes.
     decimal
-        `"."` or `","`. Needed only if thousands are separated, or might be.
+        The decimal mark, `"."` or `","`. It is needed only if the numbers have a thousands
+        separator, or are ambiguous, as `1,234` is.
     encoding
-        Such as `"cp1252"` or `"utf-16"`.
+        The text encoding of the files, such as `"cp1252"` or `"utf-16"`.
     pattern
         Takes labels and subjects from each file's path below the folder, such as
         `"{subject}-{label}-*.csv"` or `"{label}/{subject}/*.csv"`. A `*` skips any text.
@@ -127,8 +133,8 @@ def from_frame(
 ) -> Dataset:
     """Take recordings from a DataFrame with one row for each frame, as `read_csv` does from a file.
 
-    The options are those of `read_csv`, less the two for files. The DataFrame is not changed, and
-    an error names a row by its index.
+    The options are those of `read_csv`, except `encoding` and `pattern`. The DataFrame is not
+    changed, and an error names a row by its index.
 
     Parameters
     ----------

@@ -20,7 +20,7 @@ SIMULATORS: dict[str, Callable[[], Dataset]] = {
     "simulated_series": cache(series.simulate_series),
     "simulated_untrimmed": cache(bodies.simulate_untrimmed),
 }
-"""The datasets that are made up on the spot. No verdict may rest on one."""
+"""The simulated datasets, which are generated when loaded. No verdict is based on one."""
 
 STAND_INS = dict.fromkeys(SOURCES, "simulated") | {
     "casas_adlnormal": "simulated_home",
@@ -32,7 +32,7 @@ STAND_INS = dict.fromkeys(SOURCES, "simulated") | {
     "japanese_vowels": "simulated_series",
     "racket_sports": "simulated_series",
 }
-"""For each public dataset, the simulated one of its kind."""
+"""For each public dataset, the simulated one that replaces it if it cannot be loaded."""
 
 TITLES = {name: source.title for name, source in SOURCES.items()} | {
     "simulated": bodies.TITLE,
@@ -49,13 +49,13 @@ def load(name_or_path: Location, **options: Any) -> Dataset:
 
     A named dataset is looked for in `$SOESN_DATA/<name>/`, then in the cache, and is then
     downloaded unless `SOESN_OFFLINE=1`. A copy that differs from the published one is refused.
-    Each is read once in a process.
+    Each dataset is read only once in a process, and then kept in memory.
 
     Parameters
     ----------
     name_or_path
-        A key of `TITLES`, or a file, folder or archive. That goes to `read_ts` if it has a
-        `*_TRAIN.ts` file or only .ts files, and else to `read_csv`.
+        A key of `TITLES`, or a file, folder or archive. A path is read by `read_ts` if it holds a
+        `*_TRAIN.ts` file or only .ts files, and otherwise by `read_csv`.
     **options
         For `read_csv` or `read_ts`, such as `label="exercise"`.
 
@@ -68,7 +68,9 @@ def load(name_or_path: Location, **options: Any) -> Dataset:
     if not (isinstance(name_or_path, str) and name_or_path in TITLES):
         return _read_own(name_or_path, options)
     if options:
-        raise ValueError(f"{name_or_path} is a named dataset, which takes no {list(options)}")
+        raise ValueError(
+            f"{name_or_path} is a named dataset, which takes no options; remove {list(options)}"
+        )
     if name_or_path in SOURCES:
         return load_public(name_or_path)
     return replace(SIMULATORS[name_or_path]())  # With a list of its own, which may be reordered.
@@ -99,7 +101,10 @@ def n_folds(name_or_path: Location) -> int:
 
 def _read_own(path: Location, options: dict[str, Any]) -> Dataset:
     if not available(path):
-        raise FileNotFoundError(f"{path}: neither a file or folder, nor one of {list(TITLES)}")
+        raise FileNotFoundError(
+            f"{path}: is neither a file or folder, nor the name of a dataset; the names are "
+            f"{list(TITLES)}"
+        )
     # The archive hands out a problem in several formats at once, of which .tsv has no header.
     has_tables = holds(path, paths.TABLE_NAMES)
     if not holds(path, r".*_TRAIN\.ts" if has_tables else r".*\.ts"):

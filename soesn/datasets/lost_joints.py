@@ -40,8 +40,9 @@ def mark_impossible(frames: Frames, where: str) -> None:
             points[rows] = point
             continue
         warnings.warn(
-            f"{where}: took the point {tuple(point.tolist())}, which occurs {len(rows):,} times "
-            "and where no joint can be, for a joint that was not seen",
+            f"{where}: the point {tuple(point.tolist())} occurs {len(rows):,} times, at a "
+            "position where no joint can be. It was read as the tracker's mark for a joint that "
+            "was not seen, and replaced with NaN",
             stacklevel=2,
         )
 

@@ -90,8 +90,9 @@ def _settle_labels(
     doubtful = [p for p in fitting if short[p] != long[p] and short[p]["label"] in sure]
     for place in doubtful[:1]:
         warnings.warn(
-            f"{path}: took {short[place]['label']!r} for the label of {str(place)!r}. If it is "
-            f"{long[place]['label']!r}, write {{sequence}}, which skips one word, in place of *",
+            f"{path}: took {short[place]['label']!r} for the label of {str(place)!r}. If the "
+            f"label is {long[place]['label']!r}, replace the * in the pattern with {{sequence}}, "
+            "which skips exactly one word",
             stacklevel=2,
         )
     return long | {place: short[place] for place in doubtful} if sure else short
@@ -154,4 +155,4 @@ def _check_folders_are_actions(path: Location, knows_people: bool, named_after_o
     if nested or of_people or not end:
         raise ValueError(doubt)
     # Numbered files, such as wave/ann_1.csv, most often lie in the folder of their action.
-    warnings.warn(f"{doubt}. We took the folder", stacklevel=2)
+    warnings.warn(f"{doubt}. For now, the folder's name was read as the action", stacklevel=2)

@@ -70,8 +70,8 @@ def sort_rows(table: Table, keys: Keys, title: str, from_path: dict[str, str]) -
             raise ValueError(
                 f"{table.place(row)}: sequence {names[owner]!r} has {role} {values[codes[row]]!r}, "
                 f"but {values[codes[first]]!r} on {table.row_name(first)}; "
-                f"{_advise_names(table, keys, role)}. Or else correct the cell, or pass {role}=None"
-                + _advise_frame_labels(table, keys, role)
+                f"{_advise_names(table, keys, role)}. Otherwise correct the cell, or pass "
+                f"{role}=None to ignore the column" + _advise_frame_labels(table, keys, role)
             )
     if "frame" in keys:
         frames, lengths = _by_time(table, keys["frame"][0], owners, names, joints)
@@ -94,11 +94,17 @@ def _names(table: Table, columns: list[int] | None, default: str) -> tuple[Codes
 
 def _advise_names(table: Table, keys: Keys, role: str) -> str:
     if "sequence" not in keys:
-        return "there is no column 'sequence' to tell recordings apart: name yours with sequence="
+        return (
+            "there is no column 'sequence' to tell recordings apart, so if the table holds "
+            "several, name their column with sequence="
+        )
     # The person comes first, whichever of the two was found to differ.
     columns = [*keys.get("subject", ()), *keys[role], *keys["sequence"]]
     names = [table.header[column] for column in dict.fromkeys(columns)]
-    return f"each recording needs a name of its own: if yours start again, pass sequence={names}"
+    return (
+        "each recording needs a name of its own, so if the same name is used for several "
+        f"recordings, pass sequence={names}"
+    )
 
 
 def _advise_frame_labels(table: Table, keys: Keys, role: str) -> str:
@@ -111,14 +117,15 @@ def _frame_labels(table: Table, column: int, frames: Codes) -> NDArray[np.str_]:
     codes, names = table.names([column], may_be_empty=True)
     if "" in names:
         warnings.warn(
-            f"{table.where}: took the empty cells of {table.header[column]!r} for 'rest'",
+            f"{table.where}: the empty cells of {table.header[column]!r} were read as the label "
+            "'rest'",
             stacklevel=2,
         )
     seen, first_rows, own = np.unique(frames, return_index=True, return_inverse=True)
     for row in np.flatnonzero(codes != codes[first_rows][own]):
         raise ValueError(
             f"{table.place(row, column)}: differs from {table.row_name(first_rows[own[row]])}, "
-            "which is another joint of the same frame"
+            "which is another joint of the same frame; all joints of a frame need the same label"
         )
     labels = np.array([name or "rest" for name in names])
     return labels[np.repeat(codes[first_rows], np.diff(seen, append=seen[-1] + 1))]
@@ -130,9 +137,9 @@ def _as_they_stand(
     """Each row's frame, and the recordings' lengths, where only the order of the rows tells."""
     for row in np.flatnonzero(np.diff(owners) < 0) + 1:
         raise ValueError(
-            f"{table.place(row)}: sequence {names[owners[row]]!r} goes on after another one; "
-            "add a frame column to give its rows an order, or if names start again for each "
-            "person or action, list all their columns in sequence=[...]"
+            f"{table.place(row)}: sequence {names[owners[row]]!r} goes on after another one has "
+            "begun; add a frame column to give its rows an order. If the same name is used for "
+            "several recordings, list the columns that tell them apart in sequence=[...]"
         )
     if not joints.any():
         return np.arange(len(owners)), np.bincount(owners)
@@ -141,8 +148,8 @@ def _as_they_stand(
     lengths = counts.groupby(owners).max().to_numpy()
     for row in np.flatnonzero(counts != lengths[owners]):
         raise ValueError(
-            f"{table.place(row)}: this joint has fewer rows than others of its recording; "
-            "name the column that tells their frames with frame="
+            f"{table.place(row)}: this joint has fewer rows than others of its recording; check "
+            "the spelling of the joints' names, or name the column of frame numbers with frame="
         )
     return (np.cumsum(lengths) - lengths)[owners] + tracks.cumcount().to_numpy(), lengths
 
@@ -157,10 +164,10 @@ def _by_time(
     for i in np.flatnonzero(same_frame & (np.diff(joints[order]) == 0)):
         first, second = order[i : i + 2]
         raise ValueError(
-            f"{table.place(first)} and {table.row_name(second)}: sequence "
-            f"{names[owners[first]]!r} has frame {table.cells.iat[first, column]} twice. If a row "
-            "is one joint, name the joints' column with joint=. If these are two recordings, list "
-            "the columns that tell them apart in sequence=[...]. Or else pass frame=None"
+            f"{table.place(first)} and {table.row_name(second)}: sequence {names[owners[first]]!r} "
+            f"has frame {table.cells.iat[first, column]} twice. If each row holds one joint, name "
+            "the column of joints with joint=. If these are two recordings, list the columns that "
+            "tell them apart in sequence=[...]. To ignore the frame numbers, pass frame=None"
         )
     opens_frame = np.r_[True, ~same_frame]
     rows = order[opens_frame]
@@ -170,7 +177,8 @@ def _by_time(
         row = rows[np.argmax(advanced * (owners[rows] == lengths.argmax()))]
         raise ValueError(
             f"{table.place(row, column)}: the gap before this row takes a recording past the limit "
-            f"of {MAX_FRAMES:,} frames; frame=None reads the rows as they stand"
+            f"of {MAX_FRAMES:,} frames; pass frame=None to read the rows in their order, without "
+            "gaps"
         )
     frames = np.empty(len(order), np.intp)
     frames[order] = (np.cumsum(advanced) - 1)[np.cumsum(opens_frame) - 1]
@@ -258,7 +266,11 @@ def _check_spelling(recordings: list[Recording], role: str) -> None:
         if value != (getattr(other, role) or ""):
             raise ValueError(
                 f"{recording.where}: {value!r} differs only in letter case from "
-                f"{getattr(other, role)!r} ({other.where}); spell them alike, or more unlike"
+                f"{getattr(other, role)!r} ({other.where}); spell them alike if they are the same, "
+                "or else rename one"
             )
         if role == "name" and other is not recording:
-            raise ValueError(f"{recording.where} and {other.where}: both are named {value!r}")
+            raise ValueError(
+                f"{recording.where} and {other.where}: both are named {value!r}; give each "
+                "recording a name of its own"
+            )

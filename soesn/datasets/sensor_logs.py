@@ -90,5 +90,8 @@ def _first_block_and(data: Dataset, block: int, shares: tuple[int, int, int]) ->
     ends = np.cumsum(shares) * len(data) // sum(shares)
     blocks = np.split(np.arange(len(data)), ends[:-1])
     if not all(map(len, blocks)):
-        raise ValueError(f"{data.title}: {len(data)} steps are too few for three blocks")
+        raise ValueError(
+            f"{data.title}: {len(data)} steps are too few to split into training, validation and "
+            "test sets"
+        )
     return [(blocks[0], blocks[block])]

@@ -199,7 +199,10 @@ def _regularise(
                 lines.append(number)
             number = first_line + reader.line_num
     except csv.Error as error:
-        raise ValueError(f"{where}, line {number}: bad quoting ({error})") from None
+        raise ValueError(
+            f"{where}, line {number}: bad quoting ({error}); check that each quotation mark is "
+            "closed"
+        ) from None
     return text.getvalue().encode(), lines
 
 
@@ -235,7 +238,9 @@ def _decimal_mark(
 
 def _check_width(where: str, number: int, line: bytes) -> None:
     if len(line) > MAX_COLUMNS and max(map(line.count, _DELIMITERS.encode())) >= MAX_COLUMNS:
-        raise ValueError(f"{where}, line {number}: has more than {MAX_COLUMNS:,} columns")
+        raise ValueError(
+            f"{where}, line {number}: has more than {MAX_COLUMNS:,} columns, which is the limit"
+        )
 
 
 def _check_lengths(where: str, body: bytes, header: Header, roles: Roles) -> None:

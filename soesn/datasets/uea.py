@@ -38,18 +38,19 @@ def read_ts(path: Location, problem: str | None = None, *, encoding: str = "utf-
     """Read a .ts file of the UEA or UCR archive, or the training and test files of a problem.
 
     A case becomes `(frames, channels)`. Cases may differ in length, and `?` or `NaN` is a missing
-    value. The format names no subjects, so each case counts as its own. Time stamps must be
-    evenly spaced, apart from gaps, which become NaN. With `@classLabel false`, `y` is None.
+    value. The format names no subjects, so each case counts as a subject of its own. Time stamps
+    must be evenly spaced, apart from gaps, which become NaN. With `@classLabel false`, `y` is None.
 
     Parameters
     ----------
     path
-        A file, whose `splits()` are five stratified folds. Or a folder or archive with
-        `<problem>_TRAIN.ts` and `<problem>_TEST.ts`, which are then the one fold of `splits()`.
+        A single file, or a folder or archive with `<problem>_TRAIN.ts` and `<problem>_TEST.ts`. For
+        a single file, `splits()` gives five stratified folds. For the pair, it gives the one split
+        into the training and the test file.
     problem
         Picks a pair of files where the folder holds several.
     encoding
-        Such as `"cp1252"` or `"utf-16"`.
+        The text encoding of the files, such as `"cp1252"` or `"utf-16"`.
 
     Examples
     --------
@@ -153,13 +154,14 @@ def _header(content: bytes, where: str) -> tuple[dict[str, str], int]:
     if stray := _STRAY_LINE.search(header):
         line = header.count("\n", 0, stray.start()) + 1
         raise ValueError(
-            f"{where}, line {line}: {stray[0][:40]!r} stands above @data, "
-            "but is neither a # comment nor an @ tag"
+            f"{where}, line {line}: {stray[0][:40]!r} comes before @data, but is neither a # "
+            "comment nor an @ tag"
         )
     tags = {tag.lower(): " ".join(value.split()) for tag, value in _TAG.findall(header)}
     if tags.get("targetlabel", "").lower() == "true":
         raise ValueError(
-            f"{where}: @targetlabel is true: a regression problem, which has no classes"
+            f"{where}: @targetlabel is true, so this is a regression problem; read_ts reads only "
+            "classification problems"
         )
     return tags, end.end()
 
@@ -174,8 +176,8 @@ def _frames(channels: list[str], where: str) -> Frames:
     check_size(where, n_frames=max(lengths))
     if min(lengths) != max(lengths):
         raise ValueError(
-            f"{where}: one channel has {min(lengths)} values and another {max(lengths)}; "
-            "fill up with ?"
+            f"{where}: one channel has {min(lengths)} values and another {max(lengths)}; write ? "
+            "for each missing value, so that all channels have the same length"
         )
     text = ",".join(channels)
     with suppress(ValueError):  # One call reads nearly every case; the loop below is for the rest.
@@ -188,7 +190,9 @@ def _frames(channels: list[str], where: str) -> Frames:
 def _stamped_frames(channels: list[str], where: str, room: int) -> Frames:
     """Channels like `(0,1.5),(1,2.5)` on their common clock, with at most `room` values absent."""
     if not channels or not all(map(_STAMPED_CHANNEL.fullmatch, channels)):
-        raise ValueError(f"{where}: with @timeStamps true, each value is written (time,value)")
+        raise ValueError(
+            f"{where}: with @timeStamps true, each value must be written as (time,value)"
+        )
     check_size(where, n_frames=max(channel.count("(") for channel in channels))
     pairs = [_STAMPED_VALUE.findall(channel) for channel in channels]
     channel = np.repeat(np.arange(len(pairs)), list(map(len, pairs)))
@@ -198,7 +202,9 @@ def _stamped_frames(channels: list[str], where: str, room: int) -> Frames:
         times = np.array([float(stamp) if is_number(stamp) else np.nan for stamp in stamps])
     clock, tick = np.unique(times, return_inverse=True)
     if np.isnan(times).any() or len(np.unique(tick * len(pairs) + channel)) < len(times):
-        raise ValueError(f"{where}: a time stamp is neither a number nor a time, or stands twice")
+        raise ValueError(
+            f"{where}: a time stamp is neither a number nor a time, or occurs twice in one channel"
+        )
 
     advanced = frames_advanced(np.diff(clock))
     steps = np.diff(clock) / advanced
@@ -211,7 +217,8 @@ def _stamped_frames(channels: list[str], where: str, room: int) -> Frames:
     check_size(where, n_frames=n_frames)
     if n_frames * len(pairs) - len(times) > room:
         raise ValueError(
-            f"{where}: gaps take the data past the limit of {MAX_ABSENT:,} absent values"
+            f"{where}: the gaps between time stamps would be filled with NaN, which takes the data "
+            f"past the limit of {MAX_ABSENT:,} absent values; cut the cases at their gaps"
         )
     frames = np.full((n_frames, len(pairs)), np.nan)
     frame = np.r_[0, np.cumsum(advanced)].astype(np.intp)[tick]
@@ -224,7 +231,7 @@ def _value(cell: str, where: str) -> float:
         return np.nan
     if not is_number(cell):
         raise ValueError(
-            f"{where}: {cell.strip()[:40]!r} is not a finite number; a missing value is written ?"
+            f"{where}: {cell.strip()[:40]!r} is not a finite number; write ? for a missing value"
         )
     return float(cell)
 

@@ -70,7 +70,10 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
             self.skeleton.check_shape(sequences[0].shape, "sequence 0")
         seen = [i for i, s in enumerate(sequences) if not recordings.lost_frames(s).all()]
         if not seen:
-            raise ValueError("every frame of every sequence is lost (all zeros or NaN)")
+            raise ValueError(
+                "there is nothing to learn from: every frame of every sequence is lost (all zeros "
+                "or NaN)"
+            )
         self.sorns_: dict[str, SORN] = {}
         self.reservoirs_: dict[str, Reservoir] = {}
         return sequences, seen

@@ -23,9 +23,10 @@ _OTHER_SIDE = {
 class Explanation:
     """How much each part's echo states, at each frame, add to the score of a class.
 
-    The score is the log-probability of the class, less the mean of all classes'. Values above 0
-    speak for the class. An echo state also remembers earlier frames, and a view may measure one
-    part against another, so a value says where the model read the evidence, not all of its source.
+    The score is the log-probability of the class, minus the mean log-probability of all classes.
+    Values above 0 are evidence for the class. An echo state also remembers earlier frames, and a
+    view may measure one part against another, so a value says where the model read the evidence,
+    not all of its source.
 
     Attributes
     ----------
@@ -34,9 +35,10 @@ class Explanation:
     parts
         The body parts, fingers or groups of channels. The default model counts the head as trunk.
     cnn : (frames, parts)
-        Through the CNN: each filter's share goes to the window that won its pooling.
+        The evidence that passes through the CNN. Each filter's contribution is credited to the
+        frames at which it responded most strongly.
     ridge : (frames, parts)
-        Through the ridge regression. All zero in the paper's model.
+        The evidence that passes through the ridge regression. It is all zero in the paper's model.
     """
 
     label: Any
@@ -46,7 +48,7 @@ class Explanation:
 
     @property
     def evidence(self) -> Array:
-        """`(frames, parts)`, through both readouts. It adds up to the score, less the biases."""
+        """`cnn` plus `ridge`, as `(frames, parts)`. It adds up to the score minus the biases."""
         return self.cnn + self.ridge
 
     @property

@@ -67,8 +67,8 @@ class ActionSegmenter(BaseEstimator):
     background
         The label of the frames in which nothing of interest happens, or None if there are none.
     window
-        The frames that are seen at once, half of them ahead. By default it is 1.4 times the median
-        length of an action in training, and from 6 to 1,024.
+        How many frames are used to score each frame; half of them lie after it. By default it is
+        1.4 times the median length of an action in training, and from 6 to 1,024.
     switch_cost
         The evidence, as a log-probability, that it takes to begin an action. Raise it if actions
         are found that did not happen, and lower it if brief ones are missed.
@@ -159,8 +159,9 @@ class ActionSegmenter(BaseEstimator):
     def stream(self, delay: int | None = None) -> "Stream":
         """Start to label a live recording, `delay` frames behind it.
 
-        The delay is one window by default, and at least half of one. A shorter one finds the
-        start of an action later. One as long as the recording gives the labels of `predict`.
+        The delay is one window by default, and at least half of one. With a shorter delay, the
+        start of an action is placed later. A delay as long as the recording gives the labels of
+        `predict`.
         """
         check_is_fitted(self)
         delay = self.window_ if delay is None else delay
@@ -216,7 +217,7 @@ class Stream:
     Attributes
     ----------
     delay
-        How many frames later a frame's label is given. A label is never taken back.
+        How many frames later a frame's label is given. A label is never revised afterwards.
 
     Examples
     --------
@@ -236,9 +237,10 @@ class Stream:
         self._restart()
 
     def push(self, frame: ArrayLike) -> Any:
-        """Take the next frame. Return the label of the one `delay` frames back, or at first None.
+        """Take the next frame. Return the label of the frame `delay` steps earlier.
 
-        A frame of NaN stands for one that was lost. A pandas Series is matched by its names.
+        The first `delay` calls return None. A frame of NaN stands for one that was lost. A pandas
+        Series is matched by its names.
         """
         shape = self._model.frame_shape_
         if isinstance(frame, pd.Series):
@@ -253,7 +255,7 @@ class Stream:
         return self._model.classes_.item(label)
 
     def flush(self) -> list[Any]:
-        """End the recording, and return the labels that are still due. A push then starts anew."""
+        """End the recording, and return its remaining labels. The next push starts a new one."""
         self._advance(np.empty((0, *self._model.frame_shape_)), is_last=True)
         labels = self._model.classes_[self._paths[:, self._totals.argmax()]]
         self._restart()
@@ -275,7 +277,10 @@ class Stream:
 
 def _check_labels(frame_labels: Iterable[ArrayLike], X: Checked) -> list[NDArray[Any]]:
     if frame_labels is None:
-        raise ValueError("frame_labels is None; read_csv takes them from the column frame_label=")
+        raise ValueError(
+            "frame_labels is None, but the segmenter needs a label for every frame; when you read "
+            "the data, name the column that holds them with frame_label="
+        )
     given = list(frame_labels)
     if len(given) != len(X):
         raise ValueError(f"X holds {len(X)} sequences, but frame_labels holds {len(given)} arrays")

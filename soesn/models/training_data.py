@@ -54,7 +54,10 @@ class TrainingData:
         zeros_count = bool(np.any(2 * np.bincount(labels, silent) > np.bincount(labels)))
         kept = np.flatnonzero(~_empty(X, zeros_count))
         if not kept.size:
-            raise ValueError("every frame of every sequence is lost (all zeros or NaN)")
+            raise ValueError(
+                "there is nothing to learn from: every frame of every sequence is lost (all zeros "
+                "or NaN)"
+            )
         frequencies = np.bincount(labels[kept], minlength=labels.max() + 1) / len(kept)
         return cls(frequencies, balanced, zeros_count, X.columns)
 
@@ -88,8 +91,9 @@ class TrainingData:
         cause = self.traits.difference(Traits.of(X.subset(seen), skeleton))
         if not cause and np.mean(trust[seen] < _LITTLE_TRUST) >= _MANY:
             cause = (
-                "they lie far from every class, so their probabilities are held back. They may be "
-                "noise or new actions, or have other units, axes or another order of columns"
+                "they lie far from every class, so the model gives less confident probabilities. "
+                "They may be noise or new actions, or have other units, axes or another order of "
+                "columns"
             )
         if cause:
             warnings.warn(f"recordings are unlike the training data: {cause}", stacklevel=3)

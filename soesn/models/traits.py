@@ -54,8 +54,8 @@ class Traits:
                 return None
             return (
                 f"their spines or hands point along {_axis(new.spines[tilted])}, and in training "
-                f"along {_axis(self.spines)}; unless the people lie another way, another axis is "
-                "up, which may also swap left and right"
+                f"along {_axis(self.spines)}. Unless the people really changed posture, these "
+                "recordings use another axis for up, which may also swap left and right"
             )
         low, high = self.sizes.min() / _MARGIN, self.sizes.max() * _MARGIN
         if np.mean((new.sizes < low) | (new.sizes > high)) < _MANY:

@@ -1,7 +1,8 @@
 """Map an experiment over a grid, and keep every row so that it is computed only once.
 
-A row is found again by its parameters, the hash of its data and the code of its function. These
-environment variables say where rows are kept and how they are checked:
+A point is one combination of the experiment's arguments. Its rows are stored under a key that is
+made from those arguments, the hash of the data and the code of the function. These environment
+variables say where rows are kept and how they are checked:
 
 ``SOESN_RESULTS``
     The folder that new rows are written to. Default: ``./soesn-results``.
@@ -9,9 +10,10 @@ environment variables say where rows are kept and how they are checked:
     The folder of the book's own rows, which is read first. Default: ``book/results`` in a
     checkout, or else the copy that was installed with the package.
 ``SOESN_REPLAY``
-    How many stored points of each table, at least, to compute again and compare. Default: 0.
+    The least number of stored points in each table that are computed again, to check that they
+    still give the same result. The book calls this a replay. Default: 0.
 ``SOESN_READ_ONLY``
-    If 1, a point that is not on disk is an error, not work to do.
+    If 1, a point that is not on disk raises an error instead of being computed.
 ``SOESN_PRUNE``
     If 1, rows of the written table that the run did not ask for are deleted.
 """

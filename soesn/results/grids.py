@@ -36,7 +36,10 @@ def grid(base_points: Iterable[Mapping[str, Any]] = ({},), /, **axes: Any) -> li
     points = []
     for base in base_points:
         if repeated := sorted(base.keys() & axes.keys()):
-            raise ValueError(f"{', '.join(repeated)}: given both as an axis and in {dict(base)}")
+            raise ValueError(
+                f"{', '.join(repeated)}: given both as an axis and in {dict(base)}; give each "
+                "parameter once"
+            )
         points += [{**base, **dict(zip(axes, row, strict=True))} for row in product(*columns)]
     return points
 

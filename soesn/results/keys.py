@@ -161,8 +161,8 @@ def _state(value: Any, name: str) -> dict[str, Any]:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if not getattr(value, "__dict__", None):
         raise TypeError(
-            f"{name} holds a {type(value).__name__}, whose content cannot be part of a row's key; "
-            "create it inside the function, from plain parameters"
+            f"{name} holds a {type(value).__name__}, whose content cannot be hashed to identify a "
+            "stored result; create it inside the function, from plain parameters"
         )
     return vars(value)
 

@@ -30,7 +30,7 @@ SUSPICIOUS_SECONDS = 120.0
 
 
 class ReplayError(AssertionError):
-    """A stored row is not what its function now gives."""
+    """A stored row differs from what its function now returns."""
 
 
 class Outcome(NamedTuple):
@@ -120,7 +120,10 @@ def check(
         stored, (fresh, seconds) = store.rows(records[key]), recompute(function, points[key])
         exact = provenance.rounds_as_here(runs.get(records[key].run, {}))
         if (exact or not varies) and (found := differences(stored, fresh, exact)):
-            raise ReplayError(f"{store.csv.stem}: the point {points[key]} does not repeat: {found}")
+            raise ReplayError(
+                f"{store.csv.stem}: computed again, the point {points[key]} does not repeat its "
+                f"stored result: {found}"
+            )
         for column, drift in drifts.items():
             drift.add(stored, fresh, column)
         # Every point is another look at the evidence, so an early alarm must be all the surer.
@@ -144,7 +147,7 @@ def recompute(function: Experiment, point: Point) -> tuple[list[Row], float]:
     """Return a point's rows as a table would hold them, and their CPU time."""
     done = attempt(function, "", point)
     if isinstance(done, str):
-        raise ReplayError(f"a stored point now fails, {done}")
+        raise ReplayError(f"computing a stored point now fails, {done}")
     return decode(done.cells, done.arrays), done.seconds
 
 
@@ -175,7 +178,7 @@ def _in_order(points: Mapping[str, Point], records: Mapping[str, Record]) -> lis
 def _fail_on_change(store: Store, drifts: Mapping[str, Drift], risk: float) -> None:
     for column, drift in drifts.items():
         if drift.has_changed(risk):
-            raise ReplayError(f"{store.csv.stem}: {column} {drift}")
+            raise ReplayError(f"{store.csv.stem}: the mean of {column} {drift}")
 
 
 def _brief(value: Any) -> str:

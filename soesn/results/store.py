@@ -218,7 +218,10 @@ class Store:
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{self.about} is damaged: {error!r}") from error
         if version != FORMAT:
-            raise ValueError(f"{self.about} has format {version}; this soesn reads format {FORMAT}")
+            raise ValueError(
+                f"{self.about} has format {version}, but this version of soesn reads format "
+                f"{FORMAT}; upgrade soesn"
+            )
         return runs, about.get("rows", 0)
 
     def _read_journal(self) -> dict[str, Record]:
@@ -233,7 +236,10 @@ class Store:
     def _read_csv(self) -> dict[str, Record]:
         text = self.csv.read_bytes()
         if not text.endswith(b"\n"):
-            raise ValueError(f"{self.csv} is cut short: its last line is unfinished")
+            raise ValueError(
+                f"{self.csv} is cut short: its last line is unfinished. Restore it, or delete it "
+                "to compute the table again."
+            )
         records: dict[str, Record] = {}
         try:
             table = pd.read_csv(io.BytesIO(text), dtype=object, na_filter=False)

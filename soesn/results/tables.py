@@ -75,25 +75,30 @@ def run(
         The arguments of each call, as from :func:`grid`. An argument called ``dataset`` names
         data for :func:`soesn.datasets.load`, whose hash becomes part of the key.
     n_jobs : int
-        Workers, with one thread each; -1 for one per core.
+        The number of worker processes, with one thread each; -1 for one per core.
     varies : sequence of str
-        Columns, such as an accuracy, that come from training, which magnifies rounding. Where
-        the hardware or a library is not the one that made the rows, a replay compares only the
-        means of these, over enough points to tell a change of 0.05 (or 5% of a value above 1).
-        If there are none, it compares every output, to rounding.
+        The columns, such as an accuracy, that may differ between machines because training
+        magnifies rounding errors. If the stored rows were made with other hardware or libraries, a
+        replay (see ``SOESN_REPLAY``) compares only the means of these columns. It uses enough
+        points to detect a change of 0.05, or of 5% in a value above 1. If no column is named, it
+        compares every output, allowing for rounding.
     replay : bool
-        False for results that never repeat, such as timings.
+        Pass False for results that never repeat exactly, such as timings. They are then never
+        replayed.
 
     Returns
     -------
     pandas.DataFrame
-        Parameters, outputs and ``seconds``, the point's CPU time shared among its rows.
-        ``attrs["book_grid"]`` tells whether the points are exactly those that the book stores,
-        and ``attrs["simulated"]`` whether any of them used simulated data.
+        The arguments, the outputs and ``seconds``, which is the point's CPU time divided among its
+        rows. ``attrs["book_grid"]`` tells whether the points are exactly those that the book
+        stores, and ``attrs["simulated"]`` whether any of them used simulated data.
     """
     points = [dict(point) for point in points]
     if not points:
-        raise ValueError(f"{name}: the grid has no point")
+        raise ValueError(
+            f"{name}: the grid has no point, so there is nothing to compute; check whether one of "
+            "its lists of values is empty"
+        )
     encode(points)  # refuses a parameter that cannot be stored, before any work is done
     request = Request(function, points)
     wanted = request.points
@@ -114,7 +119,8 @@ def run(
         if missing and read_only:
             raise LookupError(
                 f"{name}: {len(missing)} of {len(wanted)} points are not stored, and "
-                f"SOESN_READ_ONLY forbids computing them. The first: {next(iter(missing.values()))}"
+                "SOESN_READ_ONLY forbids computing them. The first is "
+                f"{next(iter(missing.values()))}"
             )
         try:
             known |= _add(own, name, request, missing, n_jobs)
@@ -146,7 +152,9 @@ def read(name: str) -> pd.DataFrame:
     records = book.records()
     if not records:
         names = ", ".join(sorted(path.stem for path in book.folder.glob("*.csv"))) or "none"
-        raise FileNotFoundError(f"no table {name!r} in {book.folder}; the tables there: {names}")
+        raise FileNotFoundError(
+            f"no table {name!r} in {book.folder}; the tables there are: {names}"
+        )
     table = _frame(
         [row for record in records.values() for row in _timed(book.rows(record), record)]
     )
@@ -211,8 +219,9 @@ def _announce(
     n_read, n_computed = (sum(len(record.cells) for record in part) for part in (read, computed))
     seconds = sum(record.seconds for record in [*read, *computed])
     show(
-        f"{table.attrs['name']}: {n_read:,} {'row' if n_read == 1 else 'rows'} read, "
-        f"{n_computed:,} computed; the work took {duration(seconds)} on one core.",
+        f"{table.attrs['name']}: {n_read:,} {'row' if n_read == 1 else 'rows'} read from disk, "
+        f"{n_computed:,} computed now. In all, computing this table took {duration(seconds)} on "
+        "one core.",
         table=table.attrs | {"read": n_read, "computed": n_computed, "seconds": seconds},
         replay={"name": table.attrs["name"]} | replayed._asdict(),
     )

@@ -60,8 +60,8 @@ def compute(
                     bar.write(f"{name}: {outcome}", file=sys.stderr)
     if failures:
         raise RuntimeError(
-            f"{name}: {len(failures)} of {len(points)} points failed, and every finished one is "
-            f"saved. The first: {failures[0]}"
+            f"{name}: {len(failures)} of {len(points)} points failed; the results of the others "
+            f"are saved. The first failure was {failures[0]}"
         )
 
 
@@ -115,7 +115,9 @@ def _cpu_seconds() -> float:
 def _rows(point: Point, outputs: Any) -> list[dict[str, Any]]:
     rows = outputs if isinstance(outputs, list | tuple) else [outputs]
     if not rows or not all(isinstance(row, Mapping) for row in rows):
-        raise TypeError(f"expected a dictionary or a list of them, got {outputs!r:.80}")
+        raise TypeError(
+            f"the experiment must return a dictionary or a list of them, found {outputs!r:.80}"
+        )
     for row in rows:
         for name in point.keys() & row.keys():
             if not np.array_equal(row[name], point[name]):

@@ -1,4 +1,4 @@
-"""Hyperparameter search: BO, ASHA, PBT and their controls, behind `tune`."""
+"""Hyperparameter search with `tune`: Bayesian optimisation, ASHA, PBT, random and grid search."""
 
 from typing import TYPE_CHECKING
 

@@ -8,21 +8,23 @@ from soesn.search.jobs import BUDGET, Finished, Job, Optimiser, Plan, Space, fre
 
 @dataclass(frozen=True, kw_only=True)
 class ASHA(Optimiser):
-    """Train many configurations briefly, and let only the best of each rung go on.
+    """Train many configurations briefly, and train only the best ones further.
 
-    Whenever a configuration is in the top 1/η of those that have finished its rung, it resumes
-    until the next rung. Otherwise a new one starts. Nothing waits for a rung to fill, so a few
-    more than 1/η go on in the end. Each stretch between two rungs is one trial, with the user
-    attributes `configuration` and `rung`. The defaults are those of Lee & Loo §4.2.
+    A rung is an epoch at which the configurations are compared. Whenever a configuration is in the
+    top 1/η of those that have finished its rung, it resumes until the next rung. Otherwise a new
+    one starts. Nothing waits for a rung to fill, so a few more than 1/η go on in the end. Each
+    stretch between two rungs is one trial, with the user attributes `configuration` and `rung`. The
+    defaults are those of Lee & Loo §4.2.
 
     Parameters
     ----------
     n_configurations
-        The paper gives none; 64 is the fewest that are sure to send one to the top rung.
+        How many configurations to start. The paper gives no number; 64 is the fewest with which one
+        is sure to reach the top rung.
     reduction_factor
-        η.
+        η: the top 1/η of each rung are trained further.
     min_epochs, n_epochs
-        r and R, the least and the most that a configuration is trained.
+        r and R, the fewest and the most epochs for which a configuration is trained.
     early_stopping_rate
         s, the number of lowest rungs to leave out.
 

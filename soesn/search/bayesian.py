@@ -76,11 +76,12 @@ class BayesianOptimisation(Optimiser):
     Parameters
     ----------
     n_runs, n_iterations
-        A run sees only its own trials.
+        The number of independent runs, and of trials in each. A run sees only its own trials.
     n_random
-        The trials of a run that are drawn at random, before there is anything to model.
+        How many trials at the start of a run are drawn at random, before there is anything to
+        model.
     n_epochs
-        The length of every trial.
+        The number of epochs in every trial.
     """
 
     n_runs: int = field(default=25, metadata=BUDGET)

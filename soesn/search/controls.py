@@ -25,7 +25,7 @@ from soesn.search.store import quiet_optuna
 
 @dataclass(frozen=True, kw_only=True)
 class RandomSearch(Optimiser):
-    """Independent random configurations: the control that any optimiser has to beat."""
+    """Independent random configurations: the baseline that any optimiser has to beat."""
 
     n_trials: int = field(default=10, metadata=BUDGET)
     n_epochs: int = 64

@@ -165,13 +165,14 @@ VARIANTS: dict[str, type[_TongYu]] = {
 class CuckooSampler(PopulationSampler):
     """Cuckoo search for Optuna, over continuous, integer, log-scaled and categorical parameters.
 
-    One trial is one egg. Each parameter is rounded as its type requires, so this is the paper's
+    The search keeps a population of solutions, called nests. Each trial evaluates one new solution,
+    called an egg. Each parameter is rounded as its type requires, so this is the paper's
     traditional algorithm on floats, its Algorithm 1 on integers and its Algorithm 2 on both.
 
     The first `n_nests` trials are the starting nests, and a point given to `study.enqueue_trial`
-    is one of them. A trial that fails or is pruned wins no nest. A resumed study continues exactly
-    as an unbroken one would, and parallel workers share one population and may share one seed.
-    The sampler takes one objective.
+    is one of them. A trial that fails or is pruned never replaces a nest. A resumed study continues
+    exactly as an unbroken one would, and parallel workers share one population and may share one
+    seed. The sampler takes one objective.
 
     Parameters
     ----------
@@ -242,7 +243,7 @@ class CuckooSampler(PopulationSampler):
         return VARIANTS[self.variant](self.n_nests, self.p_abandon, self.step_size)
 
     def n_trials(self, iterations: int) -> int:
-        """How many trials the start and this many of the paper's iterations take.
+        """The number of trials that the starting nests and this many iterations take.
 
         Examples
         --------

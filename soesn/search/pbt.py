@@ -23,8 +23,8 @@ from soesn.search.jobs import (
 class PBT(Optimiser):
     """Train a population side by side, and between generations replace its worst members.
 
-    A replaced member takes the weights, Adam's memory and the parameters of one of the best, and
-    multiplies the learning rate by one of `factors`, even past the ends of its range. A failed
+    A replaced member takes the weights, Adam's state and the hyperparameters of one of the best,
+    and multiplies the learning rate by one of `factors`, even past the ends of its range. A failed
     member is always replaced. Each member's generation is one trial, with the user attributes
     `member`, `generation` and `parent`. The defaults are those of Lee & Loo §4.2.
 
@@ -33,11 +33,11 @@ class PBT(Optimiser):
     n_members, n_generations
         The size of the population, and the number of equal stretches in its `n_epochs`.
     truncation
-        The share that is replaced, and the share that it copies from.
+        The fraction of worst members that are replaced, and of best members that they copy.
     factors
         The perturbations of the learning rate.
     fixed
-        Names to take out of the space: they keep the model's own value.
+        Hyperparameters of the space that PBT does not search. They keep the model's own value.
     """
 
     n_members: int = 10
@@ -90,7 +90,8 @@ class PBT(Optimiser):
         rates = space.get("learning_rate")
         if not isinstance(rates, FloatDistribution):
             raise ValueError(
-                f"PBT perturbs learning_rate, so it needs a range of it, found {rates}"
+                "PBT perturbs learning_rate, so the space needs a range for it, such as (0.001, "
+                f"0.003); found {rates}"
             )
         factors = [1.0, *(check_number("a factor", factor) for factor in self.factors)]
         low, high = (f**self.n_generations for f in (min(factors), max(factors)))

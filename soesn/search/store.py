@@ -42,7 +42,8 @@ class Store:
     def __init__(self, folder: Folder, storage: Storage, settings: dict[str, str]) -> None:
         if folder is None and storage is not None:
             raise ValueError(
-                "a storage needs a folder too, for the weights; all workers must see it"
+                "storage= needs a folder too, in which the trials' weights are kept; pass folder=, "
+                "and choose one that all workers can reach"
             )
         self._folder = None if folder is None else Path(folder).resolve()
         self._memory: dict[str, State] = {}
@@ -109,7 +110,8 @@ def _open(storage: Storage, name: str | None, settings: dict[str, str]) -> optun
         study.set_user_attr("soesn", settings)
     elif changed := [key for key in settings if stored.get(key) != settings[key]]:
         raise ValueError(
-            f"the study {name!r} was started with another {changed[0]} "
-            f"({stored.get(changed[0])}, now {settings[changed[0]]}); use another folder"
+            f"the study {name!r} was started with another {changed[0]} ({stored.get(changed[0])}, "
+            f"now {settings[changed[0]]}); restore that setting to resume the study, or use "
+            "another folder"
         )
     return study

@@ -43,7 +43,8 @@ class ClassifierTask:
             answers = np.asarray(validation[1])
             if answers.shape != (len(self._held_out),):
                 raise ValueError(
-                    f"{len(self._held_out)} validation sequences, but y has shape {answers.shape}"
+                    f"there are {len(self._held_out)} validation sequences, but y has shape "
+                    f"{answers.shape}; give one label for each sequence"
                 )
             index = {label: i for i, label in enumerate(self._classes.tolist())}
             self._answers = np.array([index.get(label, -1) for label in answers.tolist()])

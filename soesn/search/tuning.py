@@ -115,7 +115,7 @@ def tune(
     storage
         Any Optuna storage or its URL, in place of `study.db` in the folder.
     n_jobs
-        joblib workers to start on the study. More than one needs a folder.
+        The number of joblib workers that run trials. More than one needs `folder`.
 
     Examples
     --------
@@ -133,7 +133,9 @@ def tune(
     True
     """
     if not isinstance(optimiser, Optimiser):
-        raise ValueError(f"optimiser must be one such as search.ASHA(), found {optimiser!r}")
+        raise ValueError(
+            f"optimiser must be a search method, such as search.ASHA(), found {optimiser!r}"
+        )
     if not isinstance(model, EchoStateClassifier):
         raise ValueError(
             "only an SOConvESNClassifier or the paper's model can be tuned epoch by epoch, not "
@@ -149,16 +151,18 @@ def tune(
     arguments = task, optimiser, distributions(space), seed, folder, storage
     if n_jobs != 1:
         if folder is None:
-            raise ValueError(f"n_jobs={n_jobs} needs a folder, through which the workers meet")
+            raise ValueError(
+                f"n_jobs={n_jobs} needs a folder in which the workers share the study; pass folder="
+            )
         Parallel(n_jobs)(delayed(_help)(*arguments) for _ in range(effective_n_jobs(n_jobs)))
     store = work(*arguments, progress=model.progress)
 
     trials = store.study.get_trials(deepcopy=False)
     errors = [trial.user_attrs["error"] for trial in trials if trial.value is None]
     if len(errors) == len(trials):
-        raise ValueError(f"every trial failed, the first with {errors[0]}")
+        raise ValueError(f"every trial failed; the first error was {errors[0]}")
     if errors:
-        message = f"{len(errors)} of {len(trials)} trials failed, the first with {errors[0]}"
+        message = f"{len(errors)} of {len(trials)} trials failed; the first error was {errors[0]}"
         warnings.warn(message, stacklevel=2)
     best = max(trials, key=merit)
     weights = store.load(f"{best.user_attrs['job']}-best")

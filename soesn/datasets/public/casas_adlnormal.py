@@ -38,9 +38,9 @@ def read_casas_adlnormal(
 ) -> Dataset:
     """Read the files `pNN.tK`, which hold the events of participant NN during task K.
 
-    A line is `date time sensor value`. The files are joined by participant and then by task, as
-    in the makers' own joined file. Each event is one recording, labelled with its task. Windows
-    run across the joins, since a home is not told when a task begins.
+    A line is `date time sensor value`. The files are joined by participant and then by task, as in
+    the combined file that the dataset's authors provide. Each event is one recording, labelled with
+    its task. A window may span two files, since a home is not told when a task begins.
 
     Parameters
     ----------
@@ -91,8 +91,8 @@ def _events(file: File) -> Iterator[tuple[str, str]]:
             continue
         if len(cells) != 4:
             raise ValueError(
-                f"{where}: expected 4 values (date, time, sensor, value) between tabs or spaces, "
-                f"found {len(cells)}"
+                f"{where}: expected 4 values (date, time, sensor, value) separated by tabs or "
+                f"spaces, found {len(cells)}"
             )
         stamp, sensor, value = " ".join(cells[:2]), cells[2], cells[3].upper()
         try:
@@ -102,7 +102,9 @@ def _events(file: File) -> Iterator[tuple[str, str]]:
                 f"{where}: {stamp[:40]!r} is not a time like '2008-02-27 12:43:27.41'"
             ) from None
         if latest and time < latest:
-            raise ValueError(f"{where}: {stamp} is earlier than the event before; sort by time")
+            raise ValueError(
+                f"{where}: {stamp} is earlier than the event before; sort the lines by time"
+            )
         if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", sensor):
             raise ValueError(f"{where}: {sensor[:40]!r} is not a sensor's name, like 'M08'")
         if value not in _STATES and not _NUMBER.fullmatch(value):

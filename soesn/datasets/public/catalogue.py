@@ -221,7 +221,8 @@ def load_msr_action3d() -> Dataset:
     """MSR-Action3D: all 567 recordings of 20 actions by 10 subjects, with 20 joints.
 
     `splits()` gives the action sets AS1 to AS3, and `splits("all_actions")` all 20 actions at
-    once. Odd-numbered subjects train. Lost frames are NaN, as is the whole of `a13_s09_e02`.
+    once. Odd-numbered subjects are the training set. Lost frames are NaN, as is the whole of
+    `a13_s09_e02`.
     """
     return load_public("msr_action3d")
 
@@ -238,7 +239,7 @@ def load_utkinect() -> Dataset:
     """UTKinect-Action3D: 199 recordings of 10 actions by 10 subjects, with 20 joints.
 
     `splits()` leaves one subject out at a time. The other protocols are `"odd_subjects_train"`
-    and the makers' `"leave_one_recording_out"`.
+    and `"leave_one_recording_out"`, which the dataset's authors use.
     """
     return load_public("utkinect")
 
@@ -271,8 +272,9 @@ def load_ui_prmd() -> Dataset:
 def load_casas_adlnormal(encoding: casas_adlnormal.Encoding = "event") -> Dataset:
     """CASAS adlnormal: 6,425 sensor events of 5 tasks by 24 people, each in a window of 15.
 
-    The first 3,000 train. `splits("validation")` holds out the next 2,000, and `splits()` the last
-    1,425. See `read_casas_adlnormal` for `encoding`, and `with_window` for other windows.
+    The first 3,000 are the training set. `splits("validation")` holds out the next 2,000, and
+    `splits()` the last 1,425. See `read_casas_adlnormal` for `encoding`, and `with_window` for
+    other windows.
     """
     data = load_public("casas_adlnormal")  # Proves the copy, whatever the encoding.
     if encoding == "event":
@@ -283,8 +285,8 @@ def load_casas_adlnormal(encoding: casas_adlnormal.Encoding = "event") -> Datase
 def load_kasteren(encoding: kasteren.Encoding = "last") -> Dataset:
     """Kasteren: the first 30,000 minutes of 14 sensors in one home, each in a window of 10.
 
-    The first 10,000 train. `splits("validation")` holds out the next 10,000, and `splits()` the
-    last. See `read_kasteren` for `encoding`, and `with_window` for other windows.
+    The first 10,000 are the training set. `splits("validation")` holds out the next 10,000, and
+    `splits()` the last. See `read_kasteren` for `encoding`, and `with_window` for other windows.
     """
     data = load_public("kasteren")  # Proves the copy, whatever the encoding.
     if encoding == "last":

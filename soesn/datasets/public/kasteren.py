@@ -41,9 +41,10 @@ def read_kasteren(
     """Read `kasterenSenseData.txt` and `kasterenActData.txt`, and cut them into 60-second slices.
 
     Each slice is one recording, named by its minute. The first is the minute of the first line in
-    either file. A slice has the activity that touches it; of several, the one that starts last;
-    of none, "idle". The home has one resident, so `subjects` numbers the days instead: they are
-    the units that an interval may treat as independent.
+    either file. A slice is labelled with the activity that overlaps it. If several do, the one that
+    starts last counts, and if none does, the label is "idle". The home has one resident, so
+    `subjects` numbers the days instead: a confidence interval can treat days as independent, but
+    not minutes.
 
     Parameters
     ----------
@@ -52,11 +53,11 @@ def read_kasteren(
     window
         The slices in a recording: the one to label, and those before it.
     encoding
-        The makers' three, each with a channel for every sensor. A channel is 1 if its sensor is
-        on at any time in the slice ("raw"), switches on or off in it ("change"), or is the last to
-        have switched by the end of it ("last").
+        One of the three encodings of the dataset's authors. Each has a channel for every sensor. A
+        channel is 1 if its sensor is on at any time in the slice ("raw"), switches on or off in it
+        ("change"), or is the last to have switched by the end of it ("last").
     n_slices
-        The most slices to keep, from the start. Tong & Yu take 30,000. None keeps all.
+        How many slices to keep, from the start. Tong & Yu take 30,000. None keeps all.
     """
     check_choice("encoding", encoding, ["last", "change", "raw"])
     found = collect(path, "|".join(map(re.escape, FILE_NAMES)))
@@ -155,12 +156,14 @@ def _parse(line: str, where: str, names: dict[int, str], has_value: bool) -> _In
     cells = line.split()
     if len(cells) != 5 + has_value or cells[5:] not in ([], ["1"]):
         wanted = "start, end, id and the value 1" if has_value else "start, end and id"
-        raise ValueError(f"{where}: expected {wanted} between tabs, found {line[:60]!r}")
+        raise ValueError(f"{where}: expected {wanted}, separated by tabs, found {line[:60]!r}")
     start, end = (_seconds(" ".join(cells[i : i + 2]), where) for i in (0, 2))
     if end < start:
-        raise ValueError(f"{where}: ends before it starts")
+        raise ValueError(f"{where}: the interval ends before it starts")
     if not re.fullmatch(r"\d{1,9}", cells[4]) or int(cells[4]) not in names:
-        raise ValueError(f"{where}: id {cells[4][:20]!r} is not among the header's {list(names)}")
+        raise ValueError(
+            f"{where}: id {cells[4][:20]!r} is not among the ids in the header, {list(names)}"
+        )
     return _Interval(start, end, int(cells[4]), where)
 
 

@@ -122,15 +122,15 @@ class Source:
             for path in paths.values():
                 path.unlink()
             raise DataNotFoundError(
-                f"The files of {self.title} from {self.base_url} do not have the pinned hash, and "
-                f"were discarded. {self._advice()}"
+                f"The files of {self.title} from {self.base_url} do not have the expected "
+                f"checksum, and were discarded. {self._advice()}"
             )
 
     def _advice(self) -> str:
         return (
-            f"Get {self.wanted} from {self.home_page}, put that in $SOESN_DATA/{self.name}/ "
-            f"(SOESN_DATA is {os.environ.get('SOESN_DATA') or 'not set'}) "
-            f"or in {cache_folder() / self.name}, unpacked or as a zip or tar archive."
+            f"Get {self.wanted} from {self.home_page}. Put the data in $SOESN_DATA/{self.name}/ "
+            f"(SOESN_DATA is {os.environ.get('SOESN_DATA') or 'not set'}) or in "
+            f"{cache_folder() / self.name}, unpacked or as a zip or tar archive."
         )
 
 

@@ -49,7 +49,7 @@ def read_utkinect(path: Location) -> Dataset:
 
     A line of a take is a frame number and x y z of 20 joints, in metres. A recording is every
     line whose frame number lies within a label's bounds, ends included. Recordings come in the
-    order of the labels, and a label with bounds `NaN NaN` stands for none.
+    order of the labels, and a label with bounds `NaN NaN` is skipped.
 
     Parameters
     ----------
@@ -74,7 +74,7 @@ def read_utkinect(path: Location) -> Dataset:
 
 
 def read_utkinect_uncut(path: Location) -> Dataset:
-    """Read the same files as whole takes, with `frame_labels`. A frame outside all is "rest".
+    """Read the same files as whole takes, with `frame_labels`. Unlabelled frames are "rest".
 
     Where two labels overlap, the shorter counts. The push of `s03_e01` begins at frame 3556: its
     label says 2556, which would span several other actions.

@@ -25,8 +25,8 @@ class Fingerprints(Dataset):
 
     `X` holds each visit's `(scans, access points)` in dBm, with NaN for "not heard". `y` is the
     position as text, such as `"3.0, 29.0"`, and `positions` has it as numbers. `subjects` names
-    the survey, such as `"01/trn02"`. `splits()` has one fold a week: its training surveys, and its
-    test surveys, which visit other positions.
+    the survey, such as `"01/trn02"`. `splits()` has one fold for each week. Its test surveys visit
+    other positions than its training surveys.
     """
 
     def __repr__(self) -> str:
@@ -39,7 +39,7 @@ class Fingerprints(Dataset):
         return np.array([label.split(",") for label in self.y], dtype=float).reshape(-1, 2)
 
     def scans(self, not_heard: float = -105.0) -> tuple[Frames, Frames]:
-        """One row a scan: the signal strengths in dBm, and the position in metres.
+        """A row for each scan: the signal strengths in dBm, and the position in metres.
 
         The default for `not_heard` is 10 dB below the weakest signal in the garage.
         """
@@ -47,7 +47,7 @@ class Fingerprints(Dataset):
         return signals, np.repeat(self.positions, [len(visit) for visit in self.X], axis=0)
 
     def radio_map(self, not_heard: float = -105.0) -> tuple[Frames, Frames]:
-        """One row a position: the mean of its scans in dBm, and the position in metres.
+        """A row for each position: the mean of its scans in dBm, and the position in metres.
 
         Examples
         --------
@@ -83,11 +83,12 @@ def file_names() -> list[str]:
 
 
 def read_wifi_garage(path: Location, n_access_points: int = 20) -> Fingerprints:
-    """Read pairs of files such as `01/trn01rss.csv` and `01/trn01crd.csv`, a scan to a line.
+    """Read pairs of files such as `01/trn01rss.csv` and `01/trn01crd.csv`, with one scan per line.
 
     The first holds a signal strength in dBm for each access point, or 100 for "not heard". The
-    second holds x and y in metres, and the floor. Neither has a header. The folder names the week,
-    and `trn` or `tst` the role. We ignore the files of ids, one of which misnumbers its survey.
+    second holds x and y in metres, and the floor. Neither has a header. The folder's name is the
+    week, and `trn` or `tst` marks a training or a test survey. We ignore the files of ids, one of
+    which misnumbers its survey.
 
     Parameters
     ----------
@@ -102,7 +103,10 @@ def read_wifi_garage(path: Location, n_access_points: int = 20) -> Fingerprints:
         pair = pairs.setdefault(f"{place.parent.name}/{name[:-3]}".lstrip("/"), {})
         first = pair.setdefault(name[-3:], file)
         if first.content != file.content:
-            raise ValueError(f"{file.where} and {first.where} differ: remove one of them")
+            raise ValueError(
+                f"{file.where} and {first.where} differ, although they have the same name; remove "
+                "one of them"
+            )
     if not pairs:
         raise FileNotFoundError(f"{path}: no files named like trn01rss.csv and trn01crd.csv")
 
@@ -111,7 +115,7 @@ def read_wifi_garage(path: Location, n_access_points: int = 20) -> Fingerprints:
         if len(pair) == 1:
             ((kind, file),) = pair.items()
             partner = "crd" if kind == "rss" else "rss"
-            raise ValueError(f"{file.where}: its partner {survey}{partner}.csv is missing")
+            raise ValueError(f"{file.where}: the matching file {survey}{partner}.csv is missing")
         signals, places = pair["rss"].numbers(n_access_points), pair["crd"].numbers(3)
         if len(signals) != len(places):
             raise ValueError(
@@ -122,7 +126,11 @@ def read_wifi_garage(path: Location, n_access_points: int = 20) -> Fingerprints:
         _refuse(pair["rss"], signals > 0, 'a signal is above 0 dBm, and not 100 for "not heard"')
         _refuse(pair["crd"], np.isnan(places), "a coordinate is missing")
         floors.add(places[0, 2])
-        _refuse(pair["crd"], (places[:, 2:] != places[0, 2]) | (len(floors) > 1), "a second floor")
+        _refuse(
+            pair["crd"],
+            (places[:, 2:] != places[0, 2]) | (len(floors) > 1),
+            "this scan is on a second floor, but all scans must be on the same one",
+        )
         surveys.append((survey, signals, places[:, :2]))
     return cut_into_visits("wifi_garage", TITLE, surveys)
 

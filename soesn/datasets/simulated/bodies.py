@@ -74,9 +74,10 @@ def simulate(n_subjects: int = 6, n_repetitions: int = 3, random_state: int = 0)
 
 
 def simulate_untrimmed(random_state: int = 0) -> Dataset:
-    """Two recordings each of six people, who do `simulate`'s actions in any order, and rest.
+    """Two recordings each of six people, who do `simulate`'s actions with pauses between them.
 
-    A recording has every action once and two of them again. Odd-numbered subjects train.
+    A recording has every action once, and two more that are drawn at random, in a random order.
+    Odd-numbered subjects are the training set.
 
     Examples
     --------

@@ -8,10 +8,11 @@ TITLE = "Simulated garage"
 
 
 def simulate_garage(random_state: int = 0) -> Fingerprints:
-    """Made-up scans of 12 access points in a hall 30 m square, for a machine with no data.
+    """Simulated scans of 12 access points in a hall 30 m square, for a machine with no data.
 
-    A signal falls with the logarithm of the distance, has fixed shadows, and varies from scan to
-    scan. There are 64 training positions on a grid, and 49 test positions between them.
+    A signal falls with the logarithm of the distance, is weaker or stronger in fixed places, and
+    varies from scan to scan. There are 64 training positions on a grid, and 49 test positions
+    between them.
 
     Examples
     --------

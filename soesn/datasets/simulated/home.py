@@ -20,10 +20,11 @@ _STRAY_SHARE = 0.15
 
 
 def simulate_home(n_subjects: int = 12, window: int = 8, random_state: int = 0) -> Dataset:
-    """People who each do four tasks in an order of their own, among eight sensors.
+    """A simulated home with eight sensors, in which each person does four tasks in a random order.
 
-    A task fires its sensors in turn, 15 to 40 times, and some of the events are strays. Each event
-    is one recording. The first half trains, and the two last quarters validate and test.
+    A task fires its sensors in turn, 15 to 40 times, and some of the events come from a random
+    sensor instead. Each event is one recording. The first half is the training set, the third
+    quarter the validation set and the last quarter the test set.
 
     Examples
     --------

@@ -22,7 +22,7 @@ _CASES_A_CLASS = 10
 def simulate_series(random_state: int = 0) -> Dataset:
     """Two sines and two chirps on six noisy channels, in cases of 30 to 50 frames.
 
-    `splits()` has one fold, with ten cases of each class on either side.
+    `splits()` has one fold, with ten training cases and ten test cases of each class.
 
     Examples
     --------

@@ -31,20 +31,21 @@ class LeeLooClassifier(EchoStateClassifier):
         The body parts. With None, all channels form one part, and are not centred on the hips.
     reservoir
         "sorn" grows each part's reservoir from its training frames. "random" draws its weights,
-        and None passes the coordinates straight on; those two have no use for SORN's settings.
+        and None passes the coordinates straight on; both ignore SORN's settings.
     n_neurons
-        N for every part; by default three for each coordinate of the longest limb. With no
-        skeleton, three for each channel and at least 48.
+        The number of neurons N in each part's reservoir; by default three for each coordinate of
+        the longest limb. With no skeleton, three for each channel and at least 48.
     vigilance
         V of Eq. 7: a frame that is farther than this from every node of SORN becomes a new node.
     distance
         Whether that distance is "euclidean", as the text says, or "squared", as Eq. 4 prints it.
     sorn_learning_rate
-        ε of Eq. 8: the share of the way that a node moves towards a frame that it wins.
+        ε of Eq. 8: the fraction of the distance by which the nearest node moves towards a frame.
     noise
         η of Eq. 1: SORN sees frame t shifted by η / t².
     pruning
-        Which nodes with no edge SORN removes: the "idle" ones, "all", or None.
+        Which nodes with no edge SORN removes: "idle" (those that were nearest to no frame since the
+        last pruning), "all", or None.
     top_up
         If the training frames run out before SORN has N nodes, it passes over them again, without
         pruning and then at ever lower vigilance. With False, such a reservoir stays smaller.
@@ -58,11 +59,11 @@ class LeeLooClassifier(EchoStateClassifier):
     spectral_radius
         S_R of Eq. 12: the size of the largest eigenvalue of the recurrent weights.
     tuner
-        A `RecurrenceTuner` chooses I_S and S_R for each part instead. That is SORN-E.
+        A `RecurrenceTuner` chooses I_S and S_R for each part instead. The paper calls this SORN-E.
     origin
         Whether each "frame" is centred on its own hips, or each "recording" on its mean hips.
     smoothing_window
-        Frames in the Savitzky–Golay filter; odd.
+        The length of the Savitzky–Golay filter in frames, which must be odd.
     remove_mean_pose
         Subtract from each recording its own mean over time.
     pad_to
@@ -80,7 +81,7 @@ class LeeLooClassifier(EchoStateClassifier):
     learning_rate
         Adam's step size.
     batch_size
-        The recordings in one step.
+        The number of recordings in one training step.
     n_epochs
         Passes over the training data.
     device

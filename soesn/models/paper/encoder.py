@@ -41,7 +41,8 @@ _UNIT_RATIO = 30  # bodies differ by far less than this, metres and centimetres 
 class EchoStateEncoder(Encoder):
     """The first half of SO-ConvESN (Lee & Loo Fig. 4).
 
-    The defaults are the book's main reading of the paper.
+    It turns recordings into echo states. Where the paper can be read in several ways, the defaults
+    are the interpretation that the book calls its main reading.
 
     Parameters
     ----------
@@ -49,20 +50,21 @@ class EchoStateEncoder(Encoder):
         The body parts. With None, all channels form one part, and are not centred on the hips.
     reservoir
         "sorn" grows each part's reservoir from its training frames. "random" draws its weights,
-        and None passes the coordinates straight on; those two have no use for SORN's settings.
+        and None passes the coordinates straight on; both ignore SORN's settings.
     n_neurons
-        N for every part; by default three for each coordinate of the longest limb. With no
-        skeleton, three for each channel and at least 48.
+        The number of neurons N in each part's reservoir; by default three for each coordinate of
+        the longest limb. With no skeleton, three for each channel and at least 48.
     vigilance
         V of Eq. 7: a frame that is farther than this from every node of SORN becomes a new node.
     distance
         Whether that distance is "euclidean", as the text says, or "squared", as Eq. 4 prints it.
     sorn_learning_rate
-        ε of Eq. 8: the share of the way that a node moves towards a frame that it wins.
+        ε of Eq. 8: the fraction of the distance by which the nearest node moves towards a frame.
     noise
         η of Eq. 1: SORN sees frame t shifted by η / t².
     pruning
-        Which nodes with no edge SORN removes: the "idle" ones, "all", or None.
+        Which nodes with no edge SORN removes: "idle" (those that were nearest to no frame since the
+        last pruning), "all", or None.
     top_up
         If the training frames run out before SORN has N nodes, it passes over them again, without
         pruning and then at ever lower vigilance. With False, such a reservoir stays smaller.
@@ -76,11 +78,11 @@ class EchoStateEncoder(Encoder):
     spectral_radius
         S_R of Eq. 12: the size of the largest eigenvalue of the recurrent weights.
     tuner
-        A `RecurrenceTuner` chooses I_S and S_R for each part instead. That is SORN-E.
+        A `RecurrenceTuner` chooses I_S and S_R for each part instead. The paper calls this SORN-E.
     origin
         Whether each "frame" is centred on its own hips, or each "recording" on its mean hips.
     smoothing_window
-        Frames in the Savitzky–Golay filter; odd.
+        The length of the Savitzky–Golay filter in frames, which must be odd.
     remove_mean_pose
         Subtract from each recording its own mean over time.
     pad_to
@@ -97,9 +99,10 @@ class EchoStateEncoder(Encoder):
     Attributes
     ----------
     sorns_, reservoirs_, tunings_ : dict
-        By body part; empty where unused.
+        The fitted SORN, the reservoir and the result of the tuner, by body part. Each is empty if
+        the settings do not use it.
     group_sizes_ : list of int
-        Columns of the output that belong to the arms, the legs and the trunk.
+        How many columns of the output belong to the arms, the legs and the trunk.
     column_parts_ : list of str
         The part that each column belongs to.
     blocks_ : list of index arrays
@@ -188,7 +191,10 @@ class EchoStateEncoder(Encoder):
         if self.pad_to not in (None, "longest"):
             check_count("pad_to, unless it is 'longest',", self.pad_to, high=MAX_FRAMES)
         if self.tuner is not None and self.reservoir is None:
-            raise ValueError("a tuner needs a reservoir, but reservoir=None")
+            raise ValueError(
+                "a tuner needs a reservoir, but reservoir=None; remove tuner=, or pass "
+                "reservoir='sorn'"
+            )
 
     def _padded_length(self) -> int:
         return self.longest_ if self.pad_to == "longest" else self.pad_to or 0
@@ -198,7 +204,8 @@ class EchoStateEncoder(Encoder):
         if (added := sum(max(length - len(each), 0) for each in series)) > MAX_PADDING:
             raise ValueError(
                 f"padding {len(series):,} recordings to {length:,} frames would add {added:,} "
-                f"frames, past the limit of {MAX_PADDING:,}; cut the longest, or pass pad_to=None"
+                f"frames, past the limit of {MAX_PADDING:,}; shorten the longest recordings, or "
+                "pass pad_to=None"
             )
 
     def _clean(self, sequences: list[Array]) -> Parts:
@@ -236,7 +243,9 @@ class EchoStateEncoder(Encoder):
                     "assume metres; convert them, or pass normalise=True"
                 )
         elif (unseen := np.isnan(values).all(axis=0)).any():
-            raise ValueError(f"channel {unseen.argmax()} is NaN in every training frame")
+            raise ValueError(
+                f"channel {unseen.argmax()} is NaN in every training frame; remove that channel"
+            )
         else:
             self.fill_, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
             if self.normalise:
