@@ -48,7 +48,6 @@ plots.use_style()
 pick = results.picker(profile)
 n_configurations = pick(n_configurations, paper=16, quick=4)
 n_epochs = pick(n_epochs, paper=64, quick=16)
-fold = check_count("fold", fold, low=0, high=len(report.live_dataset(dataset_name).splits()) - 1)
 
 # %% tags=["remove-input"]
 lanes = {
@@ -68,7 +67,7 @@ lanes = {
         ("Deployment", "name the action\n§4.8"),
     ],
 }
-fig, ax = plt.subplots(figsize=(7.8, 4.3))
+fig, ax = plt.subplots(figsize=(6.2, 4.6))
 line = {"color": "#444444", "lw": 1.2}
 arrow = line | {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0}
 
@@ -76,25 +75,25 @@ arrow = line | {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0}
 def route(xs, ys, label=""):
     ax.plot(xs[:-1], ys[:-1], **line)
     ax.annotate("", (xs[-1], ys[-1]), (xs[-2], ys[-2]), arrowprops=arrow)
-    ax.text(np.mean(xs), min(ys) - 0.1, label, ha="center", va="top", size=8.5, style="italic")
+    ax.text(np.mean(xs), min(ys) - 0.1, label, ha="center", va="top", size=9, style="italic")
 
 
 for lane, (title, boxes) in enumerate(lanes.items()):
     y, colour = -2.1 * lane, plots.COLOURS[(0, 2, 1)[lane]]
-    ax.text(0.25, y + 0.58, title, color=colour, weight="bold")
+    ax.text(0.2, y + 0.58, title, color=colour, weight="bold")
     for column, (name, detail) in enumerate(boxes):
         x = 3 * column
-        corner = (x - 1.15, y - 0.47)
-        ax.add_patch(plt.Rectangle(corner, 2.3, 0.94, facecolor=(colour, 0.1), edgecolor=colour))
+        corner = (x - 1.3, y - 0.47)
+        ax.add_patch(plt.Rectangle(corner, 2.6, 0.94, facecolor=(colour, 0.1), edgecolor=colour))
         ax.text(x, y + 0.25, name, ha="center", va="center", weight="bold")
-        ax.text(x, y - 0.15, detail, ha="center", va="center", size=8.5)
+        ax.text(x, y - 0.15, detail, ha="center", va="center", size=9)
         if column:
-            route([x - 1.85, x - 1.15], [y, y])
+            route([x - 1.7, x - 1.3], [y, y])
     if lane:
-        route([7.15, 7.45, 7.45, 0, 0], [y + 2.1, y + 2.1, y + 0.98, y + 0.98, y + 0.47])
-route([6, 6, 3, 3], [-2.57, -2.78, -2.78, -2.57], "rescale the weights until they are")
-route([3, 3, 0, 0], [-4.67, -4.88, -4.88, -4.67], "try other filters, learning rate, batch size")
-ax.set(xlim=(-1.3, 7.6), ylim=(-5.3, 0.85))
+        route([7.3, 7.5, 7.5, 0, 0], [y + 2.1, y + 2.1, y + 0.98, y + 0.98, y + 0.47])
+route([6, 6, 3, 3], [-2.57, -2.78, -2.78, -2.57], "if not, rescale the weights")
+route([3, 3, 0, 0], [-4.67, -4.88, -4.88, -4.67], "try other hyperparameters")
+ax.set(xlim=(-1.4, 7.6), ylim=(-5.3, 0.85))
 ax.set_axis_off()
 report.figure(
     fig,
@@ -114,12 +113,14 @@ report.figure(
 
 # %%
 data = report.live_dataset(dataset_name)
+fold = check_count("fold", fold, low=0, high=len(data.splits()) - 1)
 known, test = (data.subset(rows) for rows in data.splits()[fold])
-validates = np.isin(known.subjects, evaluation.validation_subjects(known.subjects, seed))
-train, validation = known.subset(~validates), known.subset(validates)
+validation_subjects = evaluation.validation_subjects(known.subjects, seed)
+is_validation = np.isin(known.subjects, validation_subjects)
+train, validation = known.subset(~is_validation), known.subset(is_validation)
 
-for role, group in {"train": train, "validate": validation, "test": test}.items():
-    print(f"{role:9}{len(group):4} recordings of subjects {np.unique(group.subjects).tolist()}")
+for role, group in {"training": train, "validation": validation, "test": test}.items():
+    print(f"{role:10}{len(group):4} recordings of subjects {np.unique(group.subjects).tolist()}")
 
 # %% [markdown]
 # ## Grow and tune the reservoirs
@@ -133,9 +134,14 @@ for role, group in {"train": train, "validate": validation, "test": test}.items(
 encoder = EchoStateEncoder(data.skeleton, tuner=RecurrenceTuner()).fit(train.X)
 
 reservoirs = pd.DataFrame(
-    (part.replace("_", " "), r.n_neurons, r.input_scaling, r.spectral_radius)
-    for part, r in encoder.reservoirs_.items()
-).set_axis(["body part", "neurons", "input scaling", "spectral radius"], axis=1)
+    {
+        "body part": part.replace("_", " "),
+        "neurons": reservoir.n_neurons,
+        "input scaling": reservoir.input_scaling,
+        "spectral radius": reservoir.spectral_radius,
+    }
+    for part, reservoir in encoder.reservoirs_.items()
+)
 report.table(reservoirs.round(2), None, "The five reservoirs, and the scales chosen for each.")
 
 # %% [markdown]
@@ -149,11 +155,11 @@ report.table(reservoirs.round(2), None, "The five reservoirs, and the scales cho
 print(f"{states.shape[0]} frames, {states.shape[1]} neurons")
 
 # %% tags=["hide-input"]
-fig, (body, heat) = plt.subplots(1, 2, figsize=(7.5, 3.2), width_ratios=[1, 2.2])
+fig, (body, heat) = plt.subplots(1, 2, figsize=(6.3, 3.1), width_ratios=[1, 1.8])
 for pose in train.X[0][:: max(1, len(train.X[0]) // 12)]:
     plots.skeleton(pose, data.skeleton, body, alpha=0.35)
 body.set(xlabel="x (m)", ylabel="y (m)")
-peak = np.abs(states).max()
+peak = np.quantile(np.abs(states), 0.98)  # The few largest values would leave the others white.
 image = heat.imshow(
     states.T, cmap="RdBu_r", vmin=-peak, vmax=peak, aspect="auto", interpolation="nearest"
 )
@@ -164,7 +170,7 @@ n_recorded = len(preprocessing.preprocess(train.X[0], data.skeleton))
 heat.axvline(n_recorded - 0.5, color="black", ls="--", lw=1)
 heat.set_xlabel("frame")
 heat.locator_params(axis="x", integer=True)
-fig.colorbar(image, label="activation")
+fig.colorbar(image, label="activation", extend="both")
 report.figure(
     fig,
     None,
@@ -178,16 +184,20 @@ report.figure(
 # ## Search for the CNN's hyperparameters
 #
 # `SOConvESNClassifier.paper` is the encoder followed by [the CNN](3_3_network.ipynb). The search
-# trains this model with several settings of the hyperparameters, and keeps the setting that is most
-# accurate on the validation subjects. We use asynchronous successive halving (ASHA), which drops
-# poor settings after a few epochs.
+# trains this model with several settings of the number of filters, the learning rate and the batch
+# size, and keeps the setting that is most accurate on the validation subjects. We use asynchronous
+# successive halving (ASHA), which drops poor settings after a few epochs.
 
 # %%
 model = SOConvESNClassifier.paper(data.skeleton, tuner=RecurrenceTuner(), progress=False)
+space = {"n_filters": [128, 256], "learning_rate": (0.001, 0.003), "batch_size": [1, 4]}
+asha = search.ASHA(
+    n_configurations=n_configurations, n_epochs=n_epochs, min_epochs=min(4, n_epochs)
+)
 result = search.tune(
     model,
-    {"n_filters": [128, 256], "learning_rate": (0.001, 0.003), "batch_size": [1, 4]},
-    search.ASHA(n_configurations=n_configurations, n_epochs=n_epochs, min_epochs=min(4, n_epochs)),
+    space,
+    asha,
     train=(train.X, train.y),
     validation=(validation.X, validation.y),
     seed=seed,

@@ -61,7 +61,7 @@ encoder = EchoStateEncoder(data.skeleton, input_scaling=input_scaling, **setting
 
 # %%
 def join(recordings):
-    return np.concatenate([u for u in recordings if u.any()])  # an empty recording is no pose
+    return np.concatenate([u for u in recordings if u.any()])  # skip any recording that is empty
 
 
 # %%
@@ -202,7 +202,7 @@ snapshots = [
     clone(sorn).set_params(top_up=False).fit(frames[: ceil(share * last)])
     for share in (0.1, 0.3, 0.6)
 ]
-fig, axes = plt.subplots(2, 2, figsize=(7, 6.8), sharex=True, sharey=True)
+fig, axes = plt.subplots(2, 2, figsize=(6, 6.2), sharex=True, sharey=True)
 for ax, graph in zip(axes.flat, [*snapshots, sorn], strict=True):
     seen = frames[: graph.n_frames_seen_]
     path = seen[seen.any(axis=1), -n_axes:][:, :2]
@@ -211,10 +211,10 @@ for ax, graph in zip(axes.flat, [*snapshots, sorn], strict=True):
     ax.scatter(*path.T, s=3, color=plots.COLOURS[5], alpha=0.4, lw=0)
     ax.add_collection(LineCollection(tips[links], color="black", lw=1, zorder=4))
     ax.scatter(*tips.T, s=20, color=plots.COLOURS[1], edgecolor="white", lw=0.5, zorder=5)
-    title = f"{graph.n_frames_seen_:,} frames; nodes: {len(tips)}, edges: {len(links)}"
+    title = f"after {graph.n_frames_seen_:,} frames\nnodes: {len(tips)}, edges: {len(links)}"
     ax.set(adjustable="box", title=title, xlabel="x (m)", ylabel="y (m)")
     ax.label_outer()
-# The view closes in on where the last joint goes, but for its wildest positions.
+# Zoom in on where the last joint goes, leaving out its most extreme positions.
 low, high = np.quantile(path, [0.002, 0.998], axis=0)
 middle, reach = (low + high) / 2, 0.6 * (high - low).max()
 ax.set(xlim=(middle[0] - reach, middle[0] + reach), ylim=(middle[1] - reach, middle[1] + reach))
@@ -309,13 +309,13 @@ n_frames = len(preprocessing.preprocess(train.X[0], data.skeleton))
 example = {part: recordings[0][:n_frames] for part, recordings in inputs.items()}
 states = {part: encoder.reservoirs_[part].run(series) for part, series in example.items()}
 peak = np.quantile(np.abs(np.hstack(list(states.values()))), 0.98)
-fig, axes = plt.subplots(5, 5, figsize=(8.4, 8.6), width_ratios=[1.2, 1, 1, 1.2, 1])
-fig.get_layout_engine().set(wspace=0.06, hspace=0.06)
+fig, axes = plt.subplots(5, 5, figsize=(6.6, 7.6))
+fig.get_layout_engine().set(wspace=0.04, hspace=0.04)
 cells = {"aspect": "auto", "interpolation": "nearest"}
 signed, unsigned = cells | {"cmap": "RdBu_r"}, cells | {"cmap": "Greys", "vmin": 0, "vmax": 1}
 for row, (part, part_reservoir) in zip(axes, encoder.reservoirs_.items(), strict=True):
     row[0].plot(example[part], color=plots.PART_COLOURS[part], lw=0.8)
-    row[0].set(ylabel=f"{part.replace('_', ' ')} (m)", ylim=(-1.2, 1.2))
+    row[0].set(ylabel=f"{part.replace('_', ' ')} (m)", ylim=(-1.2, 1.2), yticks=[-1, 0, 1])
     row[0].label_outer()
     images = [
         row[1].imshow(part_reservoir.w_in, vmin=-input_scaling, vmax=input_scaling, **signed),
@@ -323,14 +323,25 @@ for row, (part, part_reservoir) in zip(axes, encoder.reservoirs_.items(), strict
         row[3].imshow(states[part].T, vmin=-peak, vmax=peak, **signed),
         row[4].imshow(recurrence_plot(states[part], 0.1), origin="lower", **unsigned),
     ]
-    row[1].set_ylabel(f"neurons: {part_reservoir.n_neurons}")
     for ax in row[1:]:
         ax.set(xticks=[], yticks=[])
         ax.spines[:].set_visible(True)
-labels = ["weight", "weight", "activation", "recurrence"]
-for column, image, label in zip(axes.T[1:], images, labels, strict=True):
-    fig.colorbar(image, ax=column, label=label, location="bottom", aspect=9, pad=0.01)
-titles = ["joints $u(t)$", "nodes → $W^{in}$", "edges → $W^{res}$", "echo states $X$", "recurrence"]
+scales = [
+    ("weight", [-input_scaling, input_scaling]),
+    ("weight", [0, 1]),
+    ("activation", [-peak, peak]),
+    ("1 if close", [0, 1]),
+]
+bar = {"location": "bottom", "aspect": 7, "pad": 0.01, "shrink": 0.7, "format": "{x:.2g}"}
+for column, image, (label, ticks) in zip(axes.T[1:], images, scales, strict=True):
+    fig.colorbar(image, ax=column, label=label, ticks=ticks, **bar)
+titles = [
+    "joints\n$u(t)$",
+    "nodes\n$W^{in}$",
+    "edges\n$W^{res}$",
+    "echo states\n$X$",
+    "recurrence\nplot",
+]
 xlabels = ["frame", "coordinate", "neuron", "frame", "frame"]
 for top, bottom, title, xlabel in zip(axes[0], axes[-1], titles, xlabels, strict=True):
     top.set_title(title)
@@ -340,11 +351,11 @@ report.figure(
     fig,
     "Fig. 2",
     f"""Five body parts become five reservoirs. The figure follows the paper's description, and
-    shows our own weights. The recording is “{report.literal(train.y[0])}”, without its padding. Of
-    the {len(degrees)} neurons, {(degrees <= 1).sum()} have at most one edge. The last column holds
-    recurrence plots, which mark the pairs of frames whose states are close.
-    [§3.2.2](3_2_2_recurrence.ipynb) explains these plots, by which the paper tunes each
-    reservoir.""",
+    shows our own weights. The recording is “{report.literal(train.y[0])}”, without its padding. The
+    three middle columns have a row for each neuron. Of the {len(degrees)} neurons,
+    {(degrees <= 1).sum()} have at most one edge. The last column holds recurrence plots, which mark
+    the pairs of frames whose states are close. The paper tunes each reservoir by these plots, and
+    [§3.2.2](3_2_2_recurrence.ipynb) explains them.""",
     alt="""For each of five body parts: joint traces, input weights, recurrent weights, a heatmap
     of echo states and a recurrence plot.""",
 )
@@ -364,18 +375,20 @@ report.figure(
 #
 # The distance between the two states shrinks at least as fast as $S_R^{\,t}$, whatever the input. A
 # random matrix is not symmetric, and can stretch some vectors by much more than its spectral
-# radius, so step 1 fails.
+# radius, so step 1 fails. We check the bound on two runs from different initial states, and print
+# how far each kind of matrix can stretch a vector.
 
 # %%
 drive = np.resize(frames, (600, frames.shape[1]))
 start = np.ones(len(C))
-gap = np.linalg.norm(reservoir.run(drive, initial_state=start) - reservoir.run(drive), axis=1)
+from_start, from_zero = reservoir.run(drive, initial_state=start), reservoir.run(drive)
+gap = np.linalg.norm(from_start - from_zero, axis=1)
 bound = np.linalg.norm(start) * spectral_radius ** np.arange(1, len(drive) + 1)
 assert (gap <= bound).all()
 
 random = Reservoir.random(frames.shape[1], n_nodes, spectral_radius=spectral_radius, random_state=0)
 for name, weights in {"SORN": reservoir.w_res, "random": random.w_res}.items():
-    print(f"{name}: stretches a vector by up to {np.linalg.norm(weights, 2):.2f}")
+    print(f"{name}: stretches a vector by a factor of up to {np.linalg.norm(weights, 2):.2f}")
 
 # %% [markdown]
 # ## How large do the graphs get?
@@ -404,7 +417,7 @@ def graphs(dataset, fold, shuffle, **settings):
     train, test = data.subset(rng.permutation(train) if shuffle else train), data.subset(test)
     encoder = EchoStateEncoder(data.skeleton, **settings).fit(train.X)
     fed = encoder.inputs(train.X)
-    encoder.set_params(pad_to=None)  # the next section measures poses, and padding is none
+    encoder.set_params(pad_to=None)  # the distances below are between real poses only
     seen, unseen = encoder.inputs(train.X), encoder.inputs(test.X)
     rows = []
     for part, sorn in encoder.sorns_.items():
@@ -440,9 +453,10 @@ sizes["case"] = (
     + np.where(sizes.shuffle > 0, ", shuffled", "")
 )
 sizes["full in one pass"] = sizes.one_pass == sizes.asked
-sizes["full in ten passes that prune"] = sizes.ten_passes == sizes.asked
+sizes["full in ten passes with pruning"] = sizes.ten_passes == sizes.asked
 sizes["full with one pass of top-up"] = (sizes.nodes == sizes.asked) & (sizes.passes <= 2)
-main, literal = (sizes[sizes.case == case] for case in ("Euclidean, padded", "squared, not padded"))
+main = sizes[sizes.case == "Euclidean, padded"]
+literal = sizes[sizes.case == "squared, not padded"]
 
 # %% tags=["remove-input"]
 by_case = sizes.groupby("case", sort=False)
@@ -459,7 +473,7 @@ report.say(
     f"""A new node has no edge yet, and pruning happens every few frames, so many nodes are soon
     removed. Under the main reading, one pass fills {main["full in one pass"].sum()} of the
     {len(main)} graphs, and ten passes with pruning fill
-    {main["full in ten passes that prune"].sum()}. One pass followed by a second without pruning
+    {main["full in ten passes with pruning"].sum()}. One pass followed by a second without pruning
     fills {topped_up["Euclidean, padded"]}. With the squared distance, those two passes fill
     {topped_up["squared, padded"]} graphs, and any others need a lower vigilance than the paper's.
     The reason is that a node then matches frames within {np.sqrt(vigilance):.2f} m instead of
@@ -488,11 +502,11 @@ report.verdict(
     "reservoir-size",
     outcome,
     f"""In one pass over the training frames, {main["full in one pass"].sum()} of {len(main)}
-    reservoirs reach the paper's size, and the smallest has {main.one_pass.min()} neurons. Ten
-    passes that prune fill {main["full in ten passes that prune"].sum()}. With a
-    second pass that does not prune, which the paper does not describe,
-    {topped_up["Euclidean, padded"]} reach it. Under the literal reading of the paper's equations,
-    {literal["full in one pass"].sum()} reach it.""",
+    reservoirs reach the paper's size, and the smallest has {main.one_pass.min()} neurons. After ten
+    passes, {main["full in ten passes with pruning"].sum()} reach it. If we instead add one pass
+    that removes no nodes, which the paper does not describe, {topped_up["Euclidean, padded"]} reach
+    it. With the squared distance that the paper's Eq. 4 prints, and no padding,
+    {literal["full in one pass"].sum()} reach it in one pass.""",
     based_on=[sizes],
 )
 report.say(
@@ -517,10 +531,11 @@ report.table(
     .round(1)
     .rename(index=report.title, columns=COLUMNS),
     None,
-    f"""Mean distance in cm from a test frame to the nearest node, over all of a part's coordinates.
-    Padding is not counted. Of the {len(errors)} combinations of dataset and body part, SORN's nodes
-    are nearer than the mean pose in {(errors.from_nodes < errors.from_mean).sum()}, and nearer than
-    random frames in {(errors.from_nodes < errors.by_chance).sum()}.""",
+    f"""Mean distance in cm from a test frame to the nearest stored pose, over all of a body part's
+    coordinates. Padding is not counted.
+    Of the {len(errors)} combinations of dataset and body part, SORN's nodes
+    are nearer than the mean pose in {(errors.from_nodes < errors.from_mean).sum() or "none"}, and
+    nearer than random frames in {(errors.from_nodes < errors.by_chance).sum() or "none"}.""",
 )
 
 # %% [markdown]

@@ -97,11 +97,13 @@ print(R.astype(int))
 
 # %%
 def line_lengths(lines):
-    edges = np.concatenate([np.flatnonzero(np.diff(np.r_[0, line, 0])) for line in lines])
-    return edges[1::2] - edges[::2]
+    """The length of every run of ones."""
+    changes = [np.flatnonzero(np.diff(np.r_[0, line, 0])) for line in lines]
+    return np.concatenate([places[1::2] - places[::2] for places in changes])
 
 
-diagonal = line_lengths(R.diagonal(lag) for lag in range(1 - len(R), len(R)) if lag != 0)
+lags = [lag for lag in range(1 - len(R), len(R)) if lag != 0]
+diagonal = line_lengths(R.diagonal(lag) for lag in lags)
 vertical = line_lengths(R.T)
 
 measures = rqa(series, threshold=0.5)
@@ -136,16 +138,23 @@ signals = {
 known = pd.DataFrame({name: rqa(x, threshold=0.05).as_dict() for name, x in signals.items()}).T
 
 assert known.l_max["circle"] == T - 25
-assert abs(known.det["noise"] - (1 - (1 - known.rr["noise"]) ** 2)) < 0.03
+by_chance = 1 - (1 - known.rr["noise"]) ** 2
+assert abs(known.det["noise"] - by_chance) < 0.03
+assert known.l_max["noise"] < known.l_max["chaos"] < known.l_max["circle"]
+assert known.rr["constant"] == 1 and known.l_max["ramp"] == 0
 
 # %% tags=["hide-input"]
 LABELS = {"rr": "RR", "det": "DET", "lam": "LAM", "l_max": "L_max"}
 
-fig, axes = plt.subplots(1, len(signals), figsize=(8, 2.1), sharey=True)
-for ax, (name, signal) in zip(axes, signals.items(), strict=True):
-    ax.imshow(recurrence_plot(signal, threshold=0.05), cmap="Greys", vmin=0, vmax=1, origin="lower")
-    ax.set(title=name, xlabel="step")
-axes[0].set_ylabel("step")
+fig, axes = plt.subplot_mosaic(
+    [["circle", "chaos", "noise"], ["constant", "ramp", "."]], figsize=(6, 4.3)
+)
+for name, signal in signals.items():
+    image = recurrence_plot(signal, threshold=0.05)
+    axes[name].imshow(image, cmap="Greys", vmin=0, vmax=1, origin="lower")
+    axes[name].set(title=name, xlabel="step", xticks=[0, T // 2], yticks=[0, T // 2])
+for name in ("circle", "constant"):
+    axes[name].set_ylabel("step")
 report.figure(
     fig,
     None,
@@ -162,8 +171,15 @@ report.table(
 
 # %% [markdown]
 # RR is higher for the chaotic signal than for the circle, so a low RR is no sign of chaos by
-# itself. Note also that the constant signal gets the highest value of every measure.
-#
+# itself. And the constant signal, in which nothing happens, is at or next to the top of every
+# measure.
+
+# %%
+assert known.rr["chaos"] > known.rr["circle"]
+four = known[["rr", "det", "lam", "l_max"]]
+assert np.allclose(four.loc["constant"], four.max(), atol=0.001)
+
+# %% [markdown]
 # ## Two traps
 #
 # **Smooth signals all look orderly.** Sample anything finely enough, and each state lies within
@@ -190,12 +206,18 @@ windows = pd.DataFrame(
     for w in (1, 50)
 )
 
+longest = windows.pivot(index="signal", columns="Theiler window", values="l_max")
+assert (longest[1] == len(times) - 1).all()
+assert longest.loc["Lorenz", 50] < longest.loc["circle", 50] / 5
+assert (windows.det > 0.999).all()
+
 # %% tags=["remove-input"]
 report.table(
     windows[["signal", "Theiler window", "det", "l_max"]].round(4).rename(columns=LABELS),
     None,
-    f"Over {len(times):,} small time steps, only $L_\\mathrm{{max}}$ with a Theiler window tells "
-    "chaos from a circle. DET stays near 1 with the window and without it.",
+    f"""Over {len(times):,} small time steps, only $L_\\mathrm{{max}}$ with a wide Theiler window
+    tells chaos from a circle. A window of 1 leaves out just the main diagonal. DET stays near 1
+    with either window.""",
 )
 
 # %% [markdown]
@@ -204,17 +226,25 @@ report.table(
 # effect: we set $\tau$ so that a given share of the pairs recur.
 
 # %%
-scales = pd.DataFrame(
-    {
-        "chaos divided by": divisor,
-        "L_max at threshold 0.05": rqa(np.divide(logistic, divisor), threshold=0.05).l_max,
-        "L_max at recurrence rate 0.1": rqa(
-            np.divide(logistic, divisor), recurrence_rate=0.1
-        ).l_max,
-    }
-    for divisor in (1, 4, 16, 32)
+shrunk = {divisor: np.divide(logistic, divisor) for divisor in (1, 4, 16, 32)}
+at_threshold = [rqa(x, threshold=0.05).l_max for x in shrunk.values()]
+at_rate = [rqa(x, recurrence_rate=0.1).l_max for x in shrunk.values()]
+
+assert at_threshold[0] < at_threshold[-1] == T - 1
+assert len(set(at_rate)) == 1
+
+# %% tags=["remove-input"]
+scales = {
+    "chaotic signal divided by": list(shrunk),
+    "L_max at threshold 0.05": at_threshold,
+    "L_max at recurrence rate 0.1": at_rate,
+}
+report.table(
+    pd.DataFrame(scales),
+    None,
+    """At a fixed threshold, the chaotic signal looks perfectly stable once it is small enough. At a
+    fixed recurrence rate, its size makes no difference.""",
 )
-report.table(scales, None, "At a fixed threshold, chaos looks perfectly stable once it is small.")
 
 # %% [markdown]
 # Both traps matter in [§4.4](4_4_tuning.ipynb), where the paper tunes reservoirs by
@@ -263,8 +293,8 @@ example = results.run("recurrence_workflow", workflow, points).iloc[0]
 # %% tags=["hide-input"]
 fig, ax = plt.subplot_mosaic(
     [["states", "states"], ["plot", "diagonal"], ["plot", "vertical"]],
-    figsize=(7.5, 6.2),
-    width_ratios=[1.35, 1],
+    figsize=(6.4, 6),
+    width_ratios=[1.25, 1],
     height_ratios=[0.9, 1, 1],
 )
 ends, peak = np.cumsum(example.lengths), float(np.abs(example.states).max())
@@ -275,19 +305,21 @@ fig.colorbar(heat, label="activation", pad=0.01)
 for end in ends[:-1]:
     ax["states"].axvline(end - 0.5, color="black", lw=0.6)
 top = ax["states"].secondary_xaxis("top")
-names = [textwrap.fill(str(action), 12) for action in example.actions]
-top.set_xticks(ends - np.array(example.lengths) / 2, names, size=7, parse_math=False)
+names = [textwrap.fill(str(action), 8, break_long_words=False) for action in example.actions]
+top.set_xticks(ends - np.array(example.lengths) / 2, names, size=9, parse_math=False)
 ax["states"].set(title="1. Echo states (Eq. 16)", xlabel="frame", ylabel="neuron")
 ax["plot"].imshow(example.image, cmap="Greys", origin="lower", extent=[0, ends[-1]] * 2)
 ax["plot"].set(title="2. Recurrence plot (Eq. 17)", xlabel="frame", ylabel="frame")
 titles = {
-    "diagonal": f"3. Diagonal lines: DET {example.det:.3f}, $L_\\mathrm{{max}}$ {example.l_max}",
-    "vertical": f"4. Vertical lines: LAM {example.lam:.3f}",
+    "diagonal": f"3. Diagonal lines\nDET {example.det:.3f}, $L_\\mathrm{{max}}$ {example.l_max}",
+    "vertical": f"4. Vertical lines\nLAM {example.lam:.3f}",
 }
 for kind, title in titles.items():
-    counts = example[f"{kind}_lines"]
-    ax[kind].bar(range(len(counts)), counts, width=1, log=True)
-    ax[kind].set(title=title, xlabel="length (frames)", ylabel="lines", ylim=(0.7, None))
+    lines = pd.DataFrame({"number": example[f"{kind}_lines"]}).reset_index(names="length")
+    if len(lines):
+        sns.histplot(lines, x="length", weights="number", discrete=True, lw=0, ax=ax[kind])
+    ax[kind].set(title=title, xlabel="length (frames)", ylabel="lines")
+    ax[kind].set(yscale="log", ylim=(0.7, None))
 report.figure(
     fig,
     "Fig. 3",
@@ -300,13 +332,14 @@ report.figure(
 )
 
 # %% [markdown]
-# Every one of those measures depends on the threshold. As it grows, the plot fills in, and all four
-# measures rise towards their highest values, whatever the states are.
+# Every one of those measures depends on the threshold. As it grows, the plot fills in. Once it
+# exceeds the largest distance between two states, every pair recurs, and any states get the same
+# measures as a constant signal.
 
 
 # %% tags=["hide-input"]
 def draw_at(tau, states, curves):
-    fig, (left, right) = plt.subplots(1, 2, figsize=(6.5, 3.1))
+    fig, (left, right) = plt.subplots(1, 2, figsize=(6, 3.1))
     left.imshow(recurrence_plot(states, tau), cmap="Greys", vmin=0, vmax=1, origin="lower")
     left.set(xlabel="frame", ylabel="frame")
     sns.lineplot(curves, x="threshold", y="value", hue="measure", style="measure", ax=right)
@@ -364,26 +397,26 @@ order = results.run("recurrence_order", orderliness, points, n_jobs)
 # %%
 real = order.query("source == 'echo states'").set_index("dataset")[["det", "lam"]]
 shuffled = order[order.source.str.contains("shuffled")].set_index("dataset")[["det", "lam"]]
-beaten = (shuffled < real.loc[shuffled.index]).all(axis=1).groupby("dataset").mean()
-outcome = report.judge(beaten >= 0.95)
+both_lower = (shuffled < real.loc[shuffled.index]).all(axis=1)  # one value for each shuffle
+outcome = report.judge(both_lower.groupby("dataset").mean() >= 0.95)
 
 # %% tags=["hide-input"]
 means = order.groupby(["dataset", "source"], sort=False)[["det", "lam"]].mean()
 report.table(
     means.loc[dataset_names].round(3).rename(columns=LABELS, index=report.title),
     None,
-    f"""Determinism and laminarity of the
-    {body_part.replace("_", " ")} at a recurrence rate of
+    f"""Determinism and laminarity of the {body_part.replace("_", " ")} at a recurrence rate of
     {recurrence_rate}. The rows for shuffled frames are means over {seeds} shuffles.""",
 )
 raw = means.xs("joint coordinates", level="source")
 report.verdict(
     "orderly-states",
     outcome,
-    f"""Determinism (DET) and laminarity (LAM) are both higher with the frames in their true order
-    than in {beaten.mean():.0%} of the runs with shuffled frames. The echo states have a mean DET of
-    {real.det.mean():.2f} and LAM of {real.lam.mean():.2f}. With no reservoir, the joint coordinates
-    have a DET of {raw.det.mean():.2f} and LAM of {raw.lam.mean():.2f}.""",
+    f"""Shuffling the frames lowers both determinism (DET) and laminarity (LAM) in
+    {both_lower.sum()} of {len(both_lower)} shuffles. With the frames in their true order, the echo
+    states have a mean DET of {real.det.mean():.2f} and LAM of {real.lam.mean():.2f}. With no
+    reservoir, the joint coordinates have a DET of {raw.det.mean():.2f} and LAM of
+    {raw.lam.mean():.2f}.""",
     based_on=[order],
 )
 

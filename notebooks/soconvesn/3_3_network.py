@@ -22,6 +22,8 @@ seed = 0
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+import seaborn as sns
 import torch
 from matplotlib.patches import Rectangle
 from scipy.special import softmax
@@ -33,6 +35,10 @@ from soesn.training import Training, load_weights
 plots.use_style()
 pick = results.picker(profile)
 n_epochs = pick(n_epochs, paper=64, quick=8)
+
+# %% [markdown]
+# The network's input is the echo states. We compute them for the training and test recordings of
+# the first *fold*, which is one split of the people into training and test subjects.
 
 # %%
 data = report.live_dataset(dataset)
@@ -48,40 +54,47 @@ train_states, test_states = encoder.fit_transform(train.X), encoder.transform(te
 # together, and so are those of the two legs. With the trunk, that makes three groups.
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(8, 3.6))
+fig, ax = plt.subplots(figsize=(6.2, 4))
 
 
-def box(x, y, text, colour="#eceff1", width=1.5, height=0.72):
+def box(x, y, text, colour="#eceff1", width=1.8, height=0.62):
     corner = (x - width / 2, y - height / 2)
     ax.add_patch(Rectangle(corner, width, height, fc=colour, ec="#555555", lw=0.8, zorder=2))
-    ax.text(x, y, text, ha="center", va="center", size=8.5)
+    ax.text(x, y, text, ha="center", va="center", size=9)
 
 
 def arrow(start, end):
     ax.annotate("", end, start, arrowprops={"arrowstyle": "->", "color": "#555555"})
 
 
-for row, (part, reservoir) in enumerate(encoder.reservoirs_.items()):
-    tint = (plots.PART_COLOURS[part], 0.3)
-    box(0, row, part.replace("_", " "), tint, width=1.2)
-    box(1.9, row, f"{reservoir.n_neurons} neurons", tint)
-    arrow((0.6, row), (1.15, row))
-    arrow((2.65, row), (3.3, [0.5, 2.5, 4][row // 2]))
-for y, kind in [(0.5, "dual"), (2.5, "dual"), (4, "single")]:
-    box(4.2, y, f"{kind}-channel\nk = 2, 3, 4", width=1.8)
-    box(6.3, y, f"3 × {n_filters}\nfeatures", width=1.4)
-    arrow((5.1, y), (5.6, y))
-    arrow((7, y), (7.6, 2.25))
-box(8.3, 2.25, f"{len(set(train.y))} class\nprobabilities", width=1.4, height=1)
-stages = ["joints", "reservoirs", "convolution, ReLU", "max over time", "linear, softmax"]
-for x, stage in zip([0, 1.9, 4.2, 6.3, 8.3], stages, strict=True):
-    ax.text(x, -0.75, stage, ha="center", weight="bold", size=9)
-ax.set(xlim=(-0.7, 9.2), ylim=(4.5, -1.1))
+for column, (part, reservoir) in enumerate(encoder.reservoirs_.items()):
+    x, tint = 2 * column, (plots.PART_COLOURS[part], 0.3)
+    box(x, 0, part.replace("_", " "), tint)
+    box(x, 1, f"{reservoir.n_neurons}\nneurons", tint)
+    arrow((x, 0.31), (x, 0.69))
+    arrow((x, 1.31), (x, 1.69))
+for x, width, kind in [(1, 3.8, "dual-channel"), (5, 3.8, "dual-channel"), (8, 1.8, "single")]:
+    box(x, 2, f"{kind}\nk = 2, 3, 4", width=width)
+    box(x, 3, f"3 × {n_filters}\nfeatures", width=width)
+    arrow((x, 2.31), (x, 2.69))
+    arrow((x, 3.31), (x, 3.69))
+box(4, 4, f"{len(set(train.y))} class probabilities", width=9.8)
+stages = [
+    "joints",
+    "reservoirs",
+    "convolution,\nReLU",
+    "maximum\nover time",
+    "linear layer,\nsoftmax",
+]
+for y, stage in enumerate(stages):
+    ax.text(-1.15, y, stage, ha="right", va="center", weight="bold", size=9)
+ax.set(xlim=(-3.2, 9), ylim=(4.4, -0.4))
 ax.axis("off")
 report.figure(
     fig,
     "Fig. 4",
-    f"""SO-ConvESN, with its sizes for the first fold of {report.literal(data.title)}. The
+    f"""SO-ConvESN, with its sizes for the first fold of {report.literal(data.title)}. A
+    filter spans $k$ frames, and reads either two reservoirs (dual-channel) or a single one. The
     reservoirs are fixed. Only the filters and the last layer are trained.""",
     alt="Five body parts feed five reservoirs, three groups of filters, pooling and a softmax.",
 )
@@ -112,15 +125,18 @@ def responses(states, weights, bias):
 # The paper gives no formula for its *dual-channel* convolution. We read it as one filter that spans
 # the left and the right states side by side, so that the two halves add before the ReLU. A filter
 # can then respond differently to "both hands rise" and to "one hand rises".
+#
+# As an example we take the first 30 frames of a recording with a lot of movement.
 
 # %%
-example = max(test_states[:20], key=lambda states: states.std(axis=0).sum())[:30]
+movement = [states.std(axis=0).sum() for states in test_states[:20]]
+example = test_states[np.argmax(movement)][:30]
 
 # %% tags=["hide-input"]
 rng = np.random.default_rng(seed)
 sizes = [reservoir.n_neurons for reservoir in encoder.reservoirs_.values()]
 left_arm, right_arm, _, _, trunk = np.split(example, np.cumsum(sizes)[:-1], axis=1)
-fig, axes = plt.subplots(2, 2, figsize=(8, 4.4), sharex=True, height_ratios=[2, 1])
+fig, axes = plt.subplots(2, 2, figsize=(6.2, 4.2), sharex=True, height_ratios=[2, 1])
 panels = {"(a) Single-channel: trunk": [trunk], "(b) Dual-channel: arms": [left_arm, right_arm]}
 for (top, bottom), (title, channels) in zip(axes.T, panels.items(), strict=True):
     states = np.hstack(channels)
@@ -136,14 +152,13 @@ for (top, bottom), (title, channels) in zip(axes.T, panels.items(), strict=True)
     bottom.plot(best, response[best], "o", color=plots.COLOURS[1], label="the value kept")
     bottom.set(xlabel="frame", ylabel="response")
 top.axhline(left_arm.shape[1] - 0.5, color="black", ls="--", lw=1)
-top.set_ylabel("neuron (left arm above the line)")
 bottom.legend()
 report.figure(
     fig,
     "Fig. 5",
     f"""An untrained filter with $k = 3$ slides over the first {len(example)} echo states of a
-    recording (red above zero, blue below). The box marks the window with the strongest response,
-    which is the only response that pooling keeps.""",
+    recording (red above zero, blue below). In (b) the left arm is above the dashed line. The box
+    marks the window with the strongest response, which is the only response that pooling keeps.""",
     alt="""Two heatmaps of echo states, each above a filter's response over time, with its peak
     marked.""",
 )
@@ -162,8 +177,9 @@ network = MultiscaleCNN(encoder.group_sizes_, len(classes), n_filters, seed=seed
 def probabilities(states, network):
     w = {name: values.numpy() for name, values in network.state_dict().items()}
     groups = np.split(states, np.cumsum(network.group_sizes)[:-1], axis=1)
+    inputs = [group for group in groups for _ in network.kernel_sizes]  # one for each convolution
     features = []
-    for i, group in enumerate(group for group in groups for _ in network.kernel_sizes):
+    for i, group in enumerate(inputs):
         filters = zip(w[f"convolutions.{i}.weight"], w[f"convolutions.{i}.bias"], strict=True)
         features += [responses(group, weights.T, bias).max() for weights, bias in filters]
     return softmax(w["output.weight"] @ features + w["output.bias"])
@@ -189,38 +205,43 @@ assert np.allclose(probabilities(example, network), logits.softmax(dim=1).detach
 
 # %%
 training = Training(network, train_states, labels, learning_rate=0.002, batch_size=4, seed=seed)
-sides = {"training": (train_states, train.y), "unseen": (test_states, test.y)}
-curves = {side: [] for side in sides}
-for _ in range(n_epochs):
+sides = {"training": (train_states, train.y), "test": (test_states, test.y)}
+rows = []
+for epoch in range(1, n_epochs + 1):
     training.run(1)
     for side, (states, y) in sides.items():
         scores = training.log_probabilities(training.pack(states))
-        curves[side].append(100 * np.mean(classes[scores.argmax(axis=1)] == y))
+        is_right = classes[scores.argmax(axis=1)] == y
+        rows.append({"epoch": epoch, "subjects": side, "accuracy": 100 * is_right.mean()})
+curves = pd.DataFrame(rows)
 
+# %% [markdown]
+# With the trained weights, our numpy function still gives the package's probabilities.
+
+# %%
 load_weights(network, training.state())
 kernel = np.exp(training.log_probabilities(training.pack([example])))
 assert np.allclose(probabilities(example, network), kernel, atol=1e-4)
 
 # %% tags=["hide-input"]
-unseen = np.array(curves["unseen"])
-fig, ax = plt.subplots(figsize=(7, 3))
-for side, curve in curves.items():
-    style = "--" if side == "training" else "-"
-    ax.plot(range(1, n_epochs + 1), curve, style, label=f"{side} subjects")
-ax.plot(unseen.argmax() + 1, unseen.max(), "o", color="black", label="best epoch, in hindsight")
-ax.set(xlabel="epoch", ylabel="accuracy (%)")
+on_test = curves[curves.subjects == "test"].set_index("epoch").accuracy
+fig, ax = plt.subplots(figsize=(6, 3))
+labelled = curves.assign(subjects=curves.subjects + " subjects")
+sns.lineplot(labelled, x="epoch", y="accuracy", hue="subjects", style="subjects", ax=ax)
+ax.plot(on_test.idxmax(), on_test.max(), "o", color="black", label="best epoch on the test set")
+ax.set_ylabel("accuracy (%)")
 ax.legend(loc="lower right")
 report.figure(
     fig,
     None,
-    f"""On unseen subjects the best epoch scores {unseen.max():.1f}%, while the epochs in the second
-    half of training average {unseen[n_epochs // 2 :].mean():.1f}%. This is one training run on the
-    first fold of {report.literal(data.title)}.""",
-    alt="Accuracy against epoch, for the training subjects and for unseen ones.",
+    f"""On the test subjects the best epoch scores {on_test.max():.1f}%, while the epochs in the
+    second half of training average {on_test.iloc[n_epochs // 2 :].mean():.1f}%. This is one
+    training run on the first fold of {report.literal(data.title)}.""",
+    alt="Accuracy against epoch, for the training subjects and for the test subjects.",
 )
 
 # %% [markdown]
-# The unseen subjects' curve is noisy, so its peak is partly luck. Reporting the peak amounts to
+# The test subjects' curve is noisy, so its peak is partly luck. Reporting the peak amounts to
 # picking the epoch on the test set. The book's [two protocols](../../book/protocols.md) differ in
 # just this: the paper protocol picks the epoch on the test set, and the strict protocol on a
 # separate validation set.

@@ -25,6 +25,8 @@ action = "tennis serve"  # to draw; the first action if the dataset has no such 
 n_jobs = 1
 
 # %%
+import math
+import textwrap
 from base64 import b64encode
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -76,9 +78,9 @@ HTML(f'<img src="data:image/gif;base64,{gif}" alt="A stick figure performs the a
 
 # %% tags=["hide-input"]
 actions = list(dict.fromkeys(data.y))[:20]
-n_columns = min(len(actions), 7)
-n_rows = -(-len(actions) // n_columns)
-fig, axes = plt.subplots(n_rows, n_columns, figsize=(8, 1.75 * n_rows), squeeze=False)
+n_columns = min(len(actions), 5)
+n_rows = math.ceil(len(actions) / n_columns)
+fig, axes = plt.subplots(n_rows, n_columns, figsize=(6, 1.9 * n_rows), squeeze=False)
 for ax, name in zip(axes.flat, actions, strict=False):
     frames = preprocessing.preprocess(data.X[np.argmax(data.y == name)], data.skeleton)
     peak = np.linalg.norm(frames - frames[0], axis=2).sum(axis=1).argmax()
@@ -86,7 +88,7 @@ for ax, name in zip(axes.flat, actions, strict=False):
         plots.skeleton(frames[frame], data.skeleton, ax, alpha=0.15)
     plots.skeleton(frames[peak], data.skeleton, ax)
     ax.set(adjustable="box", xlim=(-0.8, 0.8), ylim=(-1.25, 1.25))
-    ax.set_title(name, size=8, parse_math=False)
+    ax.set_title(textwrap.fill(str(name), 14), pad=0, parse_math=False)
 for ax in axes.flat:
     ax.set_axis_off()
 report.figure(
@@ -118,11 +120,14 @@ def inventory(dataset):
     return rows
 
 
-recordings = results.run(
-    "dataset_inventory", inventory, results.grid(dataset=dataset_names), n_jobs
-)
+# %%
+points = results.grid(dataset=dataset_names)
+recordings = results.run("dataset_inventory", inventory, points, n_jobs)
 recordings["n_lost"] = recordings.lost.map(len)
 by_dataset = recordings.groupby("dataset", sort=False)
+
+# %% [markdown]
+# A dataset's size is reproduced if every count that the paper gives for it equals ours.
 
 # %%
 counts = by_dataset.agg(
@@ -132,9 +137,15 @@ counts = by_dataset.agg(
     subjects=("subject", "nunique"),
     joints=("joints", "max"),
 )
+paper = report.published["lee_loo"]["datasets"]
+benchmarks = [name for name in dataset_names if name in paper]
+differences = {
+    name: [key for key in counts if key in paper[name] and paper[name][key] != ours[key]]
+    for name, ours in counts.loc[benchmarks].iterrows()
+}
+agrees = [not keys for keys in differences.values()]
 
 # %% tags=["remove-input"]
-paper = report.published["lee_loo"]["datasets"]
 TITLES = datasets.TITLES | {"aha3d": "AHA-3D"}
 rows = {}
 for name in [*dataset_names, "aha3d"]:
@@ -143,16 +154,13 @@ for name in [*dataset_names, "aha3d"]:
             cells = {key: f"{values[key]:,}" if key in values else "–" for key in counts}
             rows[TITLES.get(name, name), source] = cells
 report.table(
-    pd.DataFrame(rows).T.rename(columns={"sequences": "recordings"}).rename_axis(["dataset", ""]),
+    pd.DataFrame(rows)
+    .T.rename(columns={"sequences": "recordings"})
+    .rename_axis(["dataset", "count"]),
     None,
     "The size of each dataset, in the paper and by our count. A dash means that none is given.",
 )
 
-benchmarks = [name for name in dataset_names if name in paper]
-differences = {
-    name: [key for key in counts if paper[name].get(key, ours[key]) != ours[key]]
-    for name, ours in counts.loc[benchmarks].iterrows()
-}
 if benchmarks:
     found = " ".join(
         f"{TITLES[name]} has {counts.loc[name, key]:,} {key} in our copy, and "
@@ -162,7 +170,7 @@ if benchmarks:
     )
     report.verdict(
         "dataset-sizes",
-        report.judge(not keys for keys in differences.values()),
+        report.judge(agrees),
         f"{found} Every other count agrees." if found else "Every count agrees.",
         based_on=[recordings],
     )
@@ -172,16 +180,15 @@ if benchmarks:
 # times. We count the recordings of each pair of subject and action.
 
 # %%
-repetitions = {
-    name: pd.crosstab(rows.action, rows.subject).stack().value_counts() for name, rows in by_dataset
-}
-repetitions = pd.DataFrame(repetitions).sort_index().fillna(0).astype(int).T
+per_pair = {name: pd.crosstab(rows.action, rows.subject).stack() for name, rows in by_dataset}
+repetitions = pd.DataFrame({name: n.value_counts() for name, n in per_pair.items()})
+repetitions = repetitions.sort_index().fillna(0).astype(int).T
 
 # %% tags=["remove-input"]
 report.table(
     repetitions.rename(index=TITLES, columns="{}×".format).rename_axis("dataset"),
     None,
-    "How many pairs of subject and action were recorded each number of times.",
+    "How many pairs of subject and action were recorded never (0×), once (1×), and so on.",
 )
 if benchmarks:
     irregular = repetitions.drop(columns=[2, 3], errors="ignore").sum(axis=1)[benchmarks]
@@ -198,50 +205,50 @@ if benchmarks:
 # hand can make one, and so can a tracker that puts a joint in the wrong place.
 
 # %%
-defects = recordings.assign(lossy=recordings.n_lost > 0, jumpy=recordings.largest_jump > 0.5)
-defects = defects.groupby("dataset", sort=False).agg(
-    **{
-        "fewest frames": ("frames", "min"),
-        "median frames": ("frames", "median"),
-        "most frames": ("frames", "max"),
-        "lost frames": ("n_lost", "sum"),
-        "recordings with a loss": ("lossy", "sum"),
-        "recordings with a big jump": ("jumpy", "sum"),
-    }
+flagged = recordings.assign(has_lost=recordings.n_lost > 0, has_jump=recordings.largest_jump > 0.5)
+defects = flagged.groupby("dataset", sort=False).agg(
+    fewest_frames=("frames", "min"),
+    median_frames=("frames", "median"),
+    most_frames=("frames", "max"),
+    lost_frames=("n_lost", "sum"),
+    recordings_with_lost_frames=("has_lost", "sum"),
+    recordings_with_a_jump=("has_jump", "sum"),
 )
 
 # %% tags=["remove-input"]
 report.table(
-    defects.rename(index=TITLES),
+    defects.rename(index=TITLES, columns=lambda column: column.replace("_", " ")),
     None,
-    f"""Of {len(recordings):,} recordings, {(recordings.n_lost > 0).sum()} have lost frames, and
-    {(recordings.largest_jump > 0.5).sum()} have a big jump.""",
+    f"""Of {len(recordings):,} recordings, {flagged.has_lost.sum()} have lost frames, and
+    {flagged.has_jump.sum()} have a jump of over half a metre.""",
 )
 
 damaged = recordings[(recordings.dataset == dataset_names[0]) & (recordings.n_lost > 0)]
 damaged = damaged.nlargest(30, "n_lost").sort_values("id")
 if len(damaged):
     WIDTH = 100  # frames
-    fig, ax = plt.subplots(figsize=(7.5, 1 + 0.19 * len(damaged)))
-    ax.barh(range(len(damaged)), damaged.frames.clip(upper=WIDTH), color="#cfd8dc", label="seen")
+    fig, ax = plt.subplots(figsize=(6.2, 1 + 0.2 * len(damaged)))
+    ax.barh(
+        range(len(damaged)), damaged.frames.clip(upper=WIDTH), color="#cfd8dc", label="body found"
+    )
     for line, row in enumerate(damaged.itertuples()):
         lost = [frame for frame in row.lost if frame < WIDTH]
         label = "lost" if line == 0 else None
         ax.barh(line, 1, left=lost, color=plots.COLOURS[1], linewidth=0, label=label)
-        note = f"{row.n_lost} of {row.frames} lost"
-        ax.text(min(row.frames, WIDTH) + 1, line, note, va="center", size=8)
+        note = f"{row.n_lost} of {row.frames}"
+        ax.text(min(row.frames, WIDTH) + 1, line, note, va="center", size=9)
     names = damaged.id + "  " + damaged.action
-    ax.set_yticks(range(len(damaged)), names, size=8, parse_math=False)
-    ax.set(xlabel=f"frame (the first {WIDTH})", xlim=(0, 1.2 * WIDTH), ylim=(len(damaged), -1))
+    ax.set_yticks(range(len(damaged)), names, size=9, parse_math=False)
+    ax.set(xlabel=f"frame (the first {WIDTH})", xlim=(0, 1.25 * WIDTH), ylim=(len(damaged), -1))
     ax.set_xticks(range(0, WIDTH + 1, 20))
-    ax.legend(loc="lower right")
+    plots.legend_below(fig)
     worst = damaged.action.value_counts().head(2)
     report.figure(
         fig,
         None,
         f"""The recordings of {report.literal(report.title(dataset_names[0]))} that have lost
-        frames. The loss depends on the action: {worst.sum()} of these {len(damaged)} recordings are
-        {" or ".join(f"“{report.literal(name)}”" for name in worst.index)}.""",
+        frames, with the number lost beside each bar. Of these {len(damaged)} recordings,
+        {worst.sum()} are {" or ".join(f"“{report.literal(name)}”" for name in worst.index)}.""",
         alt="A bar for each damaged recording, with its lost frames marked.",
     )
 
@@ -260,6 +267,8 @@ if "msr_action3d" in dataset_names:
     msr = by_dataset.get_group("msr_action3d")
     empty, longest = msr.loc[(msr.n_lost == msr.frames).idxmax()], msr.loc[msr.frames.idxmax()]
     listed = msr[~msr.id.isin(datasets.MSR_NOT_IN_557)]
+    assert len(msr) - len(listed) == 10 and empty.n_lost == empty.frames
+    assert empty.subject % 2 == 1  # as the text below says
     report.say(f"""
         Dropping those ten would not make the data clean: {(listed.n_lost > 0).sum()} of the other
         {len(listed)} recordings have lost frames too.

@@ -24,6 +24,8 @@ from timeit import Timer
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+import seaborn as sns
 from matplotlib.colors import ListedColormap
 from scipy.signal import savgol_filter
 from sklearn.base import clone
@@ -54,7 +56,8 @@ print(f"{data.ids[index]}: {preprocessing.lost_frames(raw).sum()} of {len(raw)} 
 #    them.
 # 2. **Centre.** The mean of the hip joints becomes the origin of each frame.
 # 3. **Smooth.** A Savitzky–Golay filter replaces each value by a parabola fitted to its neighbours.
-#    The paper gives no window length. We use five frames, since some recordings are very short.
+#    The paper gives no window length. Our default is five frames, since some recordings are very
+#    short.
 # 4. **Split** the joints into two arms, two legs and the trunk, and drop the head.
 
 # %%
@@ -69,13 +72,13 @@ assert np.allclose(smoothed, preprocessing.preprocess(raw, body, window))
 hand = body.right_arm[-1]
 lost = preprocessing.lost_frames(raw)
 kept = np.argmin(lost) + np.arange(len(filled))
-fig, (before, after) = plt.subplots(1, 2, figsize=(8, 3), sharex=True)
+fig, (before, after) = plt.subplots(2, figsize=(6, 4.8), sharex=True)
 before.plot(kept, filled[:, hand, 1], "--", color=plots.COLOURS[1], label="filled")
 before.plot(raw[:, hand, 1], ".-", color=plots.COLOURS[0], label="recorded")
-before.set(title="Before", xlabel="frame", ylabel="height from the camera (m)")
+before.set(title="As recorded, and filled", ylabel="above the camera (m)")
 after.plot(kept, centred[:, hand, 1], ".", color=plots.COLOURS[-1], label="centred")
 after.plot(kept, smoothed[:, hand, 1], color=plots.COLOURS[2], label="smoothed")
-after.set(title="After", xlabel="frame", ylabel="height from the hips (m)")
+after.set(title="Centred, and smoothed", xlabel="frame", ylabel="above the hips (m)")
 for ax in (before, after):
     for frame in np.flatnonzero(lost):
         ax.axvspan(frame - 0.5, frame + 0.5, color="#eeeeee", lw=0, zorder=0)
@@ -97,7 +100,7 @@ report.figure(
 # %% tags=["hide-input"]
 _, first_of_each = np.unique(data.subjects, return_index=True)
 view = "side" if raw.shape[2] == 3 else "front"
-fig, ax = plt.subplots(figsize=(7.5, 3.6))
+fig, ax = plt.subplots(figsize=(6, 3.5))
 colours = {"as recorded": plots.COLOURS[-1], "centred": plots.COLOURS[0]}
 for i in first_of_each[:10]:
     recorded = preprocessing.fill_missing(data.X[i])
@@ -145,11 +148,12 @@ report.say(
 # changes a prediction.
 
 # %%
-brought = np.concatenate([raw, np.zeros((50, *raw.shape[1:]))])
-assert np.allclose(preprocessing.preprocess(brought, body, window), smoothed)
+zeros = np.zeros((50, *raw.shape[1:]))
+already_padded = np.concatenate([raw, zeros])
+assert np.allclose(preprocessing.preprocess(already_padded, body, window), smoothed)
 
 # %% [markdown]
-# ## Who trains, and who is tested
+# ## Training and test subjects
 #
 # Both benchmarks test on people whom the model has never seen. MSR-Action3D is cut into three
 # *action sets* of eight actions, AS1 to AS3. In each, the odd-numbered subjects train and the even
@@ -202,33 +206,30 @@ report.table(
 # them. [How we measure](../../book/protocols.md) gives both in full.
 
 # %% tags=["hide-input"]
-ROLES = ["trains", "chooses,\ntrains", "chooses,\nscored", "scored"]
+ROLES = np.array(["training", "validation", "validation + test", "test"])
 colours = ListedColormap(["#cfd8dc", plots.COLOURS[3], plots.COLOURS[1], plots.COLOURS[0]])
-fig, axes = plt.subplots(len(titles), 1, figsize=(7.5, 0.2 + 1.4 * len(titles)), squeeze=False)
+fig, axes = plt.subplots(1, len(titles), figsize=(3.2 * len(titles), 3.6), squeeze=False)
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     first = splits[splits.dataset == name].iloc[0]
     people = sorted(first["training subjects"] + first["test subjects"])
     tested = np.isin(people, first["test subjects"])
     validating = np.isin(people, evaluation.validation_subjects(first["training subjects"], seed))
-    roles = [2 * tested, 3 * tested + validating]
-    ax.pcolormesh(roles, cmap=colours, vmin=0, vmax=3, edgecolor="white", lw=3)
-    for (row, column), role in np.ndenumerate(roles):
-        ink = "white" if role > 1 else "black"
-        ax.text(column + 0.5, row + 0.5, ROLES[role], ha="center", va="center", size=7, color=ink)
-    ax.set_xticks(np.arange(len(people)) + 0.5, people, parse_math=False)
-    ax.set_yticks([0.5, 1.5], ["paper protocol", "strict protocol"])
-    ax.set_title(f"{title}, first fold", parse_math=False)
-    ax.invert_yaxis()
-    ax.spines[:].set_visible(False)
-    ax.tick_params(length=0)
-ax.set_xlabel("subject")
+    roles = pd.DataFrame(
+        {"paper protocol": 2 * tested, "strict protocol": 3 * tested + validating},
+        index=[plots.literal(person) for person in people],
+    )
+    style = {"cmap": colours, "vmin": 0, "vmax": 3, "linewidths": 2, "cbar": False}
+    sns.heatmap(roles, annot=ROLES[roles.to_numpy()], fmt="", ax=ax, **style)
+    ax.set(title=plots.literal(f"{title}, first fold"), ylabel="subject")
+    ax.tick_params(length=0, rotation=0)
 report.figure(
     fig,
     None,
-    """Each subject's role. “Chooses” marks the subjects on whom the hyperparameters and the epoch
-    are chosen. Under the strict protocol these are never test subjects. The two validation subjects
-    change with the seed, and join the other training subjects for the final training.""",
-    alt="A grid of the subjects' roles under each protocol: training, choosing or being scored.",
+    """Each subject's role. The hyperparameters and the epoch are chosen on the validation subjects.
+    Under the paper protocol these are the test subjects. Under the strict protocol they are two
+    training subjects, who change with the seed, and who rejoin the training set for the final
+    training.""",
+    alt="A grid of the subjects' roles under each protocol: training, validation or test.",
 )
 
 # %% [markdown]
@@ -258,11 +259,18 @@ def sorn_time(dataset, fold):
 
 # %%
 times = results.run("sorn_time", sorn_time, results.folds(dataset_names), replay=False)
+
+# %%
 times["ms_per_frame"] = times.ms / times.visited
-ours = times.groupby(["dataset", "fold"]).ms_per_frame.sum().groupby("dataset").mean()
+five_parts = times.groupby(["dataset", "fold"]).ms_per_frame.sum()
+ours = five_parts.groupby("dataset").mean()
+
+paper = report.published["lee_loo"]["sorn"]
+benchmarks = [name for name in dataset_names if name in paper["ms_per_frame"]]
+speedups = [paper["ms_per_frame"][name] / ours[name] for name in benchmarks]
+fast_enough = [speedup >= 1 for speedup in speedups]
 
 # %% tags=["remove-input"]
-paper = report.published["lee_loo"]["sorn"]
 speed = ours[dataset_names].to_frame("ours, five parts (ms a frame)")
 speed.insert(0, "paper (ms a frame)", speed.index.map(paper["ms_per_frame"]).astype(float))
 report.table(
@@ -272,12 +280,11 @@ report.table(
     {paper["processor"]}. Our loop is compiled, and the few seconds that compiling takes after
     installing are not counted.""",
 )
-if benchmarks := [name for name in dataset_names if name in paper["ms_per_frame"]]:
-    ratios = {name: paper["ms_per_frame"][name] / ours[name] for name in benchmarks}
-    ratio = float(f"{min(ratios.values()):.2g}")
+if benchmarks:
+    ratio = float(f"{min(speedups):.2g}")
     report.verdict(
         "sorn-speed",
-        report.judge(each >= 1 for each in ratios.values()),
+        report.judge(fast_enough),
         f"""Our SORN needs at most {1000 * ours[benchmarks].max():.1f} µs a frame for all five body
         parts, which is about {ratio:,g} times as fast as the paper's. The machines and the code
         differ, so this shows only that the paper's time is easy to meet.""",

@@ -102,22 +102,25 @@ def grow(dataset, fold, **setting):
 
 
 # %%
-points = [fold | s for fold in results.folds(dataset_names) for s in settings.to_dict("records")]
+folds = results.folds(dataset_names)
+points = [fold | setting for fold in folds for setting in settings.to_dict("records")]
 grown = results.run("sorn_growth", grow, points, n_jobs)
 
 
 # %%
 def select(table, dataset, **changes):
-    """The rows at the paper's settings, but for `changes`. A change to None takes every value."""
-    wanted = {k: v for k, v in (PAPER | changes | {"dataset": dataset}).items() if v is not None}
-    return table[(table[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+    """The rows at the paper's settings, apart from `changes`, where None allows every value."""
+    wanted = PAPER | changes | {"dataset": dataset}
+    fixed = {name: value for name, value in wanted.items() if value is not None}
+    matches = table[list(fixed)] == pd.Series(fixed)
+    return table[matches.all(axis=1)]
 
 
 # %% tags=["hide-input"]
 sizes = grown.assign(part=[PARTS] * len(grown)).explode(["part", "nodes", "edges"])
 sizes = sizes.astype({"nodes": int, "edges": int})
 fig, axes = plt.subplots(
-    2, len(dataset_names), figsize=(7.5, 4.4), sharex=True, sharey="row", squeeze=False
+    2, len(dataset_names), figsize=(6.3, 4.4), sharex=True, sharey="row", squeeze=False
 )
 for column, name in zip(axes.T, dataset_names, strict=True):
     rows = select(sizes, name, vigilance=None, top_up=False)
@@ -127,10 +130,10 @@ for column, name in zip(axes.T, dataset_names, strict=True):
         sns.lineplot(
             rows, x="vigilance", y=count, hue="part", style="part", errorbar=None, ax=ax, **style
         )
-        ax.set(xlabel="vigilance $V$", ylabel=f"{count} reached")
+        ax.set(xlabel="vigilance $V$", ylabel=count)
         ax.label_outer()
     column[0].set_title(report.title(name), parse_math=False)
-plots.legend_below(fig, ncols=5)
+plots.legend_below(fig, ncols=3)
 swept = pd.concat(select(sizes, name, vigilance=None, top_up=False) for name in dataset_names)
 lowest, highest = (swept[swept.vigilance == v] for v in (PAPER["vigilance"], vigilances[-1]))
 report.figure(
@@ -166,12 +169,13 @@ distinct = grown.drop_duplicates(same)[[*same, *PAPER]]
 points = distinct.drop(columns="weights").to_dict("records")
 points = results.grid(points, n_epochs=n_epochs, seed=range(seeds))
 trained = results.run("sorn_accuracy", train, points, n_jobs, varies=["accuracy"])
-scores = grown.merge(trained.merge(distinct).drop(columns=[*PAPER, "seconds"]), on=same)
+by_weights = trained.merge(distinct).drop(columns=[*PAPER, "seconds"])
+scores = grown.merge(by_weights, on=same)  # every setting gets the accuracy of its weights
 
 # %% tags=["hide-input"]
 summary = evaluation.summarise(scores, by=["dataset", *PAPER])
 by_seed = 100 * scores.groupby(["dataset", *PAPER, "seed"]).accuracy.mean()
-fig, axes = plt.subplots(len(dataset_names), figsize=(7.5, 4.8), sharex=True, squeeze=False)
+fig, axes = plt.subplots(len(dataset_names), figsize=(6.3, 4.8), sharex=True, squeeze=False)
 for ax, name in zip(axes.flat, dataset_names, strict=True):
     rows = select(by_seed.reset_index(), name, vigilance=None, noise=None, top_up=False)
     sns.pointplot(
@@ -181,10 +185,10 @@ for ax, name in zip(axes.flat, dataset_names, strict=True):
         hue="noise",
         errorbar=("pi", 100),
         markers=list("os^D" * len(noises))[: len(noises)],
-        dodge=0.5,
+        dodge=0.55,
         linestyle="none",
         linewidth=1.3,
-        markersize=4.5,
+        markersize=4,
         ax=ax,
     )
     ax.set(title=plots.literal(report.title(name)), xlabel="vigilance $V$", ylabel="accuracy (%)")
@@ -213,11 +217,13 @@ report.figure(
 
 # %%
 def contrasts(pairs):
-    """Each dataset's paired difference for each `label: (change, change to compare with)`."""
+    """Each dataset's paired difference A − B, for each `label: (settings A, settings B)`."""
     lines = []
     for name in dataset_names:
-        for label, pair in pairs.items():
-            gain, low, high = evaluation.compare(*(select(scores, name, **side) for side in pair))
+        for label, (a, b) in pairs.items():
+            gain, low, high = evaluation.compare(
+                select(scores, name, **a), select(scores, name, **b)
+            )
             lines.append([name, label, gain, low, high])
     return pd.DataFrame(lines, columns=["dataset", "label", "gain", "low", "high"])
 
@@ -227,28 +233,22 @@ def intervals(found):
     return {name: rows[["gain", "low", "high"]].values for name, rows in found.groupby("dataset")}
 
 
-def judge_no_effect(found):
-    is_small = (found.gain.abs() <= report.TOLERANCE).groupby(found.dataset).all()
-    is_unclear = ((found.low <= 0) & (found.high >= 0)).groupby(found.dataset).all()
-    if is_small.all():
-        return "reproduced"
-    return "partly" if (is_small | is_unclear).any() else "not reproduced"
-
-
 # %% [markdown]
-# - **Vigilance:** the claim is reproduced if $V = 0.05$ beats every other value, with each interval
-#   above zero. It is partly reproduced if that holds on one dataset, or if only the mean
-#   differences favour $V = 0.05$.
-# - **Noise:** $\eta = 0.1$ must beat no noise, at $V = 0.05$. The claim is partly reproduced if
-#   that holds on one dataset or only for the mean differences, with the top-up or without it (as in
-#   Fig. 7).
-# - **No noticeable effect:** the mean difference must stay within 2 percentage points, the book's
-#   tolerance. The claim is partly reproduced if at least one dataset meets that test, or has only
-#   intervals that include zero.
+# ### The lowest vigilance
+#
+# The claim is reproduced if $V = 0.05$ beats every other value, with each interval above zero. It
+# is partly reproduced if that holds on one dataset, or if only the mean differences favour
+# $V = 0.05$.
+
+# %%
+no_top_up = {"top_up": False}
+higher = [v for v in vigilances if v != PAPER["vigilance"]]
+leads = contrasts({v: (no_top_up, no_top_up | {"vigilance": v}) for v in higher})
+outcome = report.judge_difference(intervals(leads)) if higher else None
 
 
 # %% tags=["remove-input"]
-def listing(found, by):
+def listing(found, by, setting=""):
     """On each dataset, the contrast for which `by` is largest, in words."""
     largest = found.loc[by.groupby(found.dataset).idxmax()].set_index("dataset")
 
@@ -256,50 +256,86 @@ def listing(found, by):
         row = largest.loc[name]
         if row.low == row.high == 0:
             return "zero"
-        setting = f" at {row.label:g}" if found.label.nunique() > 1 else ""
+        where = f" {setting} {row.label:g}" if found.label.nunique() > 1 else ""
         digits = 2 if min(abs(row.low), abs(row.high)) < 0.05 else 1  # to show a bound's sign
-        return f"{evaluation.Interval(row.gain, row.low, row.high):+.{digits}f} points{setting}"
+        return f"{evaluation.Interval(row.gain, row.low, row.high):+.{digits}f} points{where}"
 
     return report.on_each(dataset_names, points)
 
 
-def no_effect(claim, pairs, change):
-    found = contrasts(pairs)
+def report_no_effect(claim, outcome, found, change, setting):
     clear = (found.low > 0) | (found.high < 0)
     report.verdict(
         claim,
-        judge_no_effect(found),
-        f"""The largest change in accuracy {change} is {listing(found, found.gain.abs())}. Zero lies
-        in {(~clear).sum()} of the {len(found)} paired 95% intervals.""",
+        outcome,
+        f"""The largest change in accuracy {change} is {listing(found, found.gain.abs(), setting)}.
+        Of the {len(found)} paired 95% intervals, {(~clear).sum()} include zero.""",
         based_on=[grown, trained],
     )
 
 
-if rivals := [v for v in vigilances if v != PAPER["vigilance"]]:
-    leads = contrasts({v: ({"top_up": False}, {"top_up": False, "vigilance": v}) for v in rivals})
+if higher:
     report.verdict(
         "vigilance",
-        report.judge_difference(intervals(leads)),
-        f"""We test this without our top-up, so many reservoirs are smaller than the paper's. The
-        lowest vigilance has the higher mean accuracy in {(leads.gain > 0).sum()} of {len(leads)}
-        comparisons with a higher vigilance, and the 95% interval of its lead is above
+        outcome,
+        f"""The lowest vigilance has the higher mean accuracy in {(leads.gain > 0).sum()} of
+        {len(leads)} comparisons with a higher vigilance, and the 95% interval of its lead is above
         zero in {(leads.low > 0).sum()} of them. Its smallest lead is
-        {listing(leads, -leads.gain)}.""",
+        {listing(leads, -leads.gain, "over a vigilance of")}. We test this without the extra passes
+        that grow each reservoir to its full size, so many reservoirs are smaller than the
+        paper's.""",
         based_on=[grown, trained],
     )
 
-found = contrasts({PAPER["noise"]: ({}, {"noise": 0.0})})
-plain = contrasts({PAPER["noise"]: ({"top_up": False}, {"top_up": False, "noise": 0.0})})
+# %% [markdown]
+# ### The paper's noise
+#
+# The claim is reproduced if $\eta = 0.1$ beats no noise at $V = 0.05$, with each interval above
+# zero. It is partly reproduced if that holds on one dataset or only for the mean differences,
+# either with the top-up or without it (as in Fig. 7).
+
+# %%
+no_noise = {"noise": 0.0}
+found = contrasts({PAPER["noise"]: ({}, no_noise)})
+plain = contrasts({PAPER["noise"]: (no_top_up, no_top_up | no_noise)})
+outcome = report.judge_difference(intervals(found), other_readings=[intervals(plain)])
+
+# %% tags=["remove-input"]
 report.verdict(
     "noise",
-    report.judge_difference(intervals(found), [intervals(plain)]),
+    outcome,
     f"""Compared with no noise, the paper's noise changes accuracy by {listing(found, found.gain)}.
-    Without our top-up, the extra passes that grow each reservoir to its full size, the change is
-    {listing(plain, plain.gain)}. We test Eq. 1 as printed, a fixed offset, not random noise.""",
+    Without the extra passes that grow each reservoir to its full size, the change is
+    {listing(plain, plain.gain)}. We test Eq. 1 as printed, which adds a fixed offset and not random
+    noise.""",
     based_on=[grown, trained],
 )
-if faint := {v: ({"noise": v}, {"noise": 0.0}) for v in noises if 0 < v < PAPER["noise"]}:
-    no_effect("small-noise", faint, "from a small amount of noise")
+
+# %% [markdown]
+# ### Smaller amounts of noise
+#
+# The paper finds that less noise has no noticeable effect. Such a claim is reproduced if every mean
+# difference stays within 2 percentage points, the book's tolerance. It is partly reproduced if at
+# least one dataset meets that test, or has only intervals that include zero.
+
+
+# %%
+def judge_no_effect(found):
+    is_small = (found.gain.abs() <= report.TOLERANCE).groupby(found.dataset).all()
+    includes_zero = ((found.low <= 0) & (found.high >= 0)).groupby(found.dataset).all()
+    if is_small.all():
+        return "reproduced"
+    return "partly" if (is_small | includes_zero).any() else "not reproduced"
+
+
+# %%
+smaller = [noise for noise in noises if 0 < noise < PAPER["noise"]]
+found = contrasts({noise: ({"noise": noise}, no_noise) for noise in smaller})
+outcome = judge_no_effect(found) if smaller else None
+
+# %% tags=["remove-input"]
+if smaller:
+    report_no_effect("small-noise", outcome, found, "from a small amount of noise", "at a noise of")
 
 # %% [markdown]
 # Noise has little chance to act. The offset in Eq. 1 fades with $t^{-2}$, so by the tenth frame it
@@ -313,42 +349,52 @@ if faint := {v: ({"noise": v}, {"noise": 0.0}) for v in noises if 0 < v < PAPER[
 # %% tags=["hide-input"]
 sides = {f"neurons per input: {n:g}": {"per_input": n} for n in neurons_per_input}
 sides |= {f"learning rate: {rate:g}": {"rate": rate} for rate in learning_rates}
-lines = contrasts({label: (change, {}) for label, change in sides.items()})
-fig, axes = plt.subplots(
-    1, len(dataset_names), figsize=(8, 1.2 + 0.28 * len(sides)), sharey=True, squeeze=False
-)
-for ax, (name, rows) in zip(axes[0], lines.groupby("dataset", sort=False), strict=True):
+changed = {label: (change, {}) for label, change in sides.items() if PAPER | change != PAPER}
+lines = contrasts(changed)
+if changed:
+    fig, ax = plt.subplots(figsize=(6, 1.2 + 0.2 * len(lines)))
     ax.axvspan(-report.TOLERANCE, report.TOLERANCE, color="grey", alpha=0.15, lw=0)
     ax.axvline(0, color="black", lw=0.8)
-    plots.intervals(rows, "label", ax=ax, value="gain", xlabel="change in accuracy (points)")
-    ax.set_title(report.title(name), parse_math=False)
-report.figure(
-    fig,
-    None,
-    f"""Paired differences from the paper's settings, as means of {seeds} seeds with 95% intervals
-    over subjects. The grey band marks the book's tolerance of {report.TOLERANCE:g} points.""",
-    alt="The change in accuracy for each size and learning rate, as dots with intervals.",
-)
+    titled = lines.assign(dataset=lines.dataset.map(report.title))
+    plots.intervals(
+        titled, "label", "dataset", ax, value="gain", xlabel="change in accuracy (points)"
+    )
+    plots.legend_below(fig)
+    report.figure(
+        fig,
+        None,
+        f"""Paired differences from the paper's settings, which are {PAPER["per_input"]} neurons per
+        input and a learning rate of {PAPER["rate"]}. Marks are means of {seeds} seeds, with 95%
+        intervals over subjects. The grey band marks the book's tolerance of {report.TOLERANCE:g}
+        points.""",
+        alt="The change in accuracy for each size and learning rate, as dots with intervals.",
+    )
 
 # %% [markdown]
 # Three neurons per input are enough on a dataset if no larger reservoir gains more than 2 points of
 # accuracy. The learning rates are judged by the test for no noticeable effect, given above.
 
 # %%
-larger = contrasts({n: ({"per_input": n}, {}) for n in neurons_per_input if n > PAPER["per_input"]})
+more_neurons = [n for n in neurons_per_input if n > PAPER["per_input"]]
+larger = contrasts({n: ({"per_input": n}, {}) for n in more_neurons})
 is_enough = larger.groupby("dataset").gain.max() <= report.TOLERANCE
 
+other_rates = [rate for rate in learning_rates if rate != PAPER["rate"]]
+found = contrasts({rate: ({"rate": rate}, {}) for rate in other_rates})
+outcome = judge_no_effect(found) if other_rates else None
+
 # %% tags=["remove-input"]
-if len(larger):
+if more_neurons:
     report.verdict(
         "neurons-per-input",
         report.judge(is_enough),
         f"""With up to {neurons_per_input[-1]:g} neurons for each input in place of three, accuracy
-        changes by {listing(larger, larger.gain)}.""",
+        changes by {listing(larger, larger.gain, "at a ratio of")}.""",
         based_on=[grown, trained],
     )
-if others := {r: ({"rate": r}, {}) for r in learning_rates if r != PAPER["rate"]}:
-    no_effect("sorn-learning-rate", others, "from another learning rate")
+if other_rates:
+    change = "from another learning rate"
+    report_no_effect("sorn-learning-rate", outcome, found, change, "at a rate of")
 
 # %% [markdown]
 # ## Rerun this page

@@ -11,9 +11,9 @@
 #
 # $$ x(t+1) = \tanh\big(W^{res} x(t) + W^{in} u(t+1)\big) \tag{15} $$
 #
-# $$ \max |W^{in}| = I_S \tag{11} $$
-#
-# $$ \lambda_\mathrm{max}(W^{res}) = S_R \tag{12} $$
+# Here $u$ is the input and $x$ the state. The weights are
+# [rescaled](3_2_1_sorn.ipynb#from-graph-to-reservoir) so that $I_S$ is the largest absolute value
+# in $W^{in}$, and $S_R$ is the largest eigenvalue of $W^{res}$.
 #
 # With too much feedback, the state depends for ever on the initial state. A reservoir that forgets
 # its initial state has the *echo state property*.
@@ -115,6 +115,7 @@ fixed_rate = f"rate {recurrence_rate:g}, no padding"
 
 
 def two_stages(dataset, scalings, radii):
+    """The settings of both sweeps, each listed once."""
     first = [(scaling, 0.99) for scaling in scalings]
     second = [(best_scaling[dataset], radius) for radius in [*radii, 0.99]]
     return [
@@ -164,12 +165,13 @@ AXES = {"input_scaling": "input scaling $I_S$", "spectral_radius": "spectral rad
 def draw_sweep(ax, rows, setting):
     """The values tried stand at equal distances, so that those near 1 can be told apart."""
     values = rows[setting].unique()
+    names = {fixed_rate: f"recurrence rate {recurrence_rate:g}"}
     sns.pointplot(
-        rows,
+        rows.replace({"rule": names}),
         x=setting,
         y="l_max",
         hue="rule",
-        hue_order=sweep.rule.unique(),
+        hue_order=sweep.rule.replace(names).unique(),
         markers=list("os^vD" * len(thresholds))[: len(thresholds)] + ["X"],
         linestyles=["-"] * len(thresholds) + ["--"],
         errorbar=None,
@@ -185,17 +187,16 @@ def draw_sweep(ax, rows, setting):
     ax.set_xticks(range(len(values)), [f"{value:g}" for value in values])
     ax.set(yscale="log", xlabel=AXES[setting], ylabel=r"$L_\mathrm{max}$ (frames)")
     ax.set_xlim(-0.5, len(values) - 0.5)
-    ax.tick_params(axis="x", rotation=45)
 
 
 for dataset in dataset_names:
     rows = sweep[(sweep.dataset == dataset) & (sweep.part == body_part)]
-    fig, axes = plt.subplots(1, 2, sharey=True, figsize=(8, 4), width_ratios=[3, 4])
+    fig, axes = plt.subplots(2, sharey=True, figsize=(6, 6.2))
     held = ["(a) $S_R$ = 0.99", f"(b) $I_S$ = {best_scaling[dataset]}"]
     for ax, setting, heading in zip(axes, AXES, held, strict=True):
         draw_sweep(ax, along(rows, setting), setting)
         ax.set_title(heading)
-    plots.legend_below(fig)
+    plots.legend_below(fig, ncols=3)
     at_paper = along(rows, "spectral_radius").query("spectral_radius == 0.99")
     at_paper = at_paper[at_paper.rule != fixed_rate].l_max
     report.figure(
@@ -217,8 +218,8 @@ for dataset in dataset_names:
 # highest, and then a fall. It names neither the body part of its figures nor their $\tau$, so a
 # shape is reproduced if one body part and one $\tau$ give it on both datasets, and partly
 # reproduced if they give it on one. We judge the two shapes separately, so they may hold for
-# different body parts and thresholds, and not for the part that we draw. That is kinder than the
-# paper, whose two panels show one reservoir.
+# different body parts and thresholds, and not for the part that we draw. This test is lenient,
+# since the paper's two panels show one reservoir.
 #
 # - **Input scaling:** $L_\mathrm{max}$ is at its highest for every $I_S$ up to the paper's choice,
 #   and lower at the largest $I_S$.
@@ -242,49 +243,51 @@ def plateau_ends(setting):
 # %%
 scaling_ends, radius_ends = plateau_ends("input_scaling"), plateau_ends("spectral_radius")
 
-overshoot = scaling_ends - pd.Series(best_scaling)
+overshoot = scaling_ends - pd.Series(best_scaling)  # how far past the paper's choice each one ends
 reaches_choice = overshoot >= 0
-scaling_case = overshoot.where(reaches_choice, 1).sum(axis=1).idxmin()  # the nearest to the paper
+distance_from_paper = overshoot.where(reaches_choice, 1).sum(axis=1)  # falling short counts as 1
+scaling_case = distance_from_paper.idxmin()
 scaling_outcome = report.judge(reaches_choice.loc[scaling_case])
 
 passes_one = radius_ends > 1
-radius_case = passes_one.sum(axis=1).idxmax()
+n_datasets_past_one = passes_one.sum(axis=1)
+radius_case = n_datasets_past_one.idxmax()
 radius_outcome = report.judge(passes_one.loc[radius_case])
 
 
 # %% tags=["remove-input"]
-def describe(ends):
+def describe(ends, setting):
     part, rule = ends.name
     found = ends.map(lambda end: "no plateau" if np.isnan(end) else f"a plateau up to {end:g}")
-    return (
-        f"At {rule}, the {part.replace('_', ' ')} has {report.on_each(dataset_names, found.get)}."
-    )
+    return f"""We judge the best case, the {part.replace("_", " ")} at the recurrence threshold
+    {rule}. As the {setting} grows, its $L_\\mathrm{{max}}$ has
+    {report.on_each(dataset_names, found.get)}."""
 
 
 report.verdict(
     "input-scaling",
     scaling_outcome,
-    f"""{describe(scaling_ends.loc[scaling_case])} Of {len(scaling_ends)} combinations of body part
-    and threshold, {reaches_choice.all(axis=1).sum()} have, on every dataset, a plateau of
-    $L_\\mathrm{{max}}$ that reaches the paper's input scaling. The plateaus end exactly at the
-    paper's values in {(overshoot == 0).all(axis=1).sum() or "none"} of the combinations.""",
+    f"""{describe(scaling_ends.loc[scaling_case], "input scaling")} Of {len(scaling_ends)}
+    combinations of body part and threshold, {reaches_choice.all(axis=1).sum()} have a plateau that
+    reaches the paper's input scaling on every dataset, and
+    {(overshoot == 0).all(axis=1).sum() or "none"} end exactly there.""",
     based_on=[sweep],
 )
 report.verdict(
     "spectral-radius",
     radius_outcome,
-    f"""{describe(radius_ends.loc[radius_case])} Of {len(radius_ends)} combinations of body part and
-    threshold, {passes_one.all(axis=1).sum()} have, on every dataset, a plateau of
-    $L_\\mathrm{{max}}$ that reaches past a spectral radius of 1.""",
+    f"""{describe(radius_ends.loc[radius_case], "spectral radius")} Of {len(radius_ends)}
+    combinations of body part and threshold, {passes_one.all(axis=1).sum()} have a plateau that
+    reaches past a spectral radius of 1 on every dataset.""",
     based_on=[sweep],
 )
 
 tops = along(sweep, "spectral_radius").groupby(["part", "rule", "dataset"])
 on_ceiling = (tops.l_max.max() == tops.n_states.max() - 1).unstack().loc[passes_one.index]
 report.say(
-    f"""Of the {passes_one.to_numpy().sum()} plateaus that reach past a spectral radius of 1,
-    {(on_ceiling & passes_one).to_numpy().sum()} lie at the ceiling, the largest possible
-    $L_\\mathrm{{max}}$."""
+    f"""Counting each dataset separately, {passes_one.to_numpy().sum()} plateaus reach past a
+    spectral radius of 1. Of those, {(on_ceiling & passes_one).to_numpy().sum()} lie at the ceiling,
+    the largest possible $L_\\mathrm{{max}}$."""
 )
 
 # %% [markdown]
@@ -349,12 +352,14 @@ points = results.grid(dataset=dataset_names[0], part=body_part, spectral_radius=
 traces = results.run("tuning_forgetting", forgetting, points)
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(7.5, 3.1))
-for trace, style in zip(traces.itertuples(), ["-", "--", "-.", "-"], strict=True):
-    ax.semilogy(range(1, 601), trace.gaps, style, label=f"$S_R$ = {trace.spectral_radius:g}")
-ax.axhline(1e-6, color="grey", ls=":", label="counts as met")
-ax.set(xlabel="frame", ylabel="largest gap between the runs", ylim=(1e-8, 5))
-plots.legend_below(fig, ncols=5)
+gaps = traces.explode("gaps").astype({"gaps": float})
+gaps["frame"] = gaps.groupby("spectral_radius").cumcount() + 1
+gaps["radius"] = gaps.spectral_radius.map("$S_R$ = {:g}".format)
+fig, ax = plt.subplots(figsize=(6, 3.4))
+sns.lineplot(gaps.reset_index(), x="frame", y="gaps", hue="radius", style="radius", ax=ax)
+ax.axhline(1e-6, color="grey", ls=":", label="tolerance of the test")
+ax.set(yscale="log", ylabel="largest gap between the runs", ylim=(1e-8, 5))
+plots.legend_below(fig, ncols=3)
 report.figure(
     fig,
     None,
@@ -427,8 +432,8 @@ outcome = report.judge(always_passes)
 def picks(rows):
     radii = rows.spectral_radius.agg(["min", "max"]).unique()
     return {
-        "median scaling": f"{rows.input_scaling.median():g}",
-        "radii chosen": " to ".join(f"{radius:g}" for radius in radii),
+        "median input scaling": f"{rows.input_scaling.median():g}",
+        "spectral radii": " to ".join(f"{radius:g}" for radius in radii),
         "fail the direct test": f"{(~rows.echo_state).sum()} of {len(rows)}",
     }
 
@@ -445,16 +450,17 @@ report.table(
     {len(failed)} of its {len(as_written)} choices fail the direct test, and without the padding
     {(~unpadded.echo_state).sum()} fail.""",
 )
-safe = " and ".join(f"τ = {value:g}" for value in always_passes.index[always_passes])
-exceptions = f"""Over all thresholds, {len(failed)} of its {len(as_written)} choices do not
-    forget it. Those all have a spectral radius of {failed.spectral_radius.min():g} or more, and the
-    paper does not say how large a radius it tried."""
+safe = " or ".join(f"{value:g}" for value in always_passes.index[always_passes])
+exceptions = f"""Over all thresholds, {len(failed)} of the {len(as_written)} reservoirs that it
+    chooses do not forget. Those all have a spectral radius of {failed.spectral_radius.min():g} or
+    more, and the paper does not say how large a radius it tried."""
 report.verdict(
     "tuning-guarantees-esp",
     outcome,
-    f"""At {safe or "no threshold"}, the paper's tuning always chooses a reservoir that forgets its
-    initial state. {exceptions if len(failed) else ""} The spectral radius that the paper chose is
-    below 1, which does ensure the echo state property.""",
+    f"""The paper's tuning always chooses a reservoir that forgets its initial state at
+    {f"a recurrence threshold of {safe}" if safe else "no recurrence threshold"}.
+    {exceptions if len(failed) else ""} The spectral radius that the paper chose is below 1, which
+    does ensure the echo state property.""",
     based_on=[choices],
 )
 
@@ -491,7 +497,7 @@ summary = evaluation.summarise(scores, by=["dataset", *AXES])
 fig, axes = plt.subplots(
     len(dataset_names),
     2,
-    figsize=(8, 0.4 + 2.4 * len(dataset_names)),
+    figsize=(6.2, 0.4 + 2.2 * len(dataset_names)),
     width_ratios=[3, 4],
     sharey="row",
     squeeze=False,
@@ -499,11 +505,10 @@ fig, axes = plt.subplots(
 for row, name in zip(axes, dataset_names, strict=True):
     for ax, setting in zip(row, AXES, strict=True):
         line = along(summary[summary.dataset == name], setting)
-        values = line[setting].map("{:g}".format)
-        sns.lineplot(x=values, y=line.accuracy, marker="o", ax=ax)
-        ax.fill_between(values, line.low, line.high, alpha=0.15, lw=0)
+        line = line.assign(value=line[setting].map("{:g}".format))
+        sns.lineplot(line, x="value", y="accuracy", marker="o", ax=ax)
+        ax.fill_between(line.value, line.low, line.high, alpha=0.15, lw=0)
         ax.set_xlabel(AXES[setting])
-        ax.tick_params(axis="x", rotation=45)
         ax.grid(axis="y")
     row[0].set_ylabel(f"{report.title(name)}\naccuracy (%)", parse_math=False)
 

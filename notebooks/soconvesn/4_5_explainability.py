@@ -95,8 +95,8 @@ def echo_states(dataset, reading, part, kind, seed):
 # %% [markdown]
 # The paper does not give the threshold $\tau$ within which two states recur. Its laminarities are
 # almost 1, which needs a large $\tau$, so the verdicts rest first on the large value in the
-# parameter `threshold`. At that value nearly every pair recurs and the plot is filled in, so we
-# draw the plots at the smaller `plot_threshold`.
+# parameter `threshold`. A large $\tau$ fills the plot in, so we draw the plots at the smaller
+# `plot_threshold`.
 
 
 # %%
@@ -119,7 +119,7 @@ pictures = results.run("dynamics_plots", picture, points, n_jobs)
 
 # %% tags=["hide-input"]
 for dataset, pair in pictures.groupby("dataset", sort=False):
-    fig, axes = plt.subplots(2, 2, figsize=(7, 6.4))
+    fig, axes = plt.subplots(2, 2, figsize=(5.8, 7))
     style = {"cmap": "Greys", "origin": "lower", "vmin": 0, "vmax": 100}
     for (whole, start), letter, row in zip(axes.T, "ab", pair.itertuples(), strict=True):
         image = whole.imshow(row.whole, extent=[0, row.n_states] * 2, **style)
@@ -131,14 +131,14 @@ for dataset, pair in pictures.groupby("dataset", sort=False):
         start.set(title=f"the first {len(row.start)} frames", xlabel="frame")
     for ax in axes[:, 0]:
         ax.set_ylabel("frame")
-    fig.colorbar(image, ax=axes, shrink=0.5, label="pairs that recur (%)")
+    fig.colorbar(image, ax=axes, location="bottom", shrink=0.5, label="pairs that recur (%)")
     ours, theirs = pair[["l_max", "lam", "det", "rr"]].to_numpy()
     report.figure(
         fig,
         {"msr_action3d": "Fig. 10", "florence3d": "Fig. 11"}.get(dataset),
         f"""Recurrence plots of the {body_part.replace("_", " ")} on
         {report.literal(report.title(dataset))} at $\\tau$ = {plot_threshold:g}, for SORN and for
-        the first random draw. Against this draw, SORN leads on {(ours > theirs).sum()} of the 4
+        the first random draw. SORN has the higher value on {(ours > theirs).sum()} of the 4
         measures. Padding makes up {pair.padding.max():.0%} of the frames.""",
         alt="""Recurrence plots of a self-organizing and a random reservoir, whole and enlarged.
         A dot marks each pair of frames that recurs.""",
@@ -186,18 +186,18 @@ keys = ["dataset", "rule", "part"]
 sorn = measured.query("kind == 'self-organizing'").set_index(keys).sort_index()
 drawn = measured.query("kind == 'random'").set_index([*keys, "seed"]).sort_index()
 
-won = 50 + 50 * np.sign(sorn[list(MEASURES)] - drawn[list(MEASURES)])
+difference = sorn[list(MEASURES)] - drawn[list(MEASURES)]
+won = 50 + 50 * np.sign(difference)  # 100 for a win, 50 for a tie and 0 for a loss
 won = won.melt(var_name="measure", ignore_index=False).reset_index()
 won = won.query("not (measure == 'rr' and rule == 'a fixed rate')")  # equal by construction
+
 cases = ["measure", "rule", "dataset"]
 by_draw = won.groupby([*cases, "seed"]).value.mean()
-wins = by_draw.groupby(cases).apply(
-    lambda draws: pd.Series(evaluation.mean_interval(draws)._asdict())
-)
-wins = wins.unstack()
+intervals = by_draw.groupby(cases).apply(evaluation.mean_interval)
+wins = pd.DataFrame(intervals.tolist(), intervals.index)  # columns: mean, low and high
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(1, len(dataset_names), figsize=(7.5, 2.8), sharey=True, squeeze=False)
+fig, axes = plt.subplots(1, len(dataset_names), figsize=(6, 2.7), sharey=True, squeeze=False)
 for ax, name in zip(axes[0], dataset_names, strict=True):
     cells = wins.xs(name, level="dataset").unstack("measure").loc[measured.rule.unique()]
     means, lows = cells["mean"][list(MEASURES)], cells["low"][list(MEASURES)]
@@ -210,18 +210,19 @@ for ax, name in zip(axes[0], dataset_names, strict=True):
         vmax=100,
         linewidths=1,
         xticklabels=list(MEASURES.values()),
-        cbar=name == dataset_names[-1],
-        cbar_kws={"label": "SORN wins (%)"},
+        yticklabels=[rule.replace("a fixed rate", "fixed RR") for rule in means.index],
+        cbar=False,
         ax=ax,
     )
     ax.set(xlabel="", ylabel="", title=plots.literal(report.title(name)))
-    ax.tick_params(axis="y", rotation=0)
+    ax.tick_params(rotation=0, length=0)
 report.figure(
     fig,
     None,
-    f"""How often SORN scores higher than a random reservoir, over five body parts and {seeds}
-    draws. The paper's finding would make every cell blue. A star marks a cell whose 95% interval
-    lies above 50%. Of the {len(wins)} cells, {(wins.low > 50).sum()} have one.""",
+    f"""The percentage of comparisons in which SORN scores higher than a random reservoir, over five
+    body parts and {seeds} draws. Blue is above 50% and red below, so the paper's finding would make
+    every cell blue. A star marks a cell whose 95% interval lies above 50%. Of the {len(wins)}
+    cells, {(wins.low > 50).sum()} have one. In the last row RR is fixed, so it is not compared.""",
     alt="A heatmap of SORN's share of wins, by measure and threshold, for each dataset.",
 )
 
@@ -240,21 +241,37 @@ def leads(measure):
     return {rule: rows.values for rule, rows in above_half.groupby("rule")}
 
 
-outcomes = {
-    measure: report.judge_difference(leads(measure)[judged], list(leads(measure).values()))
-    for measure in MEASURES
+outcomes = {}
+for measure in MEASURES:
+    by_rule = leads(measure)
+    outcomes[measure] = report.judge_difference(by_rule[judged], list(by_rule.values()))
+
+# %% tags=["remove-input"]
+NAMES = {
+    "l_max": "$L_\\mathrm{max}$",
+    "lam": "laminarity",
+    "det": "determinism",
+    "rr": "recurrence rate",
 }
 
 
-# %% tags=["remove-input"]
+def in_words(rules):
+    *first, last = [
+        rule.replace("fixed rate", "fixed recurrence rate")
+        for rule in measured.rule.unique()
+        if rule in set(rules)
+    ]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def clear_leads(measure):
-    starred = wins.loc[measure].query("low > 50").reset_index().groupby("dataset").rule
-    places = [f"on {report.title(name)} (at {', at '.join(rules)})" for name, rules in starred]
     cases = wins.loc[measure]
-    counts = f"""Of {len(cases)} pairs of a dataset and a threshold, it is clearly ahead in
+    starred = cases.query("low > 50").reset_index().groupby("dataset").rule
+    places = [f"on {report.title(name)} at {in_words(rules)}" for name, rules in starred]
+    counts = f"""Of {len(cases)} combinations of dataset and threshold, SORN is clearly ahead in
         {(cases.low > 50).sum() or "none"} and clearly behind in
         {(cases.high < 50).sum() or "none"}."""
-    return f"{counts} It leads {' and '.join(places)}." if places else counts
+    return f"{counts} It is ahead {', and '.join(places)}." if places else counts
 
 
 for measure, outcome in outcomes.items():
@@ -265,21 +282,31 @@ for measure, outcome in outcomes.items():
     report.verdict(
         f"{measure.replace('_', '-')}-higher",
         outcome,
-        f"""At the threshold {judged}, the share of comparisons in which SORN scores higher than a
-        random reservoir is {report.on_each(dataset_names, shares.get)}. {clear_leads(measure)}""",
+        f"""At the recurrence threshold {judged}, the share of comparisons in which SORN has a
+        higher {NAMES[measure]} than a random reservoir is
+        {report.on_each(dataset_names, shares.get)}. {clear_leads(measure)}""",
         based_on=[measured],
     )
 
+# %% [markdown]
+# At a fixed threshold, states that lie closer together should recur more often, whatever their
+# dynamics. So we check how RR depends on the spread, and whether the two kinds of reservoir differ
+# in spread.
+
+# %%
 random = drawn.xs(judged, level="rule")
-ratios = (sorn.xs(judged, level="rule").spread / random.spread).groupby("dataset").median()
 ranks = random[["spread", "rr"]].groupby(["dataset", "part"]).rank(pct=True)
+correlation = ranks.spread.corr(ranks.rr)
+spread_ratio = sorn.xs(judged, level="rule").spread / random.spread
+median_ratio = spread_ratio.groupby("dataset").median()
+
+# %% tags=["remove-input"]
 report.say(
     f"""
-    At a fixed threshold, states with a smaller spread recur more often. Among the random reservoirs
-    alone, the rank correlation of spread with RR is ${ranks.spread.corr(ranks.rr):.2f}$. SORN and a
-    random reservoir differ in spread even at the same input scaling and spectral radius. The median
+    At {judged}, among the random reservoirs of one dataset and body part, the rank correlation of
+    spread with RR is ${correlation:.2f}$. At the same input scaling and spectral radius, the median
     ratio of SORN's spread to a random reservoir's is
-    {report.on_each(dataset_names, lambda name: f"{ratios[name]:.1f}")}.
+    {report.on_each(dataset_names, lambda name: f"{median_ratio[name]:.1f}")}.
     """
 )
 
@@ -290,7 +317,15 @@ report.say(
 # joined recordings too. They probably kept the padding as well, since
 # [all of Florence3D](4_1_datasets.ipynb) has fewer frames than the $L_\mathrm{max}$ that they
 # report for that dataset.
-#
+
+# %%
+published = report.published["lee_loo"]["reservoir"]
+lengths = results.read("dataset_inventory").groupby("dataset").frames
+for name, stated in published["l_max"].items():
+    assert lengths.max()[name] < stated / 5
+assert lengths.sum()["florence3d"] < published["l_max"]["florence3d"]
+
+# %% [markdown]
 # We join the states of all the training recordings, with the padding and without. As a control we
 # also shuffle the frames within each unpadded recording, which destroys the movement.
 
@@ -319,7 +354,7 @@ def describe(rows):
     low, high = rows.l_max.min(), rows.l_max.max()
     return {
         "states": f"{rows.n_states.max():,}",
-        "of them padding": f"{rows.padding.max():.0%}",
+        "padding": f"{rows.padding.max():.0%}",
         "L_max": f"{low:,}" if low == high else f"{low:,} to {high:,}",
         "LAM": rows.lam.median(),
     }
@@ -329,7 +364,6 @@ changes = np.select(
     [joined.shuffle > 0, joined.pad_to.isna()], ["unpadded, shuffled", "unpadded"], "padded"
 )
 labelled = joined.assign(change=changes)
-published = report.published["lee_loo"]["reservoir"]
 lines = {}
 for name in dataset_names:
     if name in published["l_max"]:
@@ -338,10 +372,10 @@ for name in dataset_names:
     for change, rows in labelled[labelled.dataset == name].groupby("change", sort=False):
         lines[report.title(name), change] = describe(rows)
 comparison = pd.DataFrame(
-    lines.values(), pd.MultiIndex.from_tuples(lines, names=["dataset", "joined"])
+    lines.values(), pd.MultiIndex.from_tuples(lines, names=["dataset", "recordings"])
 )
 report.table(
-    comparison[["states", "of them padding", "L_max", "LAM"]].round({"LAM": 6}),
+    comparison[["states", "padding", "L_max", "LAM"]].round({"LAM": 6}),
     None,
     f"""The self-organizing reservoir ({body_part.replace("_", " ")}, {judged}) beside the paper's
     values. Shuffled rows give the range of $L_\\mathrm{{max}}$ and the median LAM of {seeds}

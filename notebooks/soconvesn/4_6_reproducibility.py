@@ -17,8 +17,8 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = None  # the heatmaps show the first; None takes the profile's value, below
-action = "two hand wave"  # of the heatmaps; if a dataset lacks this one, its first
-n_frames = 40  # they show the recording nearest to this length
+action = "two hand wave"  # of the heatmaps; a dataset without this action shows its first
+n_frames = 40  # the heatmaps show the recording nearest to this length
 reading = "main"  # or "literal"
 seeds = None  # pairs of runs behind the numbers
 n_jobs = 1
@@ -39,7 +39,7 @@ seeds = pick(seeds, paper=10, quick=3)
 if profile == "quick":  # Simulated data stands in for any dataset that is absent.
     dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 check_choice("reading", reading, ["main", "literal"])
-if action == "two hand wave" and dataset_names[0] != "msr_action3d":
+if action == "two hand wave" and dataset_names[0] != "msr_action3d":  # It may lack this action.
     actions = datasets.load(dataset_names[0]).y
     action = str(actions[np.argmax(actions == action)])
 
@@ -108,24 +108,22 @@ heatmaps = results.run("states_heatmaps", heatmap, points, n_jobs)
 
 # %% tags=["hide-input"]
 def draw(kind, first_figure=None):
-    """A row of five heatmaps for each of three runs, with a colour scale for each body part."""
-    fig, axes = plt.subplots(3, len(PARTS), figsize=(8, 5.6), sharex=True, sharey=True)
-    for column, part in zip(axes.T, PARTS, strict=True):
+    """A column of heatmaps for each of three runs, with a colour scale for each body part."""
+    fig, axes = plt.subplots(len(PARTS), 3, figsize=(6, 6), sharex=True, sharey=True)
+    for row, part in zip(axes, PARTS, strict=True):
         runs = heatmaps[(heatmaps.kind == kind) & (heatmaps.part == part)].states
         # The few largest activations would leave all the others white.
         limit = np.quantile(np.abs(np.hstack(runs.tolist())), 0.95)
         style = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit, "interpolation": "none"}
-        for ax, states in zip(column, runs, strict=True):
+        for ax, states in zip(row, runs, strict=True):
             image = ax.imshow(states.T, aspect="auto", **style)
-        column[0].set_title(part.replace("_", " "))
-        column[-1].set_xlabel("frame")
-        bar = {"location": "bottom", "aspect": 9, "pad": 0.02, "extend": "both", "format": "%.2f"}
-        fig.colorbar(
-            image, ax=column, label="activation", shrink=0.75, ticks=[-limit, limit], **bar
-        )
-    for run, ax in enumerate(axes[:, 0]):
+        row[0].set_ylabel(f"{part.replace('_', ' ')}\nneuron")
+        bar = {"aspect": 8, "pad": 0.02, "extend": "both", "format": "%.2f"}
+        fig.colorbar(image, ax=row, label="activation", ticks=[-limit, limit], **bar)
+    for run, (top, bottom) in enumerate(zip(axes[0], axes[-1], strict=True)):
         number = f"Fig. {first_figure + run}: " if first_figure else ""
-        ax.set_ylabel(f"{number}run {run + 1}\nneuron")
+        top.set_title(f"{number}run {run + 1}")
+        bottom.set_xlabel("frame")
     return fig
 
 
@@ -134,7 +132,7 @@ def largest_change(kind):
     return max(np.ptp(states.tolist(), axis=0).max() for _, states in runs)
 
 
-ALT = "Heatmaps of echo states over time, with a column for each body part and a row for each run."
+ALT = "Heatmaps of echo states over time, with a row for each body part and a column for each run."
 shown = heatmaps.iloc[0]
 report.figure(
     draw(SORN, first_figure=12),
@@ -179,9 +177,9 @@ report.figure(
 # - **Active share:** the share of the neurons that are active at a time. We measure it by the
 #   participation ratio of the activations $x_i$, $(\sum_i |x_i|)^2 / (N \sum_i x_i^2)$, averaged
 #   over frames. If $k$ of $N$ neurons are equally active and the rest silent, this is $k/N$.
-# - **Same leader:** a recording's *leader* is its most active neuron. This measure is the share of
-#   recordings that have the most common leader. It would be low if different actions activated
-#   different neurons.
+# - **Same most active neuron:** in each recording we find the neuron with the largest mean absolute
+#   activation. This measure is the largest share of recordings in which that is one and the same
+#   neuron. It would be low if different actions activated different neurons.
 
 
 # %%
@@ -202,6 +200,7 @@ def compare_runs(dataset, reading, kind, seed):
     rows = []
     for part in PARTS:
         states, others = np.concatenate(first[part]), np.concatenate(second[part])
+        # The most active neuron in each recording.
         leaders = [np.abs(sequence).mean(axis=0).argmax() for sequence in first[part]]
         row = {
             "part": part,
@@ -221,10 +220,15 @@ points = results.grid(dataset=dataset_names, reading=reading, kind=KINDS, seed=r
 runs = results.run("states_runs", compare_runs, points, n_jobs)
 
 # %% tags=["hide-input"]
-columns = ["identical", "similarity", "active_share", "same_leader"]
-means = runs.groupby("kind", sort=False)[columns].mean()
+COLUMNS = {
+    "identical": "identical",
+    "similarity": "similarity (CKA)",
+    "active_share": "active share",
+    "same_leader": "same most active neuron",
+}
+means = runs.groupby("kind", sort=False)[list(COLUMNS)].mean()
 report.table(
-    means.round(2).rename(columns=lambda column: column.replace("_", " ")),
+    means.round(2).rename(columns=COLUMNS).rename_axis("reservoir"),
     None,
     f"""Means over the datasets, five body parts and {seeds} pairs of runs. Every column runs from 0
     to 1.""",
@@ -251,14 +255,16 @@ report.verdict(
     based_on=[runs],
 )
 similarity = means.similarity
-assert similarity[SHUFFLED] > similarity[RANDOM], "the next sentence no longer holds"
+finding = (
+    """Still, the paper has a point that its figures do not show: SORNs grown from different orders
+    are more alike than random reservoirs are."""
+    if similarity[SHUFFLED] > similarity[RANDOM]
+    else "SORNs grown from different orders are no more alike than random reservoirs are."
+)
 report.say(
-    f"""
-    SORN depends on the order of its training recordings, just as a random reservoir depends on its
-    seed. Still, the paper has a point that its figures do not show: SORNs grown from different
-    orders are more alike than random reservoirs are. Their similarity (CKA) is
-    {similarity[SHUFFLED]:.2f}, against {similarity[RANDOM]:.2f} for random reservoirs.
-    """
+    f"""SORN depends on the order of its training recordings, just as a random reservoir depends on
+    its seed. {finding} Their similarity (CKA) is {similarity[SHUFFLED]:.2f}, against
+    {similarity[RANDOM]:.2f} for random reservoirs."""
 )
 
 # %% [markdown]
@@ -279,7 +285,7 @@ outcome = report.judge_difference(fewer)
 compared = runs[runs.kind.isin([SORN, RANDOM])]
 compared = compared.assign(part=compared.part.str.replace("_", " "))
 fig, axes = plt.subplots(
-    1, len(dataset_names), figsize=(7.5, 3), sharex=True, sharey=True, squeeze=False
+    1, len(dataset_names), figsize=(6, 3.3), sharex=True, sharey=True, squeeze=False
 )
 for ax, (name, rows) in zip(axes.flat, compared.groupby("dataset", sort=False), strict=True):
     sns.stripplot(rows, x="active_share", y="part", hue="kind", dodge=True, size=4, ax=ax)
@@ -288,8 +294,8 @@ plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    """The share of a reservoir's neurons that is active at a time, with a dot for each run. The
-    paper's claim puts the self-organizing reservoirs to the left of the random ones.""",
+    """The share of a reservoir's neurons that is active at a time, with a dot for each run. If
+    the paper's claim holds, the self-organizing reservoirs lie to the left of the random ones.""",
     alt="The active share of each body part's reservoir, for both kinds and each dataset.",
 )
 
@@ -297,17 +303,18 @@ report.figure(
 report.verdict(
     "specific-neurons",
     outcome,
-    f"""Our test is that a smaller share of the neurons is active at a time in SORN than in a
-    random reservoir. The random reservoirs' share minus SORN's, on a scale of 0 to 1, is
-    {report.on_each(dataset_names, lambda name: f"{fewer[name]:+.3f}")}.""",
+    f"""We test whether a smaller share of the neurons is active at a time in SORN than in a random
+    reservoir. On a scale of 0 to 1, the random reservoirs' share minus SORN's is
+    {report.on_each(dataset_names, lambda name: f"{fewer[name]:+.3f}")}. A positive difference
+    supports the claim.""",
     based_on=[runs],
 )
+meaning = """That fits the paper's “signature neurons” of a body part, but not neurons that are
+    specific to an action."""
 report.say(
-    f"""
-    The same neuron is the most active in {means.same_leader[SORN]:.0%} of the recordings for SORN,
-    and in {means.same_leader[RANDOM]:.0%} for random reservoirs. That fits the paper's “signature
-    neurons” of a body part, but not neurons that are specific to an action.
-    """
+    f"""Within a body part, the same neuron is the most active in {means.same_leader[SORN]:.0%} of
+    the recordings for SORN, and in {means.same_leader[RANDOM]:.0%} for random reservoirs.
+    {meaning if means.same_leader[SORN] > 0.5 else ""}"""
 )
 
 # %% [markdown]
