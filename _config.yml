@@ -31,7 +31,6 @@ sphinx:
       - sphinxcontrib.bibtex
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
-      - builder.always_mathjax
       - builder.citations
       - builder.ranking
     autodoc_member_order: bysource

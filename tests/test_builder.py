@@ -1,5 +1,6 @@
 import shutil
 
+import jupytext
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
@@ -85,6 +86,34 @@ def test_a_parameter_is_read_as_its_defaults_type(name, text, value):
 def test_a_bad_parameter_is_refused(name, text, message):
     with pytest.raises(BuildError, match=message):
         parameters.read({name: text}, DECLARED)
+
+
+def declared_by(set_up):
+    source = (
+        '# %% tags=["parameters"]\nprofile = "paper"\nseeds = None\nrates = None\n\n'
+        f"# %%\npick = results.picker(profile)\n{set_up}\n"
+    )
+    return parameters.defaults(jupytext.reads(source, "py:percent"))
+
+
+def test_a_parameter_that_the_profile_picks_has_the_type_of_the_papers_value():
+    declared = declared_by(
+        "seeds = pick(seeds, paper=3, quick=1)\n"
+        "rates = pick(rates, paper=[0.5, 1.5], quick=[seeds / 2])\n"
+        "other = pick(other, paper=7, quick=1)"
+    )
+    assert declared == {"profile": "paper", "seeds": 3, "rates": [0.5, 1.5]}
+    values = parameters.read({"profile": "quick", "seeds": "4", "rates": "2"}, declared)
+    assert repr(values) == "{'profile': 'quick', 'seeds': 4, 'rates': [2.0]}"
+    with pytest.raises(BuildError, match="seeds must be a whole number"):
+        parameters.read({"seeds": "2.5"}, declared)
+    with pytest.raises(BuildError, match=r"\n  seeds = 3\n  rates = \[0.5, 1.5\]$"):
+        parameters.read({"sedes": "2"}, declared)
+
+
+def test_the_papers_value_must_be_a_literal():
+    with pytest.raises(BuildError, match="the paper's value of seeds must be a literal"):
+        declared_by("seeds = pick(seeds, paper=len(rates), quick=1)")
 
 
 def test_an_unknown_page_is_refused_with_the_known_ones():
@@ -234,7 +263,7 @@ def test_the_browser_finds_faults(tmp_path):
     (tmp_path / "bad.html").write_text(
         '<article><a href="good.html#gone">a</a><a href="gone.html">b</a><img src="gone.png">'
         '<span class="math">x</span><div class="output stderr">oops</div><p>**bold</p>'
-        "<script>null.x</script></article>"
+        f"<div class=highlight><pre>{'x' * 400}</pre></div><script>null.x</script></article>"
     )
     with browser.reading(tmp_path) as reader:
         assert reader.check("good") == []
@@ -247,5 +276,6 @@ def test_the_browser_finds_faults(tmp_path):
         "oops",
         "raw markup",
         "script error",
+        "runs off the edge",
     ]
     assert [kind for kind in kinds if kind not in faults] == []

@@ -44,6 +44,7 @@ def test_each_public_name_has_a_page_that_the_index_links_to():
     assert "autofunction:: soesn.rqa" in pages["book/api/soesn.rqa"]
     assert "autoclass:: soesn.datasets.Dataset" in pages["book/api/soesn.datasets.Dataset"]
     assert {f"book/{name}" for name in re.findall(r"\((api/\S+)\.md\)", index)} == pages.keys()
+    assert "book/api/soesn.results.picker" in pages
     assert "data:: TITLES" in index and "data:: SOURCES" not in index
     # Some file systems take two names that differ in case alone for one.
     assert len({name.lower() for name in pages}) == len(pages)

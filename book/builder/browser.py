@@ -18,7 +18,7 @@ from playwright.sync_api import TimeoutError as BrowserTimeout
 
 from builder import BuildError
 
-WIDE, PHONE = 1400, 390
+WIDE, PHONE = 1280, 390
 _SLICE_HEIGHT = 1500
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
@@ -43,6 +43,9 @@ _FIND_FAULTS = """async () => {
     ...all(".output.traceback, .output.stderr").map(e => `error output: ${quote(e)}`),
     ...all("article div.highlight").filter(e => !e.closest(".cell_output"))
       .filter(e => !e.querySelector(".copybtn")).map(e => `no copy button: ${quote(e)}`),
+    // Only on a phone may code scroll sideways.
+    ...all("article div.highlight pre").filter(e => innerWidth > 600 && !e.closest(".cell_output"))
+      .filter(e => e.scrollWidth > e.clientWidth).map(e => `code runs off the edge: ${quote(e)}`),
     ...(document.documentElement.scrollWidth > innerWidth ? ["wider than the window"] : []),
   ];
 }"""

@@ -117,7 +117,7 @@ def page(name: str, given: Mapping[str, Any], phone: bool, dark: bool) -> None:
     present = assets.present_datasets()
     executed = {
         other: notebook
-        for other in contents.pages()
+        for other in contents.complete_pages()
         if other != chosen and (notebook := execution.last_executed(other))
     }
     if given:

@@ -55,7 +55,7 @@ def find(name: str) -> Page:
         page = Page(f"{folder}/{stem.removeprefix(f'{folder}/')}")
         if page.source.exists():
             return page
-    known = "\n  ".join(page.short_name for page in pages() if page.source.exists())
+    known = "\n  ".join(page.short_name for page in pages())
     raise BuildError(f"there is no page {name!r}. The pages are:\n  {known}")
 
 

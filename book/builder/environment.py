@@ -60,7 +60,7 @@ def _install(python: Path, extras: Sequence[str]) -> None:
         hint = "One of the peers, pyunicorn, needs a C compiler. " if "peers" in extras else ""
         raise BuildError(
             f"pip could not install {target}; its message is above. {hint}"
-            'See "Installing" in book/rerunning.md for the systems that have these versions.'
+            "book/installing.md lists the systems that have these versions."
         )
     for stamp in stamps:
         stamp.write_text(wanted.hexdigest())

@@ -11,13 +11,13 @@ import yaml
 from nbformat import NotebookNode
 
 from builder import BuildError
+from soesn.results.grids import PROFILES
 
-PROFILES = ("paper", "quick")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 def defaults(notebook: NotebookNode) -> dict[str, Any]:
-    """Return the values in a notebook's ``parameters`` cell, or the paper profile's for None."""
+    """Return the value of each of a notebook's parameters under the paper profile."""
     declared = {}
     for cell in notebook.cells:
         if "parameters" not in cell.metadata.get("tags", []):

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import nbformat
@@ -33,26 +33,14 @@ from soesn import report
 
 MAX_PAGE_BYTES = 3_000_000
 
-# A page asks for a generated part with a line such as `<!-- generated: tally -->`.
-_GENERATED: dict[str, Callable[[Executed], str]] = {
-    "api": lambda _: api.index(),
-    "figures": scorecard.figures,
-    "install": lambda _: _how_to_install(),
-    "limits": lambda _: api.limits(),
-    "tally": scorecard.tally,
-    "scorecard": scorecard.tables,
-    "run-times": status.run_times,
-    "versions": lambda _: status.versions(),
-}
-
 
 def build(folder: Path, executed: Executed, only: Collection[Page] | None = None) -> list[str]:
     """Build the site in ``folder/_build/html``, and return Sphinx's warnings and our own.
 
     With ``only``, the other pages are mere titles, so that links to them still resolve.
     """
-    source = folder / "_build" / "source"
-    _synchronise(source, _files(executed, only))
+    source, repository = folder / "_build" / "source", address.repository()
+    _synchronise(source, _shared_files(repository) | _pages(executed, only, repository))
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     command += [str(source), "--path-output", str(folder), "-W", "--keep-going", "--quiet"]
     process = subprocess.run(
@@ -65,7 +53,7 @@ def build(folder: Path, executed: Executed, only: Collection[Page] | None = None
         shutil.rmtree(doctree_folder(folder), ignore_errors=True)
         if not warnings:
             raise BuildError(f"Jupyter Book failed:\n{process.stdout}{log}")
-    claims, repository = scorecard.claims(), address.repository()
+    claims = scorecard.claims()
     for page, notebook in executed.items():
         download = downloads.for_jupyter(notebook, claims, repository)
         _save_download(download, html_folder(folder) / "_sources" / f"{page.name}.ipynb")
@@ -100,26 +88,19 @@ def _save_download(notebook: nbformat.NotebookNode, path: Path) -> None:
     path.with_suffix(".ipynb.js").write_text(f"saveNotebook({json.dumps(text)});\n")
 
 
-def _how_to_install() -> str:
-    repository = address.repository()
-    source = f"The source is at <{repository}>.\n\n" if repository else ""
-    return f"{source}```bash\n{address.install_line(repository)}\n```"
-
-
-def _files(executed: Executed, only: Collection[Page] | None) -> dict[str, bytes]:
-    config = yaml.safe_load((ROOT / "_config.yml").read_bytes())
-    toc = yaml.safe_load((ROOT / "_toc.yml").read_bytes())
-    pages = contents.pages()
-    if unlisted := [page for page in only or [] if page not in pages]:
-        toc["parts"][-1]["chapters"] += [{"file": page.name} for page in unlisted]
+def _shared_files(repository: str | None) -> dict[str, bytes]:
+    """The settings, the contents, and the scripts and styles of all pages."""
     files = {f"_static/{path.name}": path.read_bytes() for path in ROOT.glob("book/_static/*")}
-    files["book/references.bib"] = (ROOT / "book/references.bib").read_bytes()
+    files |= {name: (ROOT / name).read_bytes() for name in ("_toc.yml", "book/references.bib")}
+    texts = {page.name: page.source.read_text("utf-8") for page in contents.pages()}
+    files["extra/_static/ranking.js"] = ranking.script(texts).encode()
 
+    config = yaml.safe_load((ROOT / "_config.yml").read_bytes())
     settings = config["sphinx"]["config"]
     settings["myst_substitutions"] = report.published
     # Jupyter Book would load a script in _static on every page. Those in "extra" are only copied.
     settings["html_extra_path"] = ["extra"]
-    if repository := address.repository():
+    if repository:
         settings["html_theme_options"]["icon_links"] = [
             {"name": "Repository", "url": repository, "icon": "fa-brands fa-git-alt"}
         ]
@@ -129,49 +110,71 @@ def _files(executed: Executed, only: Collection[Page] | None) -> dict[str, bytes
     else:
         print("MathJax could not be fetched, so formulas will need the network.")
         settings["mathjax_path"] = assets.MATHJAX_CDN
-    files["_config.yml"] = yaml.safe_dump(config).encode()
-    files["_toc.yml"] = yaml.safe_dump(toc).encode()
+    return files | {"_config.yml": yaml.safe_dump(config).encode()}
 
-    texts = {}
-    for page in pages + unlisted:
+
+def _pages(
+    executed: Executed, only: Collection[Page] | None, repository: str | None
+) -> dict[str, bytes]:
+    files = {}
+    for page in contents.pages():
         in_full = only is None or page in only or page.name == "book/bibliography"
-        files |= _page_files(page, executed) if in_full else _title_only(page, executed)
-        texts[page.name] = page.source.read_text("utf-8") if page.source.exists() else ""
-    files["extra/_static/ranking.js"] = ranking.script(texts).encode()
+        files |= _in_full(page, executed, repository) if in_full else _title_only(page, executed)
     if only is None or Page("book/api") in only:
         files |= {f"{name}.md": text.encode() for name, text in api.pages().items()}
     return files
 
 
-def _page_files(page: Page, executed: Executed) -> dict[str, bytes]:
-    def filled(text: str) -> str:
-        return re.sub(r"<!-- generated: ([\w-]+) -->", lambda m: _GENERATED[m[1]](executed), text)
-
+def _in_full(page: Page, executed: Executed, repository: str | None) -> dict[str, bytes]:
     if not page.is_notebook:
-        return {f"{page.name}.md": filled(page.source.read_text("utf-8")).encode()}
+        text = _filled(page.source.read_text("utf-8"), executed, repository)
+        return {f"{page.name}.md": text.encode()}
     notebook, images = rendering.for_site(executed[page], scorecard.claims())
-    if page.name.startswith("notebooks/"):
-        notebook.cells.append(nbformat.v4.new_markdown_cell(_how_to_run(page), id="how-to-run"))
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            cell.source = filled(cell.source)
+            cell.source = _filled(cell.source, executed, repository)
+    if page.name.startswith("notebooks/"):
+        footer = nbformat.v4.new_markdown_cell(_how_to_run(page, repository), id="how-to-run")
+        notebook.cells.append(footer)
     return {f"{page.name}.ipynb": nbformat.writes(notebook).encode(), **images}
 
 
-def _how_to_run(page: Page) -> str:
-    colab = address.colab(address.repository(), page.name)
+def _filled(text: str, executed: Executed, repository: str | None) -> str:
+    """Put the generated part in place of each line such as ``<!-- generated: tally -->``."""
+    parts = {
+        "api": api.index,
+        "figures": lambda: scorecard.figures(executed),
+        "install": lambda: _how_to_install(repository),
+        "limits": api.limits,
+        "run-times": lambda: status.run_times(executed),
+        "scorecard": lambda: scorecard.tables(executed),
+        "tally": lambda: scorecard.tally(executed),
+        "versions": status.versions,
+    }
+    return re.sub(r"<!-- generated: ([\w-]+) -->", lambda found: parts[found[1]](), text)
+
+
+def _how_to_install(repository: str | None) -> str:
+    source = f"The source is at <{repository}>.\n\n" if repository else ""
+    return f"{source}```bash\n{address.install_line(repository)}\n```"
+
+
+def _how_to_run(page: Page, repository: str | None) -> str:
+    colab = address.colab(repository, page.name)
     button = f"\n\n```{{button-link}} {colab}\n:color: primary\n:outline:\nOpen in Colab\n```"
     return (
         "::::{div} how-to-run\nThe download button at the top gives this page as a notebook. "
         f"To run it, or a cell of it, [install the package](/book/installing.md).\n\n"
-        f"{_how_to_install()}{button if colab else ''}\n::::"
+        f"{_how_to_install(repository)}{button if colab else ''}\n::::"
     )
 
 
 def _title_only(page: Page, executed: Executed) -> dict[str, bytes]:
-    text = page.source.read_text("utf-8") if page.source.exists() else ""
+    """A page with nothing but the headings and anchors that other pages may link to."""
     marker = "# " if page.is_notebook else ""
-    headings = re.findall(rf"^{marker}(#{{1,2}} .+)$", text, re.MULTILINE) or [f"# {page.name}"]
+    title, *headings = re.findall(rf"(?m)^{marker}(#{{1,2}} .+)$", page.source.read_text("utf-8"))
+    # A comment in a block of code looks like a title.
+    sections = [heading for heading in headings if heading.startswith("##")]
     targets = [
         f"(claim-{claim['id']})=\nA verdict."
         for claim in scorecard.claims().values()
@@ -179,8 +182,8 @@ def _title_only(page: Page, executed: Executed) -> dict[str, bytes]:
     ]
     captions = gather(executed[page], "caption") if page in executed else []
     targets += [f'<div id="{anchor}"></div>' for anchor in exhibits.anchors(captions)]
-    outline = "\n\n".join([headings[0], *(h for h in headings if h.startswith("##")), *targets])
-    if not page.is_notebook or (page.name.startswith("book/") and not text):
+    outline = "\n\n".join([title, *sections, *targets])
+    if not page.is_notebook:
         return {f"{page.name}.md": outline.encode()}
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(outline, id="title")])
     return {f"{page.name}.ipynb": nbformat.writes(notebook).encode()}

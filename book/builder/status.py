@@ -20,7 +20,7 @@ def run_times(executed: Executed) -> str:
         total_rows, total_seconds = total_rows + n_rows, total_seconds + seconds
     this_build = sum(map(execution.seconds, executed.values()))
     rows.append(["**All**", duration(this_build), f"{total_rows:,}", duration(total_seconds)])
-    return markdown_table(["Notebook", "In this build", "Stored rows", "Their core time"], rows)
+    return markdown_table(["Notebook", "In this build", "Stored rows", "Their CPU time"], rows)
 
 
 def versions() -> str:
