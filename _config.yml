@@ -46,6 +46,8 @@ sphinx:
       navbar_persistent: []
       use_download_button: true
     myst_heading_anchors: 3
+    # Or each parameter of a dataclass would show its full type, such as collections.abc.Sequence.
+    napoleon_attr_annotations: false
     napoleon_use_ivar: true
     # Parameters that share a description would each repeat it.
     napoleon_use_param: false

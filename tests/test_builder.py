@@ -263,7 +263,7 @@ def test_the_browser_finds_faults(tmp_path):
     (tmp_path / "bad.html").write_text(
         '<article><a href="good.html#gone">a</a><a href="gone.html">b</a><img src="gone.png">'
         '<span class="math">x</span><div class="output stderr">oops</div><p>**bold</p>'
-        f"<div class=highlight><pre>{'x' * 400}</pre></div><script>null.x</script></article>"
+        f"<div class=cell_input><pre>{'x' * 400}</pre></div><script>null.x</script></article>"
     )
     with browser.reading(tmp_path) as reader:
         assert reader.check("good") == []
@@ -276,6 +276,6 @@ def test_the_browser_finds_faults(tmp_path):
         "oops",
         "raw markup",
         "script error",
-        "runs off the edge",
+        "wider than its box",
     ]
     assert [kind for kind in kinds if kind not in faults] == []

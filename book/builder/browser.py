@@ -26,6 +26,12 @@ _FIND_FAULTS = """async () => {
   await window.MathJax?.startup?.promise;
   const all = selector => [...document.querySelectorAll(selector)];
   const quote = element => element.textContent.trim().slice(0, 120);
+  const isTooWide = code => {
+    code.style.whiteSpace = "pre"; // Wrapping would hide it.
+    const found = code.scrollWidth > code.clientWidth;
+    code.style.whiteSpace = "";
+    return found;
+  };
   const prose = all("article p").filter(p => !p.closest(".cell_output, dl.py")).map(p => {
     const copy = p.cloneNode(true);
     // soesn.report puts a dollar sign that is meant as text in a bare span.
@@ -43,9 +49,8 @@ _FIND_FAULTS = """async () => {
     ...all(".output.traceback, .output.stderr").map(e => `error output: ${quote(e)}`),
     ...all("article div.highlight").filter(e => !e.closest(".cell_output"))
       .filter(e => !e.querySelector(".copybtn")).map(e => `no copy button: ${quote(e)}`),
-    // Only on a phone may code scroll sideways.
-    ...all("article div.highlight pre").filter(e => innerWidth > 600 && !e.closest(".cell_output"))
-      .filter(e => e.scrollWidth > e.clientWidth).map(e => `code runs off the edge: ${quote(e)}`),
+    ...all(".cell_input pre").filter(e => innerWidth >= 1280 && isTooWide(e))
+      .map(e => `code is wider than its box: ${quote(e)}`),
     ...(document.documentElement.scrollWidth > innerWidth ? ["wider than the window"] : []),
   ];
 }"""

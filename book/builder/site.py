@@ -172,7 +172,7 @@ def _how_to_run(page: Page, repository: str | None) -> str:
 def _title_only(page: Page, executed: Executed) -> dict[str, bytes]:
     """A page with nothing but the headings and anchors that other pages may link to."""
     marker = "# " if page.is_notebook else ""
-    title, *headings = re.findall(rf"(?m)^{marker}(#{{1,2}} .+)$", page.source.read_text("utf-8"))
+    title, *headings = re.findall(rf"(?m)^{marker}(#{{1,3}} .+)$", page.source.read_text("utf-8"))
     # A comment in a block of code looks like a title.
     sections = [heading for heading in headings if heading.startswith("##")]
     targets = [
