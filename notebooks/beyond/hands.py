@@ -10,30 +10,30 @@
 # layout of a hand's joints, both our default model and the paper's model give each finger its own
 # reservoirs, and measure its position from the wrist. Their explanations then name fingers.
 #
-# The hands on this page are made up. They show how to use the package, and say nothing about its
+# The hands on this page are simulated. They show how to use the package, and say nothing about its
 # accuracy on real hands.
 
 # %% tags=["parameters"]
-profile = "paper"  # or "quick", which makes fewer recordings
-n_people = 8
+profile = "paper"  # or "quick"
+n_people = None  # None takes the profile's value, below
 gesture = "pinch"  # to explain
 seed = 0
 
 # %%
 import matplotlib.pyplot as plt
 
-from soesn import plots, report
+from soesn import plots, report, results
 
 plots.use_style()
-if profile == "quick":
-    n_people = min(n_people, 4)
+pick = results.picker(profile)
+n_people = pick(n_people, paper=8, quick=4)
 
 # %% [markdown]
 # ## A tracker's table
 #
 # The hand tracker MediaPipe reports 21 points of a hand: the wrist, and then four along each finger
 # from the thumb to the little finger. In our gestures some fingers curl, or the whole hand moves
-# sideways. Each recording has its own size, pace and place.
+# sideways. Each recording has its own size, pace and position.
 
 # %%
 import numpy as np
@@ -49,7 +49,7 @@ GESTURES = {  # The fingers that curl, from the thumb on, and the metres moved s
 
 
 def perform(curls, sideways, rng):
-    """One made-up recording of shape (frames, 21, 3), in metres."""
+    """One simulated recording of shape (frames, 21, 3), in metres."""
     progress = np.linspace(0, 1, rng.integers(20, 40))[:, None] ** rng.uniform(0.7, 1.4)
     joints = [np.zeros((len(progress), 1, 3))]
     spreads = np.radians([-50, -15, 0, 14, 30]) + rng.normal(0, 0.03, 5)
@@ -88,17 +88,20 @@ data = datasets.from_frame(pd.concat(tables))
 data.skeleton.parts
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(1, len(GESTURES), figsize=(7.5, 1.7), width_ratios=[1, 1, 1, 1, 2, 2])
-for ax, label in zip(axes, GESTURES, strict=True):
+panels = [["fist", "point", "victory", "pinch"], 2 * ["swipe left"] + 2 * ["swipe right"]]
+fig, axes = plt.subplot_mosaic(panels, figsize=(5.5, 3.4))
+for label, ax in axes.items():
     x = data.subset(data.y == label).X[0]
-    for pose, alpha in [(x[0], 0.2), (x[-1], 1)]:
-        plots.skeleton(pose, data.skeleton, ax, alpha=alpha)
+    if label.startswith("swipe"):
+        plots.skeleton(x[0], data.skeleton, ax, alpha=0.25)
+    plots.skeleton(x[-1], data.skeleton, ax)
     ax.set_title(label)
     ax.set_axis_off()
 report.figure(
     fig,
     None,
-    "The first (faint) and last frame of each gesture, as `plots.skeleton` draws them.",
+    """The last frame of each gesture, and for a swipe also the first (faint). We see the hand from
+    the front, so a curled finger looks short.""",
     alt="Six hands as stick figures, with a colour for each finger.",
 )
 
@@ -108,8 +111,10 @@ report.figure(
 # ```python
 # from soesn import Skeleton
 #
-# hand = Skeleton.hand(wrist=0, thumb=[1, 2, 3], index=[4, 5, 6, 7], middle=[8, 9, 10, 11],
-#                      ring=[12, 13, 14, 15], little=[16, 17, 18, 19])
+# hand = Skeleton.hand(
+#     wrist=0, thumb=[1, 2, 3], index=[4, 5, 6, 7], middle=[8, 9, 10, 11],
+#     ring=[12, 13, 14, 15], little=[16, 17, 18, 19],
+# )
 # ```
 #
 # ## Fit, and try the other hand
@@ -137,25 +142,31 @@ models = {
     "both hands": fit([*train.X, *mirrored_X], [*train.y, *mirrored_y]),
 }
 
-# %% tags=["hide-input"]
+# %%
 hands = {"same hand": (test.X, test.y), "other hand": other_hand(test.X, test.y)}
 kinds = np.where(np.char.startswith(test.y, "swipe"), "swipes", "finger gestures")
-right = {
-    (name, hand): pd.Series(model.predict(X) == y).groupby(kinds).mean()
-    for name, model in models.items()
-    for hand, (X, y) in hands.items()
-}
+accuracy = {}
+for trained_on, tested_on in product(models, hands):
+    X, y = hands[tested_on]
+    is_correct = pd.Series(models[trained_on].predict(X) == y)
+    accuracy[trained_on, tested_on] = 100 * is_correct.groupby(kinds).mean()
+
+# %% tags=["hide-input"]
 report.table(
-    (100 * pd.DataFrame(right).T).round().astype(int).rename_axis(["Trained on", "Tested on"]),
+    pd.DataFrame(accuracy).T.round().astype(int).rename_axis(["Trained on", "Tested on"]),
     None,
-    f"Accuracy (%) on {len(test)} made-up recordings that the models have not seen.",
+    f"Accuracy (%) on {len(test)} simulated recordings that the models have not seen.",
+)
+report.say(
+    f"""The model that was trained on one hand labels
+    {accuracy["one hand", "other hand"]["swipes"]:.0f}% of the other hand's swipes correctly."""
 )
 
 # %% [markdown]
-# Here training on one hand is enough, since our swipe is only a flat hand that slides. A real swipe
-# also turns the hand. A model trained on one hand then mistakes the other hand's swipe to the right
-# for its mirror image, a swipe to the left. So **if a gesture's direction matters, train on both
-# hands**, recorded or mirrored as above.
+# Our swipe is easy, since it is only a flat hand that slides. A real swipe also turns the hand. A
+# model trained on one hand can then mistake the other hand's swipe to the right for its mirror
+# image, a swipe to the left. So **if a gesture's direction matters, train on both hands**, recorded
+# or mirrored as above.
 
 # %% [markdown]
 # ## Which finger?
@@ -198,5 +209,3 @@ report.figure(
 # ```bash
 # make run NB=beyond/hands ARGS="-p gesture victory -p seed 1"
 # ```
-#
-# That takes about half a minute.

@@ -19,22 +19,28 @@
 # nothing about real people.
 
 # %% tags=["parameters"]
-profile = "paper"  # or "quick", which scores two folds only
-path = ""  # labelled recordings; empty for a made-up example
+profile = "paper"  # or "quick"
+path = ""  # labelled recordings; empty for a simulated example
 new_path = ""  # recordings to label with the saved model
-layout = ""  # such as kinect_v2, coco, mediapipe or mediapipe_hand, if the names do not tell
+layout = ""  # such as kinect_v2, coco, mediapipe or mediapipe_hand, if not clear from the columns
 sequence_column = ""  # this and the next three: empty for the usual names
 label_column = ""
 subject_column = ""
 frame_column = ""
 options = {}  # more for the reader, such as pattern, joint, channels or encoding
-new_options = {}  # what differs for the new recordings
+new_options = {}  # options that differ for the new recordings
 output_folder = ""  # empty for soesn-results/NAME, after your file
+max_folds = None  # None takes the profile's value, below
 seed = 0
 
 # %%
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from soesn import results
+
+pick = results.picker(profile)
+max_folds = pick(max_folds, paper=10, quick=2)
 
 given = {"sequence": sequence_column, "label": label_column, "subject": subject_column}
 given |= {"frame": frame_column, "skeleton": layout}
@@ -44,7 +50,8 @@ scratch = TemporaryDirectory()
 usual_folder = f"soesn-results/{Path(str(path)).resolve().stem}" if path else scratch.name
 folder = Path(str(output_folder or usual_folder)).expanduser()
 folder.mkdir(parents=True, exist_ok=True)
-saving = bool(path) or not (folder / "model.soesn").exists()  # The example replaces no model.
+# The simulated example must never overwrite a model of yours.
+saving = bool(path) or not (folder / "model.soesn").exists()
 
 # %% [markdown]
 # ## Load, score, fit and save
@@ -58,18 +65,18 @@ data = datasets.load(str(path), **reading) if path else datasets.simulate(4, 2)
 assert data.y is not None, "found no labels: set label_column, or a pattern among the options"
 
 model = SOConvESNClassifier(data.skeleton, progress=False, random_state=seed)
-splits = data.splits()[: 2 if profile == "quick" else None]
+splits = data.splits()[:max_folds]
 folds = cross_validate(model, data.X, data.y, cv=splits, return_estimator=True, error_score="raise")
 tested_on = "unseen people" if "unseen_subjects" in data.protocols else "held-out recordings"
-print(f"{folds['test_score'].mean():.1%} right on {tested_on}")
+print(f"The accuracy is {folds['test_score'].mean():.1%} on {tested_on}.")
 
 model.fit(data.X, data.y)
 if saving:
     model.save(folder / "model.soesn")
 
 # %% [markdown]
-# That is the whole job. The file holds only numbers and text, so loading it runs no code. The rest
-# of this page checks the result, and [labels new recordings](#label-new-recordings).
+# That is the whole job. The saved model holds only numbers and text, so loading it runs no code.
+# The rest of this page checks the result, and [labels new recordings](#label-new-recordings).
 #
 # ## What did we read?
 #
@@ -128,9 +135,9 @@ for action in actions:
 
 def panels():
     """A figure with a panel for each example, under its action's name."""
-    n_columns = len(actions) if len(actions) <= 6 else 4
+    n_columns = len(actions) if len(actions) <= 4 else -(-len(actions) // 2)
     n_rows = -(-len(actions) // n_columns)
-    size = (min(7.5, 2.2 * n_columns), 1.9 * n_rows)
+    size = (min(6.5, 1.9 * n_columns), 1.9 * n_rows)
     fig, axes = plt.subplots(n_rows, n_columns, figsize=size, squeeze=False)
     for ax in axes.flat[len(actions) :]:
         ax.remove()
@@ -161,7 +168,7 @@ report.figure(
     "would mean that the layout does not fit the columns."
     if data.skeleton
     else "The first channels of one recording of each action.",
-    alt="A row of small panels, each with one recording of an action.",
+    alt="Small panels, each with one recording of an action.",
 )
 
 # %% [markdown]
@@ -194,7 +201,7 @@ features = np.array([statistics(x) for x in data.X])
 simple = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
 
 # %%
-# The intervals are over people, or failing that over recordings.
+# The intervals are taken over people. If the data names none, each recording counts as a person.
 units = data if tested_on == "unseen people" else replace(data, subjects=data.ids)
 rows = {"Default model": [], "Logistic regression": []}
 for fold, (train, test) in enumerate(splits):
@@ -207,11 +214,18 @@ for fold, (train, test) in enumerate(splits):
         rows[name].append(evaluation.outcome(held_out, predicted) | {"fold": fold, "seed": seed})
 scores = {name: pd.DataFrame(outcomes) for name, outcomes in rows.items()}
 
+
 # %% tags=["hide-input"]
+def written(interval, spec=".1f"):
+    """If everyone has the same score, the interval has no width, and would only mislead."""
+    has_width = not np.isclose(interval.low, interval.high)
+    return format(interval, spec) if has_width else f"{interval.mean:.1f}"
+
+
 ours, baseline = scores.values()
-summary = {name: f"{evaluation.accuracy(rows)}" for name, rows in scores.items()}
+summary = {name: written(evaluation.accuracy(rows)) for name, rows in scores.items()}
 difference = evaluation.Interval(*np.clip(evaluation.compare(ours, baseline), -100, 100))
-summary["Difference (points)"] = f"{difference:+.1f}"
+summary["Difference (points)"] = written(difference, "+.1f")
 protocol = next(iter(data.protocols))
 design = {
     "unseen_subjects": f"on unseen subjects, in {len(splits)} folds",
@@ -222,7 +236,7 @@ report.table(
     pd.Series(summary, name="Accuracy (%)").rename_axis("Model"),
     None,
     f"""Accuracy {design[protocol]}, with 95% intervals over
-    {"subjects" if n_people > 1 else "recordings"}.""",
+    {"subjects" if n_people > 1 else "recordings"} wherever their scores differ.""",
 )
 unlearnable = {y for train, test in splits for y in set(data.y[test]) - set(data.y[train])}
 if protocol == "stratified":
@@ -232,7 +246,7 @@ if protocol == "stratified":
         the test set. Expect a lower accuracy on new people."""
     )
 elif 0 < n_people < 5:
-    report.say(f"With only {n_people} subjects, the intervals are rough guides at best.")
+    report.say(f"With only {n_people} subjects, these figures are rough guides at best.")
 if unlearnable:
     report.say(
         f"""Some folds test an action that their training recordings lack, and every model gets
@@ -274,7 +288,8 @@ report.figure(
 from soesn.stability import check_echo_state
 
 encoder = model.encoder_
-sample = data.subset(pd.Series(data.y).groupby(data.y).head(20).index)
+first_of_each_action = pd.Series(data.y).groupby(data.y).head(20).index
+sample = data.subset(first_of_each_action)
 memory = {
     name: check_echo_state(encoder.reservoirs_[name], inputs).frames_to_forget
     for name, inputs in encoder.inputs(sample.X).items()
@@ -343,10 +358,11 @@ def export(table, file):
 # known action can look, and the most novel are worth checking for a wrong label or bad tracking.
 
 # %%
-known = pd.concat(
-    label(fitted, data.subset(test)).assign(actual=data.y[test], fold=fold)
-    for fold, (fitted, (_, test)) in enumerate(zip(folds["estimator"], splits, strict=True))
-)
+by_fold = []
+for fold, (_, test) in enumerate(splits):
+    labelled = label(folds["estimator"][fold], data.subset(test))
+    by_fold.append(labelled.assign(actual=data.y[test], fold=fold))
+known = pd.concat(by_fold)
 if saving:
     export(known, folder / "predictions.csv")
 
@@ -444,8 +460,8 @@ def read_workbook(file):
 # %% [markdown]
 # ## Rerun this page
 #
-# The model is fitted once for each fold, of which there are at most ten, and once more on all
-# recordings. The last command labels new files with the model that the one before it saved.
+# The model is fitted once for each fold, up to `max_folds`, and once more on all recordings. The
+# last command labels new files with the model that the one before it saved.
 #
 # ```bash
 # make run NB=beyond/own_data ARGS="-p path poses/ -p layout mediapipe -p subject_column athlete"

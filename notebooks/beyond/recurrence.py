@@ -12,10 +12,10 @@
 # find where the signal changes its character.
 
 # %% tags=["parameters"]
-profile = "paper"  # or "quick", whose windows do not overlap
+profile = "paper"  # or "quick"
 recurrence_rate = 0.05
 window = 1500  # frames
-step = 250
+step = None  # frames between windows; None takes the profile's value, below
 
 # %%
 import matplotlib.pyplot as plt
@@ -23,11 +23,11 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from soesn import plots, report
+from soesn import plots, report, results
 
 plots.use_style()
-if profile == "quick":
-    step = max(step, window)
+pick = results.picker(profile)
+step = pick(step, paper=250, quick=window)
 
 # %% [markdown]
 # ## A signal whose answers we know
@@ -80,7 +80,7 @@ information = {d: mutual_information(chaotic, d) for d in range(1, 4 * delay)}
 false_share = {m: 100 * false_neighbours(chaotic, m, delay) for m in range(1, dimension + 4)}
 
 # %% tags=["hide-input"]
-fig, (left, right) = plt.subplots(1, 2, figsize=(7.5, 2.6))
+fig, (left, right) = plt.subplots(1, 2, figsize=(6.5, 2.6))
 sns.lineplot(pd.Series(information), ax=left)
 sns.lineplot(pd.Series(false_share), marker="o", ax=right)
 left.set(xlabel="delay (frames)", ylabel="mutual information (nats)")
@@ -105,8 +105,8 @@ report.figure(
 # A *recurrence plot* marks each pair of moments whose states are close. A diagonal line in it is a
 # stretch that repeats an earlier one, and a vertical line means that the signal stays near one
 # state. The paper uses [four measures](../../book/glossary.md#recurrence-analysis) of the plot: the
-# recurrence rate (RR), determinism (DET), laminarity (LAM) and the longest diagonal line. `rqa`
-# gives four more:
+# recurrence rate (RR), determinism (DET), laminarity (LAM) and the longest diagonal line (`l_max`).
+# `rqa` gives four more:
 #
 # | Measure | What it is | It is high when |
 # |---|---|---|
@@ -135,7 +135,7 @@ measures = pd.DataFrame(
 )
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(1, 3, figsize=(7.5, 2.8), sharey=True)
+fig, axes = plt.subplots(1, 3, figsize=(6.5, 2.5), sharey=True)
 extent = 2 * (0, window - (dimension - 1) * delay)
 for ax, (name, image) in zip(axes, images.items(), strict=True):
     ax.imshow(image, cmap="Greys", origin="lower", extent=extent, vmin=0, vmax=1)
@@ -147,11 +147,9 @@ report.figure(
     f"Each plot marks the closest {recurrence_rate:.0%} of the pairs of states.",
     alt="Three recurrence plots: short diagonal dashes, unbroken diagonals, and an even grey.",
 )
-report.table(
-    measures.drop(columns=["rr", "threshold"]).round(2).rename_axis("signal"),
-    None,
-    "The measures of those plots. Lengths are in frames.",
-)
+shown = measures.drop(columns=["rr", "threshold"]).rename(columns={"det": "DET", "lam": "LAM"})
+shown = shown.map(lambda value: f"{value:.2f}" if isinstance(value, float) else value)
+report.table(shown.T, None, "The measures of those plots. Lengths are in frames.")
 
 # %% [markdown]
 # DET tells a smooth signal from noise, but it is near 1 for any smooth signal. The lengths of the
@@ -169,12 +167,13 @@ windows = sliding_rqa(signal, window, step, theiler=theiler, **settings)
 windows["frame"] = (windows.start + windows.stop) / 2
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(3, figsize=(7.5, 4.4), sharex=True)
+fig, axes = plt.subplots(3, figsize=(6.5, 4.4), sharex=True)
 axes[0].plot(signal, lw=0.5)
 axes[0].set_ylabel("signal")
-for ax, measure in zip(axes[1:], ["l_mean", "l_max"], strict=True):
+lines = {"l_mean": "mean diagonal\nline (frames)", "l_max": "longest diagonal\nline (frames)"}
+for ax, measure in zip(axes[1:], lines, strict=True):
     sns.lineplot(windows, x="frame", y=measure, marker="o", markersize=4, ax=ax)
-    ax.set(ylabel=f"{measure} (frames)", ylim=(0, None))
+    ax.set(ylabel=lines[measure], ylim=(0, None))
 for ax in axes:
     ax.axvline(len(chaotic), color="#333333", ls="--", lw=1)
 before = windows.l_mean[windows.stop <= len(chaotic)]
@@ -199,5 +198,3 @@ report.figure(
 # ```bash
 # make run NB=beyond/recurrence ARGS="-p window 800 -p recurrence_rate 0.02"
 # ```
-#
-# That takes a few seconds.
