@@ -52,7 +52,7 @@ with_minirocket = pick(with_minirocket, paper=True, quick=False)
 with_live = pick(with_live, paper=True, quick=False)
 minutes = pick(minutes, paper=[6, 60], quick=[1])
 if profile == "quick":  # Simulated data stands in for any dataset that is absent.
-    dataset_names = [report.live_dataset(name).name for name in dataset_names]
+    dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 
 # %% [markdown]
 # ## Use it
