@@ -15,13 +15,13 @@
 # that [finds a phone by WiFi](4_1_positioning.ipynb), and one that
 # [names what a person is doing at home](4_2_searches.ipynb).
 #
-# **In short:** rounding works. What decides the result is the step size, which scales the
+# **In short:** rounding works. The result depends far more on the step size, which scales the
 # search's random moves.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 function = "sphere"  # or Rosenbrock, ellipsoid, Rastrigin, Ackley, Griewank
-n_params = 4
+n_params = 4  # of that function
 n_trials = None  # None takes the profile's value, below
 seeds = None
 n_jobs = 1
@@ -55,13 +55,13 @@ seeds = pick(seeds, paper=10, quick=3)
 steps = [
     ("Step 1", "Draw $n$ nests at random, round them*, and score them", True),
     ("Step 2", "Find the best nest", False),
-    ("Step 3", "Fly from each nest, round the egg*, and keep it if better", True),
-    ("Step 4", "With chance $P_a$, rebuild a nest by a flight, and round it*", True),
+    ("Step 3", "Lay an egg near each nest, round it*, and keep it if better", True),
+    ("Step 4", "With chance $P_a$, move each nest at random, and round it*", True),
     ("Step 5", "Score the nests, and remember the best so far", False),
     ("Step 6", "Out of iterations, or good enough?", False),
     ("Step 7", "Return the best nest", False),
 ]
-fig, ax = plt.subplots(figsize=(6.4, 4.2))
+fig, ax = plt.subplots(figsize=(5.8, 4))
 arrow = {"arrowstyle": "-|>", "color": "#444444", "shrinkA": 0, "shrinkB": 0}
 for row, (step, text, rounds) in enumerate(steps):
     colour = plots.COLOURS[1 if rounds else 0]
@@ -102,23 +102,28 @@ report.figure(
 
 # %%
 rng = np.random.default_rng(1)
-walks = {"normal moves": rng.normal(size=(500, 2)), "Lévy flights": levy_steps(rng, (500, 2))}
+walks = {"Gaussian moves": rng.normal(size=(500, 2)), "Lévy flights": levy_steps(rng, (500, 2))}
 
 # %% tags=["hide-input"]
-fig, (path, tail) = plt.subplots(1, 2, figsize=(7.5, 3.2))
-for name, moves in walks.items():
-    path.plot(*moves.cumsum(axis=0).T, lw=0.8)
-    lengths = np.sort(np.linalg.norm(moves, axis=1))
-    tail.loglog(lengths, np.arange(len(lengths), 0, -1) / len(lengths), label=name)
+moves = pd.concat(
+    pd.DataFrame(each.cumsum(axis=0), columns=["x", "y"]).assign(
+        length=np.linalg.norm(each, axis=1), walk=name
+    )
+    for name, each in walks.items()
+).reset_index(drop=True)
+fig, (path, tail) = plt.subplots(1, 2, figsize=(6, 3))
+sns.lineplot(moves, x="x", y="y", hue="walk", sort=False, estimator=None, lw=0.9, ax=path)
+sns.ecdfplot(moves, x="length", hue="walk", complementary=True, log_scale=True, ax=tail)
 path.set(xlabel="first parameter", ylabel="second parameter")
 path.set_aspect("equal", adjustable="datalim")
-tail.set(xlabel="length of a move", ylabel="share of moves at least as long")
+tail.set(xlabel="length of a move", ylabel="share of moves that are longer")
+tail.set(ylim=(1e-3, 1.3), yscale="log")
 plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    """Two walks of 500 moves. Most Lévy flights are as short as normal moves, but a few are many
-    times longer. So the walk searches one place closely and then leaves it.""",
+    """Two random walks of 500 moves each. Most Lévy flights are as short as Gaussian moves, but a
+    few are many times longer. So a Lévy walk searches one place closely and then leaves it.""",
     alt="Two random walks in a plane, beside the distribution of their moves' lengths.",
 )
 
@@ -155,8 +160,8 @@ for name, mask in {"traditional": [0, 0], "Algorithm 1": [1, 1], "Algorithm 2": 
     print(f"{name}:", cuckoo_search(bowl.height, 0, 200, mask, np.random.default_rng(0)).round(2))
 
 # %% [markdown]
-# All three return the right kinds of number. But after some three thousand eggs, none has reached
-# the minimum of this simple bowl-shaped function. We come back to that below.
+# All three return the right kinds of number. But after 100 iterations, none has reached the
+# minimum of this simple bowl-shaped function. The step size is too small, as we show below.
 #
 # ## The same search in Optuna
 #
@@ -196,7 +201,7 @@ study.best_params
 # | A better egg replaces | its own nest | the worst nest |
 # | A point that was tried before | is tried again | moves to an untried neighbour |
 #
-# All three differ in Step 4, which abandons nests.
+# The three variants also differ in step 4, which abandons nests.
 #
 # - In `"tong_yu"`, each nest makes one more flight with chance $P_a$, and moves there even if the
 #   new point is worse.
@@ -204,13 +209,14 @@ study.best_params
 #   parameter stays where it is with chance $P_a$.
 # - In `"adaptive"`, with chance $P_a$ the best nest is tried with one parameter drawn anew.
 #
-# All three update the nests after each trial, not after each iteration, so that parallel workers
-# never wait. Yang and Deb's program also multiplies each flight by another normal random number,
-# which we leave out.
+# Every variant updates its nests after each trial, not after each iteration, so that parallel
+# workers never wait. Yang and Deb's program also multiplies each flight by another normal random
+# number, which we leave out.
 #
 # ## Watching the nests
 #
-# We give each variant ten nests on Ackley's function, a funnel covered in ripples.
+# We give each variant ten nests, and let it minimise Ackley's function, a funnel covered in
+# ripples.
 
 # %%
 funnel = Landscape("Ackley", n_params=2, seed=3, kind="continuous")
@@ -224,7 +230,7 @@ for variant in ["tong_yu", "yang_deb", "adaptive"]:
 
 # %% tags=["hide-input"]
 LABELS = {"tong_yu": "the paper's", "yang_deb": "Yang and Deb's", "adaptive": "ours (adaptive)"}
-fig, axes = plt.subplots(3, 3, figsize=(7.5, 7.4), sharex=True, sharey=True)
+fig, axes = plt.subplots(3, 3, figsize=(5.8, 7.4), sharex=True, sharey=True)
 ticks = np.linspace(0, 200, 200)
 height = funnel.height(np.stack(np.meshgrid(ticks, ticks), axis=-1))
 for ax, ((variant, so_far), (nests, trials)) in zip(axes.flat, snapshots.items(), strict=True):
@@ -234,10 +240,10 @@ for ax, ((variant, so_far), (nests, trials)) in zip(axes.flat, snapshots.items()
     sns.scatterplot(nests, x="x0", y="x1", s=45, label="nests", ax=ax)
     ax.plot(*funnel.minimum, "+", color="black", ms=13, label="minimum")
     lowest = min(trial.value for trial in trials)
-    ax.set_title(f"{so_far} trials: lowest value {lowest:.2g}", size=9)
+    ax.set_title(f"after {so_far} trials\nlowest value {lowest:.2g}")
     ax.set(xlabel="first parameter", ylabel=f"{LABELS[variant]}\nsecond parameter", aspect="equal")
     ax.label_outer()
-fig.colorbar(ground, ax=axes, label="value of the function", shrink=0.5)
+fig.colorbar(ground, ax=axes, label="value of the function", location="top", shrink=0.6, aspect=30)
 plots.legend_below(fig)
 report.figure(
     fig,
@@ -257,10 +263,8 @@ report.figure(
 # it began, so the search may stand still.
 #
 # We run each search on one function, with parameters from 0 to 200 that are all real, all whole
-# numbers, or a mixture. The paper says only that its search *can optimise* such parameters, so the
-# test is that Algorithms 1 and 2 each beat random search, given the same number of trials. Our copy
-# of the paper gives no step size α, so we try 0.01 and 1, and base the verdict on the one that does
-# better.
+# numbers, or a mixture. The function's minimum is 0, so a search's *error* is the lowest value that
+# it finds. Our copy of the paper gives no step size α, so we try both 0.01 and 1.
 
 # %%
 SEARCHES = {
@@ -309,10 +313,16 @@ columns = {
 report.table(
     pd.concat(columns, axis=1),
     None,
-    f"""The lowest value found in {n_trials:,} trials ({function}, {n_params} parameters, median of
-    {seeds} seeds), and the share of trials spent on a point already tried. The true minimum is 0.
-    The mixed columns are Algorithm 2, and the integer ones Algorithm 1.""",
+    f"""Each search's error after {n_trials:,} trials on the {function} function of {n_params}
+    parameters, and the share of trials that repeated an earlier point. All are medians of {seeds}
+    seeds. The “integer” columns test the paper's Algorithm 1, and the “mixed” ones its
+    Algorithm 2.""",
 )
+
+# %% [markdown]
+# The paper says only that its search *can optimise* such parameters. So our test is that Algorithms
+# 1 and 2 each beat random search in the same number of trials, with the 95% interval of the
+# difference above zero. The verdict takes the step size that is more favourable to the paper.
 
 # %%
 errors = rounding.pivot(index="seed", columns=["method", "kind"], values="error")
@@ -325,27 +335,31 @@ def beats_random(method):
 
 
 outcomes = [beats_random("the paper's steps"), beats_random("the paper's steps, α = 1")]
-kinder = min(outcomes, key=report.OUTCOMES.index)
+outcome = min(outcomes, key=report.OUTCOMES.index)  # the more favourable one
 
 # %% tags=["remove-input"]
 short, long, random = (medians.error[name] for name in [*NAMES.values(), "random search"])
 report.verdict(
     "cuckoo-integers",
-    kinder,
-    f"""With a step size of 1, the paper's search ends at a median error of {long["integer"]:.2g} on
-    whole numbers and {long["mixed"]:.2g} on a mixture, where random search ends at
-    {random["integer"]:.2g} and {random["mixed"]:.2g}. With a step size of 0.01 it ends at
-    {short["integer"]:.2g} and {short["mixed"]:.2g}, and at {short["continuous"]:.2g} with no
-    rounding at all.""",
+    outcome,
+    f"""We minimise a test function whose minimum is 0. With a step size of 1, the paper's search
+    reaches a median of {long["integer"]:.2g} on whole numbers, against {random["integer"]:.2g} for
+    random search. On a mixture of whole and real numbers it reaches {long["mixed"]:.2g}, against
+    {random["mixed"]:.2g}. With a step size of 0.01 it reaches {short["integer"]:.2g} on whole
+    numbers, {short["mixed"]:.2g} on the mixture and {short["continuous"]:.2g} on real numbers,
+    which need no rounding.""",
     based_on=[rounding],
 )
+if rounding.attrs["book_grid"]:  # What the text below says.
+    assert (long < medians.error["Yang and Deb's"]).all()
+    assert (medians.error["Yang and Deb's"] < random).all() and (random < short).all()
 
 # %% [markdown]
-# So the paper's idea is sound: rounding adds little to any search's error, though it wastes some
-# trials on repeated points. What decides the result is the step size. With the usual α = 0.01, the
-# paper's algorithm loses to random search even on real numbers. On this simple function, Yang and
-# Deb's algorithm works despite that small step size, because their step 4 does not depend on α. The
-# authors' own step size may well have been larger.
+# So the paper's idea works: rounding adds little to any search's error, though it wastes some
+# trials on repeated points. The step size matters far more. With the usual α = 0.01, the paper's
+# algorithm loses to random search even on real numbers, so the authors' own step size may well have
+# been larger. Yang and Deb's algorithm beats random search on this simple function despite the same
+# small α, because their step 4 does not depend on it.
 #
 # [The next page](2_sampler_benchmark.ipynb) compares our adaptive variant with Optuna's own
 # samplers.

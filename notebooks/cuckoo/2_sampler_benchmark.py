@@ -25,6 +25,7 @@ seeds = None
 n_jobs = 1
 
 # %%
+import math
 import warnings
 
 import matplotlib.pyplot as plt
@@ -55,26 +56,28 @@ early = min(early, n_trials)
 # parameters. Every minimum is 0, so a search's *error* is the lowest value that it has found.
 
 # %% tags=["hide-input"]
-n_rows = -(-len(functions) // 3)
-fig, axes = plt.subplots(n_rows, 3, figsize=(7.5, 2.4 * n_rows), sharex=True, sharey=True)
+n_rows = math.ceil(len(functions) / 2)
+fig, axes = plt.subplots(n_rows, 2, figsize=(5.2, 0.3 + 2 * n_rows), sharex=True, sharey=True)
+panels = axes.flatten(order="F")
 ticks = np.linspace(0, 200, 201)
-for ax, name in zip(axes.flat, functions, strict=False):
+for ax, name in zip(panels, functions, strict=False):
     landscape = Landscape(name, n_params=2, seed=0)
     height = landscape.height(np.stack(np.meshgrid(ticks, ticks), axis=-1))
     percentile = 100 * rankdata(height).reshape(height.shape) / height.size
     ground = ax.contourf(ticks, ticks, percentile, levels=[0, 1, 3, 10, 20, 40, 60, 80, 100])
     ax.plot(*landscape.minimum, "+", color="white", ms=9, mew=1.5)
     ax.set(title=f"{name} ({landscape.kind})", aspect="equal")
-fig.colorbar(ground, ax=axes, label="percentile of the function's values", shrink=0.8)
-for ax in axes.flat[len(functions) :]:
+fig.colorbar(ground, ax=axes, label="percentile of the function's values", shrink=0.6)
+for ax in panels[len(functions) :]:
     ax.set_axis_off()
 fig.supxlabel("first parameter", size=9.5)
 fig.supylabel("second parameter", size=9.5)
 report.figure(
     fig,
     None,
-    """Each function, drawn for two parameters. Its title names the kind of parameters it takes.
-    Purple is low, and a cross marks the minimum.""",
+    """Each function, drawn for two parameters. A panel's title says whether the function's
+    parameters are real numbers (continuous), whole numbers (integer) or both (mixed). A cross marks
+    the minimum.""",
     alt="""Six contour maps: a bowl, a curved valley, a straight valley, a grid of dips, a narrow
     funnel and a rippled bowl.""",
 )
@@ -84,8 +87,8 @@ report.figure(
 #
 # The tree-structured Parzen estimator, TPE, is Optuna's default, and models which values have done
 # well so far. The evolution strategy CMA-ES learns the shape of the valley that it is in. Both keep
-# Optuna's settings, except that we turn on CMA-ES's option for integers. We also run Yang and Deb's
-# cuckoo search, with its usual 25 nests.
+# Optuna's settings, except that we turn on CMA-ES's option for integers. We also run random search,
+# and Yang and Deb's cuckoo search with its usual 25 nests.
 #
 # We chose our sampler's defaults on other functions, with 2, 4 and 8 parameters, before we ran this
 # benchmark. We run each search once, and read its error after several numbers of trials.
@@ -113,7 +116,8 @@ def search(sampler, function, n_params, seed, checkpoints):
 
 
 # %%
-checkpoints = sorted({early, n_trials, *(n for n in (10, 20, 100, 200, 350) if n < n_trials)})
+between = [n for n in (10, 20, 100, 200, 350) if n < n_trials]
+checkpoints = sorted({early, n_trials, *between})
 problems = results.grid(
     function=functions, n_params=sizes, seed=range(seeds), checkpoints=[checkpoints]
 )
@@ -135,21 +139,26 @@ medians = rows.pivot_table("errors", by, "sampler", "median", sort=False)
 ranks = medians.rank(axis=1).stack().reset_index(name="rank")
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(7, 3.6))
+fig, ax = plt.subplots(figsize=(5.8, 3.6))
 lines = {"hue": "sampler", "style": "sampler", "markers": True, "errorbar": None}
 sns.lineplot(ranks, x="checkpoints", y="rank", ax=ax, **lines)
 ax.set(xscale="log", xlabel="trials", ylabel="mean rank (1 is best)", ylim=(5.2, 0.8))
 ax.set_xticks(checkpoints, checkpoints)
 ax.minorticks_off()
-plots.legend_below(fig, ncols=5)
-wins = (medians["our cuckoo"] < medians.TPE).groupby("checkpoints").sum()
+plots.legend_below(fig, ncols=3)
+n_problems = len(functions) * len(sizes)
 report.figure(
     fig,
     None,
-    f"""The samplers' mean rank over {len(functions) * len(sizes)} problems, by the median error of
-    {seeds} seeds. After {" / ".join(map(str, wins.index))} trials, our sampler is ahead of TPE on
-    {" / ".join(map(str, wins))} of them.""",
+    f"""The samplers' mean rank over {n_problems} problems as the search goes on. On each problem
+    they are ranked by their median error over {seeds} seeds.""",
     alt="The mean rank of five samplers against the number of trials.",
+)
+wins = (medians["our cuckoo"] < medians.TPE).groupby("checkpoints").sum()
+report.table(
+    pd.DataFrame({"trials": wins.index, "problems where ours beats TPE": wins.to_numpy()}),
+    None,
+    f"On how many of the {n_problems} problems our sampler has a lower median error than TPE.",
 )
 
 
@@ -167,27 +176,37 @@ def show(length):
     at_most_half = (cuckoo <= errors.TPE / 2) & (errors.TPE > 0)
     report.say(
         f"""After {length} trials our sampler has a lower error than TPE on
-        {(cuckoo < errors.TPE).sum()} of the {len(errors)} problems. Its error is at most half of
-        TPE's on {at_most_half.sum() or "none"} of them. It beats CMA-ES on
-        {(cuckoo < errors["CMA-ES"]).sum()} and random search on
+        {(cuckoo < errors.TPE).sum()} of the {len(errors)} problems, and at most half of TPE's error
+        on {at_most_half.sum() or "none"} of them. It beats CMA-ES on
+        {(cuckoo < errors["CMA-ES"]).sum()} of the problems and random search on
         {(cuckoo < errors.random).sum()}. Yang and Deb's cuckoo search beats random search on
-        {(errors[NAMES["textbook cuckoo"]] < errors.random).sum()}."""
+        {(errors[NAMES["textbook cuckoo"]] < errors.random).sum()} of them."""
     )
 
 
 for length in sorted({early, n_trials}):
     show(length)
 
+if ours.attrs["book_grid"]:  # What this page's text and the sampler's reference page say.
+    assert (wins.loc[50:100] <= n_problems / 2).all() and (wins.loc[200:] > n_problems / 2).all()
+    assert wins[n_trials] == n_problems
+    leader_early, leader_late = (medians.loc[n].idxmin(axis=1) for n in (early, n_trials))
+    assert set(leader_early[["sphere", "Rosenbrock", "ellipsoid"]]) == {"TPE"}
+    assert set(leader_late[["Rosenbrock", "ellipsoid"]]) == {"CMA-ES"}
+    assert set(leader_late["Rastrigin"]) == {"our cuckoo"}
+
 # %% [markdown]
-# In a short search TPE leads on the smooth functions, and ours on most of the others. In a long
-# search ours beats TPE on all of them, though by the smallest margin where the minimum lies in a
-# narrow valley, as in Rosenbrock's function and the ellipsoid. CMA-ES learns such a valley's
-# direction, and is the best there. Ours is far ahead of both on Rastrigin's function. That function
-# can be minimised one parameter at a time, which suits our sampler's step 4, where one parameter of
-# the best nest is redrawn. On Ackley's function, which is rotated, ours is level with CMA-ES.
+# In a short search TPE leads on the smooth functions, and our sampler beats it on most of the
+# others. In a long search our sampler beats TPE on every problem. Its margin is smallest where the
+# minimum lies in a narrow valley, as in Rosenbrock's function and the ellipsoid. CMA-ES learns the
+# direction of such a valley, and is the best sampler there.
 #
-# Yang and Deb's search is no better than random search at these budgets. Its 25 nests have had
-# only about ten iterations by the end.
+# Our sampler is far ahead of both on Rastrigin's function, which can be minimised one parameter at
+# a time. That suits its step 4, which redraws one parameter of the best nest. On Ackley's function,
+# which is rotated, it is level with CMA-ES.
+#
+# Yang and Deb's search is no better than random search at these budgets. One of its iterations
+# costs two trials for each of the 25 nests, so it completes few iterations.
 #
 # ## When to choose it
 #

@@ -15,13 +15,15 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-n_examples = 30  # of the wave
-n_points = None  # in the three classes; None takes the profile's value, below
+n_examples = 30  # for the regression example
+n_points = None  # for the classification example; None takes the profile's value, below
 seed = 0
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+import seaborn as sns
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
@@ -35,8 +37,9 @@ n_points = pick(n_points, paper=150, quick=60)
 # %% [markdown]
 # ## The model
 #
-# Given examples $(x_i, y_i)$, the LS-SVM fits a plane in a space of features $\varphi(x)$. It
-# trades the plane's steepness against its errors $e_i$, and γ is the weight of the errors:
+# Given examples $(x_i, y_i)$, the LS-SVM fits a linear function of features $\varphi(x)$, with
+# weights $w$ and a bias $b$. It trades the size of the weights against the errors $e_i$, and γ sets
+# how much the errors count:
 #
 # $$
 # \begin{gathered}
@@ -83,6 +86,7 @@ def by_hand(X, y, X_new, gamma, sigma):
     return kernel(X_new, X) @ alpha + b
 
 
+# %%
 rng = np.random.default_rng(seed)
 X, X_new = rng.uniform(0, 10, (n_examples, 1)), np.linspace(0, 10, 600)[:, None]
 y = np.sin(X[:, 0]) + rng.normal(0, 0.2, len(X))
@@ -94,12 +98,12 @@ assert np.allclose(model.predict(X_new), by_hand(X, y, X_new, gamma=10, sigma=1)
 # ## What γ and σ do
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(2, 3, figsize=(7.5, 4.2), sharex=True, sharey=True)
-for row, gamma in zip(axes, [0.01, 100], strict=True):
-    for ax, sigma in zip(row, [0.05, 1, 20], strict=True):
+fig, axes = plt.subplots(3, 2, figsize=(5.6, 5.4), sharex=True, sharey=True)
+for row, sigma in zip(axes, [0.05, 1, 20], strict=True):
+    for ax, gamma in zip(row, [0.01, 100], strict=True):
         curve = LSSVMRegressor(gamma, sigma).fit(X, y).predict(X_new)
         ax.plot(X_new, np.sin(X_new), "--", color=plots.COLOURS[-1], lw=1, label="true wave")
-        ax.plot(X, y, ".", color="#333333", ms=4, label="examples")
+        ax.plot(X, y, ".", color="#333333", ms=5, label="examples")
         ax.plot(X_new, curve, label="LS-SVM")
         ax.set(title=f"γ = {gamma}, σ = {sigma}", xlabel="x", ylabel="y", ylim=(-1.7, 1.7))
         ax.label_outer()
@@ -107,56 +111,60 @@ plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    """With a small γ the model predicts the mean, whatever σ is. With a large γ and a small σ, the
-    curve passes through the examples and falls back to the mean between them. With a large σ it is
-    nearly straight.""",
+    """With a small γ (left) the model predicts the mean, whatever σ is. With a large γ (right) and
+    a small σ, the curve passes through the examples and falls back to the mean between them. With a
+    large σ it is nearly straight.""",
     alt="Six fits to a noisy wave, for two values of gamma and three of sigma.",
 )
 
 # %% [markdown]
-# The lower left curve overfits: it has the smallest training error, and is useless away from the
+# The upper right curve overfits: it has the smallest training error, and is useless away from the
 # training examples. That matters in [§4.1](4_1_positioning.ipynb), where the paper tunes on the
 # training error.
 #
-# ## Classes
+# ## Classification
 #
-# To classify, we fit $+1$ for one class and $-1$ for the rest, and take the class with the largest
-# output. The matrix of Eq. {eq}`lssvm-system` does not depend on $y$, so all classes share one
-# factorisation.
+# To classify, we fit one output for each class, with the target $+1$ for that class and $-1$ for
+# the rest. The prediction is the class with the largest output. The matrix of
+# Eq. {eq}`lssvm-system` does not depend on $y$, so it is factorised once for all classes.
 
 # %%
 points, labels = make_blobs(
     n_points, centers=[(0, 0), (3, 0), (6, 0)], cluster_std=0.9, random_state=seed
 )
 kernels = ["linear", "poly", "rbf"]
-classifiers = [LSSVMClassifier(10, 2, kernel=kernel).fit(points, labels) for kernel in kernels]
+classifiers = [LSSVMClassifier(gamma=10, sigma=2, kernel=k).fit(points, labels) for k in kernels]
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(1, 3, figsize=(7.5, 2.3), sharey=True)
+blobs = pd.DataFrame(points, columns=["first input", "second input"]).assign(label=labels)
+dots = {"hue": "label", "style": "label", "palette": list(plots.COLOURS[:3]), "s": 18}
+fig, axes = plt.subplots(3, 1, figsize=(4.6, 5.6), sharex=True)
 plane = np.stack(np.meshgrid(np.linspace(-3, 9, 240), np.linspace(-3, 3, 120)), axis=-1)
 for ax, classifier in zip(axes, classifiers, strict=True):
     regions = classifier.predict(plane.reshape(-1, 2)).reshape(plane.shape[:2])
     ax.contourf(*plane.T, regions.T, [-0.5, 0.5, 1.5, 2.5], colors=plots.COLOURS[:3], alpha=0.2)
-    for label, marker in enumerate("os^"):
-        ax.plot(*points[labels == label].T, marker, ms=2.5)
-    ax.set(xlabel="first input", ylabel="second input", xlim=(-3, 9), ylim=(-3, 3))
-    ax.set_title(f"{classifier.kernel}: fits {classifier.score(points, labels):.0%}")
+    sns.scatterplot(blobs, x="first input", y="second input", legend=False, ax=ax, **dots)
+    accuracy = classifier.score(points, labels)
+    title = f"“{classifier.kernel}” kernel: training accuracy {accuracy:.0%}"
+    ax.set(title=title, xlim=(-3, 9), ylim=(-3, 3))
     ax.label_outer()
 report.figure(
     fig,
     None,
-    """Three classes in a row. No plane is high in the middle and low on both sides, so the linear
-    kernel loses most of the middle class. The other two kernels can fit curved boundaries.""",
+    """Three classes side by side, with each region shaded by its predicted class. A linear function
+    cannot be high in the middle and low on both sides, so the linear kernel misclassifies most of
+    the middle class. The other two kernels can fit curved boundaries.""",
     alt="The regions that a linear, a polynomial and an RBF kernel give to three classes.",
 )
 
 # %% [markdown]
 # ## Cross-validation from one factorisation
 #
-# A sound search scores each setting on held-out examples, which usually takes a fit for each fold.
-# The LS-SVM has an exact shortcut. Let $C$ be the part of the inverse matrix of
-# Eq. {eq}`lssvm-system` that turns $y$ into $\alpha$. If a group $g$ of examples were left out of
-# training, the resulting model $f_{-g}$ would have these errors on that group:
+# A search should score each setting on held-out examples. Cross-validation usually takes one fit
+# for each fold, but the LS-SVM has an exact shortcut. Invert the matrix of
+# Eq. {eq}`lssvm-system`, and let $C$ be the block that turns $y$ into $\alpha$. If a group $g$ of
+# examples were left out of training, the resulting model $f_{-g}$ would have these errors on that
+# group:
 #
 # $$
 # y_g - f_{-g}(x_g) = C_{gg}^{-1}\, \alpha_g.

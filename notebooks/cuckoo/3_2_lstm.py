@@ -4,19 +4,19 @@
 # ---
 
 # %% [markdown]
-# # 3.2 The LSTM and its four settings
+# # 3.2 The LSTM and its four hyperparameters
 #
 # The second model that {cite:t}`tong2022` tune is a *long short-term memory* network, or LSTM
 # {cite:p}`hochreiter1997`. It reads a home's sensor events one by one, and then names the activity.
 #
-# Four settings, or hyperparameters, are chosen before it trains. The number of units and the batch
-# size are whole numbers. The learning rate and the decay rate $\rho$ of the optimiser, RMSprop, are
-# real numbers. That is why the paper needs a search that can handle both kinds. We write the model
-# out in numpy, check it against the package, and test the paper's premise that all four matter.
+# Four hyperparameters are chosen before it trains. The number of units and the batch size are whole
+# numbers. The learning rate and the decay rate $\rho$ of the optimiser, RMSprop, are real numbers.
+# That is why the paper needs a search that can handle both kinds. We write the model out in numpy,
+# check it against the package, and test the paper's premise that all four matter.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = None  # the live cells use the first; None takes the profile's value, below
+dataset_names = None  # the examples use the first; None takes the profile's value, below
 seeds = None
 n_epochs = None
 n_jobs = 1
@@ -43,7 +43,7 @@ if profile == "quick":  # A dataset that cannot be found is replaced by a simula
     dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 
 # %% [markdown]
-# ## Fitting one
+# ## Fitting an LSTM
 #
 # An input is a *window*: one time step of a sensor log and the few before it
 # ([§4.2](4_2_smart_homes.ipynb)). `LSTMClassifier` is a scikit-learn estimator, and its defaults
@@ -97,8 +97,9 @@ def probabilities(window):
     return softmax(W_hy @ h + b_y)
 
 
-some = validation.X[::100]
-assert np.allclose([probabilities(x) for x in some], model.predict_proba(some), atol=1e-5)
+windows = validation.X[::100]
+by_hand = [probabilities(window) for window in windows]
+assert np.allclose(by_hand, model.predict_proba(windows), atol=1e-5)
 
 # %% [markdown]
 # ## Training
@@ -135,15 +136,10 @@ for w, w_ours in zip(network.parameters(), ours.network_.parameters(), strict=Tr
     assert torch.allclose(w, w_ours, atol=1e-4)
 
 # %% [markdown]
-# ## Do all four settings matter?
+# ## Do all four hyperparameters matter?
 #
-# We vary one setting at a time within the range that the searches will use, and leave the others at
-# their starting values.
-#
-# For each setting, we pick the best and the worst value on the validation set. The setting matters
-# on a dataset if the best value beats the worst on the test set, with the 95% interval of their
-# [paired difference](../../book/protocols.md) above zero. The paper names no dataset here, so the
-# claim holds if each of the four matters on at least one, and partly if some of them do.
+# We vary one hyperparameter at a time within the range that the searches will use, and leave the
+# others at their starting values.
 
 
 # %%
@@ -171,28 +167,40 @@ sweeps = results.run("lstm_sweeps", sweep, points, n_jobs, varies=["accuracy"])
 # %% tags=["hide-input"]
 titles = {name: report.title(name) for name in dataset_names}
 shown = sweeps.assign(percent=100 * sweeps.validation_accuracy).replace({"dataset": titles})
-fig, axes = plt.subplots(1, len(VALUES), figsize=(8, 3.3), sharey=True)
-for ax, (setting, values) in zip(axes, VALUES.items(), strict=True):
+LABELS = {
+    "learning_rate": "learning rate",
+    "rho": "decay rate ρ",
+    "n_units": "number of units",
+    "batch_size": "batch size",
+}
+fig, axes = plt.subplots(2, 2, figsize=(5.8, 5), sharey=True)
+for ax, (setting, values) in zip(axes.flat, VALUES.items(), strict=True):
     rows = shown[shown.setting == setting]
     lines = {"hue": "dataset", "style": "dataset", "markers": True, "errorbar": ("pi", 100)}
     sns.lineplot(rows, x="value", y="percent", ax=ax, **lines)
     ax.axvline(LSTMClassifier().get_params()[setting], color="#777777", ls=":", lw=1)
-    ax.set(xlabel=setting, ylabel="validation accuracy (%)")
+    ax.set(xlabel=LABELS[setting], ylabel="validation accuracy (%)")
     ax.set_xscale("linear" if setting == "rho" else "log")
-    ax.set_xticks(values, [f"{value:g}" for value in values], size=8, rotation=45)
+    ax.set_xticks(values, [f"{value:g}" for value in values])
     ax.minorticks_off()
-fig.align_xlabels()
 plots.legend_below(fig)
 means = shown.groupby(["setting", "dataset", "value"]).percent.mean()
 spans = means.groupby(["setting", "dataset"]).agg(np.ptp).groupby("setting").mean()
 report.figure(
     fig,
     None,
-    f"""Validation accuracy as one setting varies at a time. Lines are means over seeds, bands their
-    range, and the dotted line is the starting value. Over these ranges `{spans.idxmax()}` moves the
-    accuracy most, and `{spans.idxmin()}` least.""",
-    alt="Validation accuracy against each of the four settings, with a line for each dataset.",
+    f"""Validation accuracy as one hyperparameter is varied. A line is the mean over seeds, and its
+    band their range. The vertical line marks the starting value. Over these ranges, the
+    {LABELS[spans.idxmax()]} changes the accuracy most, and the {LABELS[spans.idxmin()]} least.""",
+    alt="Validation accuracy against each hyperparameter, with a line for each dataset.",
 )
+
+# %% [markdown]
+# For each hyperparameter, we pick the best and the worst value on the validation set. It matters on
+# a dataset if the best value beats the worst on the test set, with the 95% interval of their
+# [paired difference](../../book/protocols.md) above zero. The paper names no dataset here. So the
+# claim is reproduced if each of the four matters on at least one dataset, and partly reproduced if
+# only some of them do.
 
 
 # %%
@@ -204,24 +212,25 @@ def effect(name, setting):
 
 
 effects = {name: {setting: effect(name, setting) for setting in VALUES} for name in dataset_names}
-matters = {s: any(effects[name][s].low > 0 for name in dataset_names) for s in VALUES}
+is_clear = pd.DataFrame(effects).map(lambda gain: gain.low > 0)
+matters = is_clear.any(axis="columns")  # on at least one dataset
 outcome = report.judge(matters)
 
 # %% tags=["remove-input"]
 report.table(
-    pd.DataFrame(effects).map("{:+z.1f}".format).rename(columns=titles),
+    pd.DataFrame(effects).map("{:+z.1f}".format).rename(index=LABELS, columns=titles),
     None,
-    """Test accuracy with each setting's best value minus that with its worst, in points (95%
+    """Test accuracy with each hyperparameter's best value minus that with its worst, in points (95%
     interval).""",
 )
-clear = {name: [s for s, gain in effects[name].items() if gain.low > 0] for name in titles}
-nowhere = [f"`{s}`" for s in VALUES if not matters[s]]
+n_clear = report.on_each(titles, lambda name: f"{is_clear[name].sum()} of the {len(VALUES)}")
+nowhere = " or ".join(f"the {LABELS[setting]}" for setting in matters.index[~matters])
 report.verdict(
     "lstm-settings-matter",
     outcome,
-    f"""With one hyperparameter varied at a time, its best value clearly beats its worst for
-    {report.on_each(titles, lambda name: f"{len(clear[name])} of {len(VALUES)} hyperparameters")}.
-    {f"We find no clear effect of {' or '.join(nowhere)} on any dataset." if nowhere else ""}""",
+    f"""We vary one hyperparameter at a time. Its best value gives a clearly higher test accuracy
+    than its worst for {n_clear}.
+    {f"We find no clear effect of {nowhere} on any dataset." if nowhere else ""}""",
     based_on=[sweeps],
 )
 

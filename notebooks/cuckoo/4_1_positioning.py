@@ -15,8 +15,9 @@
 # Their fingerprints are not public. We use a public survey of an underground garage instead
 # {cite:p}`zhou2020`. So this page tests their method, and cannot test their numbers.
 #
-# **In short:** tuning helps, but the paper's starting values are very poor. Tuning on held-out
-# positions instead of the training error helps more, and plain nearest neighbours does best.
+# **In short:** tuning helps, but the paper's starting values are very poor. Tuning by
+# cross-validation helps more than tuning on the training error, and plain nearest neighbours does
+# best.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -27,7 +28,7 @@ n_nests = 10
 n_trials = None  # of the cross-validated search
 seeds = None
 position_seed = 0  # draws the test positions
-within = 5.0  # metres: how near counts as located
+within = 5.0  # metres; a smaller error counts as locating the phone
 n_jobs = 1
 
 # %%
@@ -80,12 +81,13 @@ def distance(a, b):
 
 
 # %% [markdown]
-# ## Which way round is γ?
+# ## Is γ a weight or a penalty?
 #
 # The paper starts from a very small γ, and its search leaves γ there. Its §3.1 makes γ the *weight*
 # of the errors, and so small a weight tells the model to ignore the data. Much software has a
-# *ridge* penalty instead, which is $1/\gamma$. The paper gives a starting γ and σ and a tuned pair,
-# its optimum. We try both pairs under both readings of γ.
+# *ridge* penalty instead, which is the inverse of that weight, so the paper's γ may be such a
+# penalty. The paper gives a starting pair of γ and σ, and the optimum that its search found. We try
+# both pairs under both readings of γ.
 
 
 # %%
@@ -112,7 +114,7 @@ settings = [survey[0] | {"setting": name} | paper[name] for name in ["start", "o
 given = results.run("positioning_given", fixed, results.grid(settings, reading=["weight", "ridge"]))
 
 # %% [markdown]
-# The paper scores a fixed number of test positions, so we draw as many of ours.
+# The garage has more test positions than the paper uses, so we draw the paper's number at random.
 
 # %%
 actual = given.actual[0]
@@ -129,7 +131,10 @@ def with_errors(table):
 given_rows = with_errors(given).set_index(["reading", "setting"]).sort_index(ascending=False)
 names = {"gamma": "γ", "sigma": "σ", "training": "training error (m)", "test": "test error (m)"}
 report.table(
-    given_rows[list(names)].round({"training": 2, "test": 1}).rename(columns=names),
+    given_rows[list(names)]
+    .round({"training": 2, "test": 1})
+    .rename(columns=names)
+    .rename_axis(["γ read as", "the paper's values"]),
     None,
     f"""The paper's own settings, scored at our {len(given.training_errors[0])} training and
     {len(drawn)} test positions. The paper's optimum is much better than its start only if γ is a
@@ -151,8 +156,8 @@ report.table(
 # The paper compares searches of three lengths. One run gives all three, because a short search is
 # the beginning of a long one. The paper gives no number of nests, so that is our choice. Nor does
 # it give the step size α of [a flight](2_cuckoo_search.ipynb), so we try 0.01 and 1, and judge each
-# claim on the one that suits it best. We also run our adaptive search, but no verdict depends on
-# it. If a search proposes the same γ and σ twice, we fit the model only once.
+# claim on the one that is more favourable to it. We also run our adaptive search, but no verdict
+# depends on it. If a search proposes the same γ and σ twice, we fit the model only once.
 
 
 # %%
@@ -205,13 +210,14 @@ found = with_errors(searches).assign(search=np.repeat(list(SEARCHES), seeds * le
 by_position = found.explode("training_errors").astype({"training_errors": float})
 by_position["position"] = by_position.groupby(level=0).cumcount() + 1
 by_position["iterations"] = by_position.length.map("{} iterations".format)
-fig, axes = plt.subplots(2, 2, figsize=(8, 5.2), sharex=True, sharey=True)
+fig, axes = plt.subplots(2, 2, figsize=(6, 5.2), sharex=True, sharey=True)
 for ax, (name, rows) in zip(axes.flat, by_position.groupby("search", sort=False), strict=True):
     lines = {"hue": "iterations", "size": "iterations", "sizes": (0.7, 4), "errorbar": None}
     colours = [plots.COLOURS[5], plots.COLOURS[1], "black", *plots.COLOURS[2:5]][: len(iterations)]
     medians = rows.groupby(["iterations", "position"], sort=False)[["training_errors"]].median()
     sns.lineplot(medians, x="position", y="training_errors", palette=colours, ax=ax, **lines)
-    ax.set(title=name, xlabel="training position", ylabel="error (m)", yscale="log")
+    ax.set(xlabel="training position", ylabel="error (m)", yscale="log")
+    ax.set_title(name.replace(", γ", ",\nγ"))
 plots.legend_below(fig)
 report.figure(
     fig,
@@ -228,20 +234,20 @@ summary = found.groupby(["search", "length"], sort=False)[["trials", "solves", *
 summary = summary.round({"solves": 0, "training": 4, "test": 1})
 summary[["gamma", "sigma"]] = summary[["gamma", "sigma"]].map("{:.3g}".format)
 report.table(
-    summary.rename(columns=names).rename_axis(["search", "iterations"]),
+    summary.rename(columns=names | {"solves": "fits"}).rename_axis(["search", "iterations"]),
     None,
-    f"""A lower training error need not mean a lower test error. These are medians of {seeds} seeds;
-    “solves” counts the distinct pairs of γ and σ that were fitted.""",
+    f"""A lower training error need not mean a lower test error. All values are medians of {seeds}
+    seeds. A search makes one fit for each distinct pair of γ and σ that it tries.""",
 )
 
 # %% [markdown]
-# Under the ridge reading the search ends with γ at the bottom of its range, as the paper's did.
-# Under the weight reading γ ends at the top of its range, which gives the same model.
+# With γ read as a ridge penalty, the search ends with γ at the bottom of its range, as the paper's
+# did. Read as a weight, γ ends near the top of its range, which gives nearly the same model.
 #
 # A longer search can never end worse on the error that it minimises. So to test the paper's claim
 # that the longest search fits best, we require a strictly lower mean training error than that of
-# each shorter search. Here and below, a claim holds *in part* if it passes only under the weight
-# reading.
+# each shorter search. Here and below, a claim holds *in part* if it passes only with γ read as a
+# weight.
 
 # %%
 training = found.groupby(["search", "length"]).training.mean()
@@ -255,31 +261,33 @@ def longest_is_best(name):
 def on_stand_in(test):
     as_ridge = test(SHORT) or test(LONG)
     finding = "holds" if as_ridge else "holds in part" if test(WEIGHT) else "does not hold"
-    return f"The paper's data is not public. On a stand-in, the garage, the claim {finding}."
+    return f"The paper's data is not public. On public WiFi data, the claim {finding}."
 
 
 # %% tags=["remove-input"]
-def listed(name):
-    return " / ".join(f"{error:.3g}" for error in training[name])
+def listed(values):
+    *first, last = values
+    return f"{', '.join(first)} and {last}" if first else last
 
 
+lengths = listed(f"{n:,}" for n in iterations)
+short_errors, long_errors = (listed(f"{e:.3g}" for e in training[name]) for name in (SHORT, LONG))
 longest = found[found.length == iterations[-1]]
 start_error = given_rows.training["ridge", "start"]
 n_stuck = (longest.training[longest.search == SHORT] > start_error - 1e-6).sum()
 report.verdict(
     "cuckoo-iterations",
     report.CANNOT_BE_TESTED,
-    f"""{on_stand_in(longest_is_best)} After {" / ".join(map(str, iterations))} iterations the mean
-    training error is {listed(SHORT)} m at a step size of 0.01, where with {n_stuck} of {seeds}
-    seeds the search never improves on its starting values. At a step size of 1 it is
-    {listed(LONG)} m.""",
+    f"""{on_stand_in(longest_is_best)} With a step size of 0.01, the mean training error after
+    {lengths} iterations is {short_errors} m, and {n_stuck} of the {seeds} runs never improve on the
+    starting values. With a step size of 1 it is {long_errors} m.""",
     based_on=[searches],
 )
 
 # %% [markdown]
-# ## A search that holds positions out
+# ## A cross-validated search
 #
-# The training error rewards a model for memorising its examples. A sounder search uses
+# The training error rewards a model for memorising its examples. Our search instead uses
 # leave-one-out cross-validation: it leaves out one training position at a time and scores the model
 # there. It also uses log scales, since the range spans six powers of ten. We compare it with the
 # usual method for fingerprints, which predicts the mean position of the $k$ nearest neighbours. We
@@ -310,7 +318,7 @@ def validated(dataset, fold, method, n_trials, bounds, seed):
 
 # %%
 methods = results.grid(method=["LS-SVM"], seed=range(seeds))
-methods += results.grid(method=["nearest neighbours"], seed=[0])  # It draws nothing at random.
+methods += results.grid(method=["nearest neighbours"], seed=[0])  # It needs only one seed.
 points = results.grid(
     [survey[0] | method for method in methods], n_trials=[n_trials], bounds=[paper["search_range"]]
 )
@@ -323,50 +331,57 @@ held_out = results.run("positioning_validated", validated, points, n_jobs)
 # a ridge penalty unless we say otherwise.
 
 # %%
-BEFORE, SOUND, NEIGHBOURS = "paper's start", "our search, positions held out", "nearest neighbours"
-sound = with_errors(held_out)
+BEFORE, NEIGHBOURS = "paper's starting values", "nearest neighbours"
+VALIDATED = "our cross-validated search"
+as_ridge = with_errors(given).query("reading == 'ridge'")
+longest = found[found.length == iterations[-1]]
+cross_validated = with_errors(held_out)
 models = {
-    BEFORE: with_errors(given).query("reading == 'ridge' and setting == 'start'"),
-    "paper's optimum": with_errors(given).query("reading == 'ridge' and setting == 'optimum'"),
-    **dict(list(found[found.length == iterations[-1]].groupby("search", sort=False))),
-    SOUND: sound[sound.method == "LS-SVM"],
-    NEIGHBOURS: sound[sound.method == NEIGHBOURS],
+    BEFORE: as_ridge[as_ridge.setting == "start"],
+    "paper's optimum": as_ridge[as_ridge.setting == "optimum"],
+    **{name: longest[longest.search == name] for name in SEARCHES},
+    VALIDATED: cross_validated[cross_validated.method == "LS-SVM"],
+    NEIGHBOURS: cross_validated[cross_validated.method == NEIGHBOURS],
 }
+# A row for each test position and a column for each model, averaged over seeds.
 errors = pd.DataFrame({name: np.mean(m.errors.tolist(), axis=0) for name, m in models.items()})
 errors.index += 1
 means = errors.mean()
-kinder = means[[SHORT, LONG]].idxmin()
+better_step = means[[SHORT, LONG]].idxmin()
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(7.5, 3.5))
-ax.vlines(errors.index, 0, errors[[BEFORE, kinder]].max(axis=1), color="#dddddd", lw=1, zorder=0)
-sns.scatterplot(errors[[BEFORE, kinder, SOUND]], markers=["o", "s", "X"], ax=ax)
+shown = errors[[BEFORE, better_step, VALIDATED]]
+fig, ax = plt.subplots(figsize=(6, 3.6))
+ax.vlines(shown.index, 0, shown.max(axis=1), color="#dddddd", lw=1, zorder=0)
+sns.scatterplot(shown, markers=["o", "s", "X"], ax=ax)
 ax.set(xlabel="test position", ylabel="error (m)", ylim=(0, None))
-plots.legend_below(fig)
+plots.legend_below(fig, ncols=2)
+n_lower = shown.lt(shown[BEFORE] - 0.01, axis=0).sum()
 report.figure(
     fig,
     "Fig. 3",
     f"""The error at each test position, averaged over {seeds} seeds. The paper's search lowers it
-    at {(errors[kinder] < errors[BEFORE] - 0.01).sum()} of the {len(errors)} positions, and the
-    search with positions held out at {(errors[SOUND] < errors[BEFORE] - 0.01).sum()}.""",
+    at {n_lower[better_step]} of the {len(shown)} positions, and our cross-validated search at
+    {n_lower[VALIDATED]} of them.""",
     alt="For each test position, its error before tuning and after each of two searches.",
 )
 
 # %% tags=["hide-input"]
 comparison = {
     name: {
-        f"{len(drawn)} positions (m)": f"{evaluation.mean_interval(errors[name]):.1f}",
-        "range of seeds (m)": f"{m.test.min():.1f} to {m.test.max():.1f}" if len(m) > 1 else "–",
-        f"all {len(actual)} (m)": round(distance(m.predicted.tolist(), actual).mean(), 1),
+        f"at {len(drawn)} positions": f"{evaluation.mean_interval(errors[name]):.1f}",
+        "range over seeds": f"{m.test.min():.1f} to {m.test.max():.1f}" if len(m) > 1 else "–",
+        f"at all {len(actual)} positions": round(distance(m.predicted.tolist(), actual).mean(), 1),
     }
     for name, m in models.items()
 }
 report.table(
-    pd.DataFrame(comparison).T.rename_axis("γ and σ from"),
+    pd.DataFrame(comparison).T.rename_axis("model"),
     None,
-    f"""Mean test errors, with a 95% interval over positions. The searches on the training
-    error ran {iterations[-1]} iterations, and the one with positions held out {n_trials} trials.
-    Nearest neighbours, which has no γ or σ, chose k = {models[NEIGHBOURS].k.iloc[0]:.0f}.""",
+    f"""Mean test errors in metres, with a 95% interval over positions. All rows but the last are
+    the LS-SVM, named by where its γ and σ come from. The searches on the training error ran
+    {iterations[-1]:,} iterations, and the cross-validated one {n_trials} trials. For nearest
+    neighbours, cross-validation chose k = {models[NEIGHBOURS].k.iloc[0]:.0f}.""",
 )
 
 # %% [markdown]
@@ -384,9 +399,9 @@ def halves_the_error(name):
 report.verdict(
     "cuckoo-positioning",
     report.CANNOT_BE_TESTED,
-    f"""{on_stand_in(halves_the_error)} The paper's search takes the mean error from
-    {means[BEFORE]:.1f} m to {means[LONG]:.1f} m at a step size of 1, and to {means[SHORT]:.1f} m at
-    0.01. Our search with positions held out reaches {means[SOUND]:.1f} m, and nearest neighbours
+    f"""{on_stand_in(halves_the_error)} The paper's search takes the mean test error from
+    {means[BEFORE]:.1f} m to {means[LONG]:.1f} m with a step size of 1, and to {means[SHORT]:.1f} m
+    with 0.01. Our cross-validated search reaches {means[VALIDATED]:.1f} m, and nearest neighbours
     {means[NEIGHBOURS]:.1f} m.""",
     based_on=[given, searches, held_out],
 )
@@ -400,9 +415,11 @@ report.verdict(
 
 # %%
 mapped = drawn[: paper["mapped_positions"]]
-predictions = {name: np.array(m.predicted.tolist())[:, mapped] for name, m in models.items()}
-located = {n: (distance(p, actual[mapped]) <= within).sum(axis=1) for n, p in predictions.items()}
-counts = {name: np.median(each) for name, each in located.items()}
+predictions, located = {}, {}
+for name, rows in models.items():
+    predictions[name] = np.stack(rows.predicted)[:, mapped]  # (seeds, positions, 2)
+    located[name] = (distance(predictions[name], actual[mapped]) <= within).sum(axis=1)
+counts = {name: np.median(by_seed) for name, by_seed in located.items()}
 
 
 def locates_all(name):
@@ -410,8 +427,8 @@ def locates_all(name):
 
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(1, 3, figsize=(8, 3.6), sharex=True, sharey=True)
-for ax, name in zip(axes, [BEFORE, kinder, SOUND], strict=True):
+fig, axes = plt.subplots(2, 2, figsize=(5.6, 6.2), sharex=True, sharey=True)
+for ax, name in zip(axes.flat, [BEFORE, better_step, VALIDATED, NEIGHBOURS], strict=True):
     true, predicted = actual[mapped], predictions[name][0]
     ax.plot(*actual.T, ".", color="#d5d5d5", ms=3, label="other test positions")
     ax.plot(*np.stack([true, predicted]).transpose(2, 0, 1), color="#999999", lw=0.8)
@@ -421,34 +438,42 @@ for ax, name in zip(axes, [BEFORE, kinder, SOUND], strict=True):
         outwards = (place - actual.mean(axis=0)) / distance(place, actual.mean(axis=0))
         spot = place + (3 + 3 * (number % 2)) * outwards  # staggered, as neighbours are close
         ax.text(*spot, number, ha="center", va="center", weight="bold")
-    ax.set(title=f"{name}\n{located[name][0]} located", xlabel="x (m)", aspect="equal")
-axes[0].set_ylabel("y (m)")
-axes[0].margins(0.28)
+    ax.set_title(f"{name}\n{located[name][0]} of {len(mapped)} located")
+    ax.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")
+    ax.label_outer()
+axes[0, 0].margins(0.22)
 plots.legend_below(fig)
 report.figure(
     fig,
     "Fig. 4",
     f"""The first {len(mapped)} test positions, numbered as in Fig. 3 and each joined to its
-    prediction (first seed). Located means within {within:g} m. Before tuning, every prediction is
-    the mean training position.""",
-    alt="Three maps of the garage, with a line from each true position to its prediction.",
+    prediction (first seed). A position counts as located if the error is at most {within:g} m.
+    With the starting values, every prediction is the mean training position.""",
+    alt="Four maps of the garage, with a line from each true position to its prediction.",
 )
 
 # %% tags=["remove-input"]
 report.verdict(
     "cuckoo-map",
     report.CANNOT_BE_TESTED,
-    f"""{on_stand_in(locates_all)} Within {within:g} m, the untuned model locates {counts[BEFORE]:g}
-    of {len(mapped)} positions. The paper's search locates {counts[LONG]:g} at a step size of 1, and
-    {counts[SHORT]:g} at 0.01 (medians of {seeds} seeds). Our search with positions held out locates
-    {counts[SOUND]:g}, and nearest neighbours {counts[NEIGHBOURS]:g}.""",
+    f"""{on_stand_in(locates_all)} The untuned model locates {counts[BEFORE]:g} of the {len(mapped)}
+    positions to within {within:g} m. After the paper's search it locates {counts[LONG]:g} of them
+    with a step size of 1, and {counts[SHORT]:g} with 0.01 (medians of {seeds} seeds). Our
+    cross-validated search locates {counts[VALIDATED]:g}, and nearest neighbours
+    {counts[NEIGHBOURS]:g}.""",
     based_on=[given, searches, held_out],
 )
+if searches.attrs["book_grid"] and held_out.attrs["book_grid"]:  # What the text says.
+    by_all = {name: distance(m.predicted.tolist(), actual).mean() for name, m in models.items()}
+    assert sorted(by_all, key=by_all.get)[:2] == [NEIGHBOURS, VALIDATED]
+    assert np.ptp(predictions[BEFORE], axis=1).max() < 0.01
+    assert 100 * n_trials < models[LONG].trials.min()
 
 # %% [markdown]
-# Tuning does help, as the paper says, though from a start that is no better than always guessing
-# the middle. Two simple changes help more. Holding positions out gives a better model in about a
-# hundredth of the trials. And in this garage, plain nearest neighbours beats every LS-SVM.
+# Tuning does help, as the paper says, though its starting values do no better than always guessing
+# the middle of the garage. Two simple changes help more. Cross-validation gives a better model in
+# less than a hundredth of the trials. And in this garage, plain nearest neighbours beats every
+# LS-SVM that we tried.
 #
 # ## Rerun this page
 #
@@ -456,5 +481,5 @@ report.verdict(
 # make run NB=cuckoo/4_1_positioning ARGS="-p fold 3 -p n_nests 25"
 # ```
 #
-# To keep the searches short, we use few nests, and we average each position's scans into one
-# fingerprint.
+# That searches another week's survey with the usual 25 nests. To keep the searches short, this page
+# uses fewer nests, and averages each position's scans into one fingerprint.

@@ -4,15 +4,25 @@
 # ---
 
 # %% [markdown]
-# # 4.2.1–4.2.3 Three searches
+# # 4.2.1–4.2.3 Tuning the LSTM three ways
 #
-# {cite:t}`tong2022` tune the LSTM three times: its two continuous hyperparameters (**CHO**), its
-# two integer ones (**IHO**), and all four mixed (**MHO**). Each time, they report that cuckoo
-# search raises the test accuracy on [both smart-home datasets](4_2_smart_homes.ipynb), and that it
-# beats Optuna, a library for tuning.
+# {cite:t}`tong2022` tune [their LSTM](3_2_lstm.ipynb) in three experiments, on
+# [two smart-home datasets](4_2_smart_homes.ipynb). They name each experiment by the kind of
+# hyperparameter that it optimises.
 #
-# The paper gives one run of each, and no budgets. We give every optimiser the same number of
-# trials, and repeat each search with more than one seed.
+# | Name | Kind | Hyperparameters tuned |
+# |---|---|---|
+# | CHO | continuous | the learning rate and the decay rate $\rho$ |
+# | IHO | integer | the number of units and the batch size |
+# | MHO | mixed | all four |
+#
+# In each experiment, they report that cuckoo search raises the test accuracy on both datasets, and
+# that it beats Optuna, a library for tuning. They show one run of each search, and do not say how
+# many trials it had. We give every optimiser the same number of trials, and repeat each search with
+# more than one seed.
+#
+# **In short:** tuning gains several points on adlnormal and little on Kasteren, as in the paper.
+# But in our short searches, cuckoo search does not beat Optuna.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -47,12 +57,13 @@ if profile == "quick":  # A dataset that cannot be found is replaced by a simula
 # %% [markdown]
 # ## The search
 #
-# The starting point and the two integer ranges are the paper's. We could not recover its ranges for
-# the learning rate and $\rho$, so we take round ones that hold every value it reports.
+# The starting values and the ranges of the two integers are the paper's. Our copy of the paper
+# lacks the ranges of the learning rate and $\rho$, so we take round ranges that contain every value
+# that it reports.
 #
-# We make one cut to save time: our batches start at `smallest_batch`, and the paper's at 1. A trial
-# with batches of 1 takes about 30 times as long as one at the starting point. All four batch sizes
-# that the paper chose in these three experiments lie within our range.
+# We narrow one range to save time: our batch sizes start at `smallest_batch`, and the paper's at 1.
+# A batch size of 1 needs 200 times as many weight updates as the starting one. All four batch sizes
+# that the paper found in these three experiments lie within our range.
 
 # %%
 START = {"learning_rate": 0.001, "rho": 0.9, "n_units": 128, "batch_size": 200}
@@ -63,28 +74,30 @@ SPACE = {
     "batch_size": IntDistribution(smallest_batch, 1000),
 }
 TUNED = {
-    "initial": [],
+    "initial": [],  # the untuned LSTM
     "CHO": ["learning_rate", "rho"],
     "IHO": ["n_units", "batch_size"],
     "MHO": ["learning_rate", "rho", "n_units", "batch_size"],
 }
 
 # %% [markdown]
-# The verdicts rest on the paper's own algorithm, which is the sampler's `"tong_yu"` variant. Our
-# copy of the paper gives neither its number of nests nor its step size α, which scales
-# [a Lévy flight](2_cuckoo_search.ipynb). We take five nests, run the usual α = 0.01 and a long
-# α = 1, and judge a claim on the one that suits it better.
+# The verdicts are based on the paper's own algorithm, which is the `"tong_yu"` variant of our
+# sampler. Our copy of the paper gives neither the number of nests, which are the settings that the
+# search keeps, nor the step size α, which scales [their random moves](2_cuckoo_search.ipynb). We
+# take five nests, and run both the usual α = 0.01 and α = 1. Each claim is judged on the step size
+# whose test results are more favourable to it.
 #
-# For "Optuna" we take its default sampler, the tree-structured Parzen estimator (TPE).
-# [Our own adaptive cuckoo](../../book/cuckoo.md) stands beside them, and decides nothing. Adding
-# `"random"` to `controls` runs random search too.
+# The paper does not say which of Optuna's samplers it uses, so we take the default, the
+# tree-structured Parzen estimator (TPE). We also show
+# [our own adaptive cuckoo search](../../book/cuckoo.md), but no verdict depends on it. To run
+# random search too, add `"random"` to `controls`.
 
 
 # %%
 def make_sampler(optimiser, seed):
-    if optimiser == "cuckoo":
+    if optimiser == "cuckoo":  # our adaptive variant
         return CuckooSampler(n_nests=5, seed=seed)
-    if optimiser == "cuckoo, textbook step":
+    if optimiser == "cuckoo, textbook step":  # α = 0.01
         return CuckooSampler(n_nests=5, variant="tong_yu", seed=seed)
     if optimiser == "cuckoo, long step":
         return CuckooSampler(n_nests=5, variant="tong_yu", step_size=1.0, seed=seed)
@@ -94,9 +107,9 @@ def make_sampler(optimiser, seed):
 
 
 # %% [markdown]
-# A trial trains on the training set and is scored on the validation set. The test set is used
-# once, for the best trial. `trained_lstm` remembers its latest models, so a point that comes up
-# again is not trained again.
+# A *trial* trains the LSTM with one setting of the hyperparameters, and scores it on the validation
+# set. A search uses the test set only once, for its best trial. `trained_lstm` caches its latest
+# models, so a setting that is proposed twice is trained only once.
 
 
 # %%
@@ -122,10 +135,10 @@ def search(dataset, seed, strategy, optimiser, n_trials, n_epochs):
 
 
 # %% [markdown]
-# ## Running them
+# ## Running the searches
 #
-# A seed fixes the optimiser, the network's first weights and the order of its batches. The untuned
-# LSTM is a search that tunes nothing.
+# A seed fixes the optimiser's random choices, the network's initial weights and the order of its
+# batches. We get the untuned LSTM from a search of one trial, at the starting values.
 
 # %%
 PAPER_SEARCHES = {
@@ -150,54 +163,38 @@ searches = results.run(
 
 # %% tags=["remove-input"]
 report.say(
-    f"""Each search has {n_trials} trials of {n_epochs} epochs, and runs with {seeds} seeds. The
-    paper does not give its number of trials, and a longer search might rank the optimisers
-    differently."""
+    f"""Each search has {n_trials} trials of {n_epochs} epoch{"s" * (n_epochs != 1)}, and is run
+    with {seeds} seed{"s" * (seeds != 1)}. A longer search might rank the optimisers differently."""
 )
 
 # %% [markdown]
-# ## The test
+# ## How we judge a gain
 #
-# The paper claims a gain over the untuned LSTM, so we judge the gain. Some people and some days are
-# harder than others for every model, and a paired difference takes that out. The claim holds on a
-# dataset if the gain's 95% interval lies above zero, and its mean is at most two points short of
-# the published gain. The interval is over test people or days. It leaves out the scatter between
-# seeds, which on Kasteren is as large as the gains.
+# The paper claims a gain over the untuned LSTM, so we judge that gain, and not the accuracy itself.
+# Some people and some days are harder than others for every model. We remove that variation by
+# comparing the two models on the same people (adlnormal) or days (Kasteren).
+#
+# A claim is reproduced if, on both datasets, the gain's 95% interval lies above zero and its mean
+# is at most two points below the published gain. The interval covers the variation between test
+# people or days. It does not cover the variation between seeds, which on Kasteren is as large as
+# the gains.
 
 # %%
-of = dict(list(searches.groupby(["dataset", "strategy", "optimiser"])))
+rows_of = dict(list(searches.groupby(["dataset", "strategy", "optimiser"])))
 published = pd.DataFrame(report.published["tong_yu"]["accuracy"]).reindex(columns=dataset_names)
 published_gains = published - published.loc["initial"]
 
 
-def gains(strategy, optimiser):
-    return {
-        name: smart_homes.compare(of[name, strategy, optimiser], of[name, "initial", "none"])
-        for name in dataset_names
-    }
+def gain(name, strategy, optimiser):
+    return smart_homes.compare(rows_of[name, strategy, optimiser], rows_of[name, "initial", "none"])
 
 
-def judge_tuning(claim, strategy):
-    theirs = published_gains.loc[strategy]
-    outcomes, evidence = [], []
-    for optimiser, label in PAPER_SEARCHES.items():
-        ours = gains(strategy, optimiser)
-        outcomes.append(report.judge_gain(ours, theirs))
-        points = {name: f"{gain:+z.1f} points" for name, gain in ours.items()}
-        evidence.append(f"The {label} gains {report.on_each(ours, points.get)}.")
-    stated = " and ".join(f"{gain:+.1f}" for gain in theirs)
-    evidence.append(f"The published gains are {stated}.")
-    tuned = searches[(searches.strategy == strategy) & searches.optimiser.isin(PAPER_SEARCHES)]
-    by_seed = tuned.groupby(["dataset", "optimiser"]).accuracy.std().groupby("dataset").max()
-    if seeds > 1:
-        scatter = " and ".join(f"{100 * by_seed[name]:.1f}" for name in dataset_names)
-        evidence.append(
-            f"The intervals leave out a standard deviation over seeds of up to {scatter}."
-        )
-    if "batch_size" in TUNED[strategy] and smallest_batch > 1:
-        evidence.append(f"We searched batch sizes from {smallest_batch}, and the paper from 1.")
-    kinder = min(outcomes, key=report.OUTCOMES.index)
-    report.verdict(claim, kinder, " ".join(evidence), based_on=[searches])
+def judge_tuning(strategy):
+    outcomes = []
+    for optimiser in PAPER_SEARCHES:
+        gains = {name: gain(name, strategy, optimiser) for name in dataset_names}
+        outcomes.append(report.judge_gain(gains, published_gains.loc[strategy]))
+    return min(outcomes, key=report.OUTCOMES.index)  # the more favourable one
 
 
 # %% tags=["hide-input"]
@@ -206,21 +203,23 @@ scores = searches.assign(method=searches.optimiser.map(NAMES), percent=100 * sea
 
 
 def draw(strategy, label, what):
-    fig, axes = plt.subplots(1, len(titles), figsize=(8, 3.2), sharey=True, squeeze=False)
+    fig, axes = plt.subplots(len(titles), figsize=(5.6, 0.6 + 2.2 * len(titles)), squeeze=False)
     for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
         ours = scores[(scores.dataset == name) & scores.strategy.isin(["initial", strategy])]
         theirs = published[name][["initial", strategy]].set_axis(["untuned", "cuckoo"]).dropna()
         means = pd.concat(
             {
                 "published": theirs.add_prefix("published: "),
-                "our run, mean": ours.groupby("method", sort=False).percent.mean(),
+                "ours, mean over seeds": ours.groupby("method", sort=False).percent.mean(),
             },
             names=["source", "method"],
         ).reset_index(name="percent")
-        palette = {"published": plots.COLOURS[3], "our run, mean": plots.COLOURS[0]}
+        palette = {"published": plots.COLOURS[3], "ours, mean over seeds": plots.COLOURS[0]}
         dots = {"x": "percent", "y": "method", "jitter": False, "ax": ax}
         sns.stripplot(means, hue="source", palette=palette, size=7, zorder=4, **dots)
-        sns.stripplot(ours, color="#555555", marker="|", linewidth=1, label="one seed", **dots)
+        sns.stripplot(
+            ours, color="#555555", marker="|", linewidth=1, size=9, label="ours, one seed", **dots
+        )
         for row in means.itertuples():
             value = f"{row.percent:.1f}"
             ax.text(1.01, row.Index, value, va="center", transform=ax.get_yaxis_transform())
@@ -228,7 +227,6 @@ def draw(strategy, label, what):
         ax.locator_params(axis="x", integer=True, nbins=6)
         ax.grid(axis="y")
     fig.suptitle(f"{strategy}: tuning {what}", size="medium", weight="bold")
-    fig.get_layout_engine().set(wspace=0.08)
     plots.legend_below(fig)
     report.figure(
         fig,
@@ -239,92 +237,126 @@ def draw(strategy, label, what):
     )
 
 
+STEP_SIZES = dict(zip(PAPER_SEARCHES, ["0.01", "1"], strict=True))
+
+
+def evidence(strategy):
+    def gains(optimiser):
+        return report.on_each(
+            titles, lambda name: f"{gain(name, strategy, optimiser):+z.1f} points"
+        )
+
+    sentences = [
+        f"With a step size of {step_size}, the paper's search gains {gains(optimiser)}."
+        for optimiser, step_size in STEP_SIZES.items()
+    ]
+    stated = " and ".join(f"{value:+.1f}" for value in published_gains.loc[strategy])
+    sentences.append(f"The published gains are {stated} points.")
+    if seeds > 1:
+        tuned = searches[(searches.strategy == strategy) & searches.optimiser.isin(PAPER_SEARCHES)]
+        spread = 100 * tuned.groupby(["dataset", "optimiser"]).accuracy.std()
+        largest = report.on_each(titles, lambda name: f"{spread[name].max():.1f} points")
+        sentences.append(
+            f"""Our 95% intervals do not cover the variation between seeds, whose standard deviation
+            is up to {largest}."""
+        )
+    if "batch_size" in TUNED[strategy] and smallest_batch > 1:
+        sentences.append(f"Our batch sizes start at {smallest_batch}, and the paper's at 1.")
+    return " ".join(sentences)
+
+
 # %% [markdown]
 # ## 4.2.1 The continuous hyperparameters
 #
-# The search moves the learning rate and $\rho$. These need no rounding.
+# The first search tunes the learning rate and $\rho$. These are real numbers, and need no rounding.
 
 # %% tags=["remove-input"]
 draw("CHO", "Fig. 5", "the learning rate and ρ")
-
-# %%
-judge_tuning("lstm-continuous", "CHO")
+report.verdict("lstm-continuous", judge_tuning("CHO"), evidence("CHO"), based_on=[searches])
 
 # %% [markdown]
 # ## 4.2.2 The integer hyperparameters
 #
-# Now it moves the number of units and the batch size, and rounds every egg, as in the paper's
-# Algorithm 1.
+# The second search tunes the number of units and the batch size. It rounds every value that it
+# proposes, as in the paper's Algorithm 1.
 
 # %% tags=["remove-input"]
 draw("IHO", "Fig. 6", "the number of units and the batch size")
-
-# %%
-judge_tuning("lstm-integer", "IHO")
+report.verdict("lstm-integer", judge_tuning("IHO"), evidence("IHO"), based_on=[searches])
 
 # %% [markdown]
 # ## 4.2.3 All four at once
 #
-# As in the paper's Algorithm 2, the search rounds the two integers and leaves the others alone.
+# The third search tunes all four hyperparameters. It rounds only the two integers, as in the
+# paper's Algorithm 2.
 
 # %% tags=["remove-input"]
 draw("MHO", "Fig. 7", "all four hyperparameters")
-
-# %%
-judge_tuning("lstm-mixed", "MHO")
+report.verdict("lstm-mixed", judge_tuning("MHO"), evidence("MHO"), based_on=[searches])
 
 # %% [markdown]
 # ## Does cuckoo search beat Optuna?
 #
 # The paper says that it does in all three experiments. So the claim holds on a dataset if the
-# paper's search is ahead of TPE in each of them.
+# paper's search beats TPE in each of them, with the 95% interval of its lead above zero.
 
 
 # %%
 def leads(name, optimiser):
-    return [smart_homes.compare(of[name, s, optimiser], of[name, s, "TPE"]) for s in STRATEGIES]
+    return [
+        smart_homes.compare(rows_of[name, strategy, optimiser], rows_of[name, strategy, "TPE"])
+        for strategy in STRATEGIES
+    ]
 
 
-outcomes = {
-    optimiser: report.judge_difference({name: leads(name, optimiser) for name in dataset_names})
+outcomes = [
+    report.judge_difference({name: leads(name, optimiser) for name in dataset_names})
     for optimiser in PAPER_SEARCHES
-}
-kinder = min(outcomes.values(), key=report.OUTCOMES.index)
+]
+outcome = min(outcomes, key=report.OUTCOMES.index)
 
 # %% tags=["remove-input"]
 over_optuna = pd.DataFrame(
-    {"optimiser": optimiser, "dataset": title, "search": strategy, "lead": f"{lead:+z.1f}"}
+    {"optimiser": optimiser, "dataset": title, "experiment": strategy, "lead": f"{lead:+z.1f}"}
     | lead._asdict()
     for optimiser in OPTIMISERS
     if optimiser != "TPE"
     for name, title in titles.items()
     for strategy, lead in zip(STRATEGIES, leads(name, optimiser), strict=True)
 )
-by_optimiser = over_optuna.pivot(index=["dataset", "search"], columns="optimiser", values="lead")
+by_optimiser = over_optuna.pivot(
+    index=["dataset", "experiment"], columns="optimiser", values="lead"
+)
 by_optimiser = by_optimiser.loc[list(titles.values()), over_optuna.optimiser.unique()]
 report.table(
     by_optimiser.rename(columns=NAMES),
     None,
-    """Each optimiser's test accuracy minus Optuna's, in points (95% interval). The intervals cover
-    the choice of people or days, and not the scatter between seeds.""",
+    """Each optimiser's test accuracy minus that of Optuna, in points (95% interval). The intervals
+    cover the variation between people or days, but not that between seeds.""",
 )
-evidence = [
-    f"""Each search has {n_trials} trials, which is only a few iterations of cuckoo search, and
-    batch sizes start at {smallest_batch}. The paper gives no budget, so this verdict is about short
-    searches only. The rival is Optuna's default sampler."""
-]
-for optimiser, label in PAPER_SEARCHES.items():
+sentences = []
+for optimiser, step_size in STEP_SIZES.items():
     rows = over_optuna[over_optuna.optimiser == optimiser]
     average = rows["mean"].mean()
-    evidence.append(
-        f"""The {label} is on average {abs(average):.1f} points
-        {"ahead" if average > 0 else "behind"}. Of its {len(rows)} comparisons, it clearly wins
-        {(rows.low > 0).sum() or "none"} and clearly loses {(rows.high < 0).sum() or "none"}."""
+    sentences.append(
+        f"""With a step size of {step_size}, the paper's search is on average {abs(average):.1f}
+        points {"ahead of" if average > 0 else "behind"} Optuna's default sampler. It clearly wins
+        {(rows.low > 0).sum() or "none"} of the {len(rows)} comparisons, and clearly loses
+        {(rows.high < 0).sum() or "none"}."""
     )
-report.verdict("cuckoo-beats-optuna", kinder, " ".join(evidence), based_on=[searches])
+sentences.append(
+    f"""This verdict is about short searches only. The paper does not give its number of trials, and
+    our {n_trials} allow only a few iterations of cuckoo search. Our batch sizes start at
+    {smallest_batch}."""
+)
+report.verdict("cuckoo-beats-optuna", outcome, " ".join(sentences), based_on=[searches])
 
 # %% [markdown]
 # ## All the scores, beside the baselines
+#
+# The first three rows of each table are the baselines of
+# [the previous page](4_2_smart_homes.ipynb). Macro-F1 is a score that weighs rare and common
+# activities alike, and SD is the standard deviation of the test accuracy.
 
 # %% tags=["remove-input"]
 keys = ["dataset", "strategy", "optimiser"]
@@ -334,69 +366,84 @@ baselines = results.read("home_baselines").query("model != 'untuned LSTM'")
 simple = smart_homes.summarise(baselines, ["dataset", "model"]).set_index(["dataset", "model"])
 for name, title in titles.items():
     rows = summary.loc[name]
-    rows.index = [NAMES[o] if s == "initial" else f"{s}: {NAMES[o]}" for s, o in rows.index]
+    rows.index = ["untuned LSTM" if s == "initial" else f"{s}: {NAMES[o]}" for s, o in rows.index]
     if name in simple.index:
-        rows = pd.concat([simple.loc[name], rows])
+        rows = pd.concat([simple.loc[name].rename({"logistic": "logistic regression"}), rows])
     bounds = rows[["accuracy", "low", "high"]].to_numpy()
     rows["test"] = [f"{evaluation.Interval(*row):.1f}" for row in bounds]
+    headers = {
+        "validation": "validation accuracy",
+        "test": "test accuracy (95% interval)",
+        "seed_sd": "SD over seeds",
+        "macro_f1": "test macro-F1",
+    }
     report.table(
-        rows[["validation", "test", "seed_sd", "macro_f1"]]
-        .round(1)
-        .set_axis(["validation", "test (95% interval)", "SD over seeds", "test macro-F1"], axis=1),
+        rows[list(headers)].round(1).rename(columns=headers),
         None,
-        f"""{title}, in %. The highest test accuracy is that of “{rows.accuracy.idxmax()}”, and the
-        highest macro-F1 that of “{rows.macro_f1.idxmax()}”.""",
+        f"""Scores on {title}, in %. The highest test accuracy is that of
+        “{rows.accuracy.idxmax()}”, and the highest macro-F1 that of “{rows.macro_f1.idxmax()}”.""",
     )
 
 # %% [markdown]
-# ## How the searches went
+# ## How the searches progressed
 #
-# An optimiser can only be asked to raise the score that it sees. So here is the best validation
-# accuracy so far, trial by trial.
+# An optimiser sees only the validation accuracy, so that is the fairest measure of how well it
+# searches. We follow the best validation accuracy so far, trial by trial.
 
 # %%
 tuned = searches[searches.strategy != "initial"]
 progress = tuned.assign(
     method=tuned.optimiser.map(NAMES),
     trial=[range(1, n_trials + 1)] * len(tuned),
+    # A row of `trials` holds a trial's four hyperparameters, and then its validation accuracy.
     best=[100 * np.maximum.accumulate(trials[:, -1]) for trials in tuned.trials],
 ).explode(["trial", "best"], ignore_index=True)
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(
-    len(titles), 3, figsize=(8, 0.7 + 2.2 * len(titles)), sharex=True, sharey="row", squeeze=False
-)
+size = (1 + 2.5 * len(titles), 6.4)
+fig, axes = plt.subplots(3, len(titles), figsize=size, sharex=True, sharey="col", squeeze=False)
 panels = progress.groupby(["dataset", "strategy"], sort=False)
-for ax, ((name, strategy), rows) in zip(axes.flat, panels, strict=True):
+for ax, ((name, strategy), rows) in zip(axes.T.flat, panels, strict=True):
     sns.lineplot(rows, x="trial", y="best", hue="method", style="method", errorbar=None, ax=ax)
-    ax.set(title=f"{titles[name]}, {strategy}", ylabel="best validation\naccuracy (%)")
-plots.legend_below(fig)
+    ax.set(title=f"{titles[name]}, {strategy}", ylabel=None)
+    ax.locator_params(integer=True, nbins=5)
+fig.supylabel("best validation accuracy so far (%)", size="medium")
+plots.legend_below(fig, ncols=2)
 final = progress[progress.trial == n_trials].groupby("method").best.mean()
-ranking = ", ".join(f"{value:.1f}% for {name}" for name, value in final.sort_values().items())
+*others, last = [f"{value:.1f}% for {name}" for name, value in final.sort_values().items()]
 report.figure(
     fig,
     None,
-    f"""The best validation accuracy so far, as a mean over seeds. Averaged over all searches, the
-    optimisers end at {ranking}.""",
+    f"""The best validation accuracy so far, as a mean over seeds. Averaged over all panels, the
+    final value is {", ".join(others)} and {last}.""",
     alt="The best validation accuracy so far against the trial, with a line for each optimiser.",
 )
 
 
 def mean_gain(name, column):
-    untuned = of[name, "initial", "none"][column].mean()
-    gain = 100 * (tuned[tuned.dataset == name][column].mean() - untuned)
-    return f"{gain:+z.1f} points".replace("-", "−")
+    untuned = rows_of[name, "initial", "none"][column].mean()
+    return 100 * (tuned[tuned.dataset == name][column].mean() - untuned)
+
+
+def mean_gains(column):
+    return report.on_each(
+        titles, lambda n: f"{mean_gain(n, column):+z.1f} points".replace("-", "−")
+    )
 
 
 report.say(
     f"""
     Averaged over all optimisers, tuning changes the validation accuracy by
-    {report.on_each(titles, lambda n: mean_gain(n, "validation_accuracy"))}. It changes the test
-    accuracy by {report.on_each(titles, lambda n: mean_gain(n, "accuracy"))}. The best of many
-    trials is partly the luckiest, so the optimiser that leads here need not lead on other people or
-    days.
+    {mean_gains("validation_accuracy")}. It changes the test accuracy by {mean_gains("accuracy")}.
+    The best of many trials owes part of its score to luck, so the optimiser that leads on the
+    validation set need not lead on the test set.
     """
 )
+if searches.attrs["book_grid"]:  # What the top of the page says.
+    assert (
+        mean_gain("casas_adlnormal", "accuracy") > 3 and 0 < mean_gain("kasteren", "accuracy") < 1
+    )
+    assert outcome == report.NOT_REPRODUCED
 
 # %% [markdown]
 # ## Rerun this page
@@ -405,5 +452,6 @@ report.say(
 # make run NB=cuckoo/4_2_searches ARGS="-p profile quick"
 # ```
 #
-# That computes a small version on both datasets in under a minute.
-# With `-p seeds 3` in its place, only the new seed is run.
+# That computes a small version on both datasets in under a minute. It trains for only one epoch, so
+# its gains on adlnormal are larger, and its searches are too short to rank the optimisers. To add a
+# seed to the full run, use `ARGS="-p seeds 3"`, which computes only the new seed.

@@ -59,7 +59,7 @@ if profile == "quick":  # A dataset that cannot be found is replaced by a simula
     dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 
 # %% [markdown]
-# ## The logs
+# ## The datasets
 #
 # In **CASAS adlnormal** {cite:p}`cook2009`, students take turns in one apartment. Each makes a
 # phone call, washes their hands, cooks, eats and cleans up. A time step is one sensor event, such
@@ -72,9 +72,9 @@ if profile == "quick":  # A dataset that cannot be found is replaced by a simula
 # the dataset's authors. We call a minute with no label "idle". A minute with two labels gets the
 # later one.
 #
-# We cut each log into a training, a validation and a test set, which follow each other and have the
-# paper's sizes. Shuffling first would leak data, by putting almost identical neighbouring time
-# steps in both the training and the test set.
+# We cut each log into three consecutive parts of the paper's sizes: a training, a validation and a
+# test set. Shuffling first would leak data, by putting almost identical neighbouring time steps in
+# both the training and the test set.
 
 # %%
 logs = {data.name: data for data in map(report.live_dataset, dataset_names)}
@@ -89,22 +89,22 @@ for data in logs.values():
     latest = train.X[:, -1]
     steps = pd.DataFrame({"sensor": np.take(names, latest.argmax(axis=1)), "activity": train.y})
     steps = steps[latest.any(axis=1)]
-    shares = 100 * pd.crosstab(steps.activity, steps.sensor, normalize="index")
-    fig, ax = plt.subplots(figsize=(8, 1.7 + 0.28 * len(shares)))
-    bar = {"label": "% of the activity's time steps"}
-    cells = {"annot": True, "fmt": ".0f", "annot_kws": {"size": 8}, "linewidths": 0.5}
+    shares = 100 * pd.crosstab(steps.sensor, steps.activity, normalize="columns")
+    fig, ax = plt.subplots(figsize=(5.4, 1.4 + 0.21 * len(shares)))
+    bar = {"label": "% of the activity's time steps", "shrink": 0.7}
+    cells = {"annot": True, "fmt": ".0f", "linewidths": 0.5, "yticklabels": True}
     sns.heatmap(shares.where(shares >= 1), cmap="Blues", vmin=0, cbar_kws=bar, ax=ax, **cells)
     plt.setp(ax.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
     ax.tick_params(axis="y", rotation=0)
-    ax.set(title=data.title, xlabel="sensor that fired last")
+    ax.set(title=data.title, ylabel="sensor that fired last")
     told = pd.crosstab(steps.sensor, steps.activity).max(axis=1).sum() / len(steps)
     report.figure(
         fig,
         None,
         f"""Which sensor fired last during each activity, in the training set of {data.title}. Cells
-        under 1% are blank. That sensor alone can identify the activity in at most {told:.0%} of the
-        time steps.""",
-        alt="A heat map with a row for each activity and a column for each sensor.",
+        under 1% are blank. A model that knew only this sensor could name the activity in at most
+        {told:.0%} of these time steps.""",
+        alt="A heat map with a row for each sensor and a column for each activity.",
     )
 
 # %% [markdown]
@@ -113,7 +113,7 @@ for data in logs.values():
 # Each time step becomes a row of zeros and ones, and the network reads a *window* of the latest
 # rows. A window never looks ahead, and is not told where an activity begins.
 #
-# | Log | Encoding | A channel is 1 when… |
+# | Dataset | Encoding | A channel is 1 when… |
 # |---|---|---|
 # | adlnormal | sensor | its sensor fires |
 # | | event | its sensor fires with this state, such as "M13 OFF" |
@@ -159,28 +159,28 @@ used = {"casas_adlnormal": casas_adlnormal.WINDOW, "kasteren": kasteren.WINDOW}
 means = 100 * tried.groupby(["dataset", "encoding", "window"])[["lstm", "logistic"]].mean()
 curves = means.rename(columns={"lstm": "LSTM"}).rename_axis(columns="model").stack()
 curves = curves.reset_index(name="percent")
-fig, axes = plt.subplots(1, len(titles), figsize=(8, 4.2), sharey=True, squeeze=False)
+fig, axes = plt.subplots(len(titles), figsize=(5.8, 2.7 * len(titles)), sharey=True, squeeze=False)
 choices = []
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     encodings = ENCODINGS.get(name, ["sensor"])
     lines = {"hue": "encoding", "hue_order": encodings, "style": "model", "markers": True}
     sns.lineplot(curves[curves.dataset == name], x="window", y="percent", ax=ax, **lines)
-    ax.set(title=title, xlabel="window (time steps)", xticks=windows)
+    ax.set(title=title, xlabel="window (time steps)", ylabel="validation accuracy (%)")
+    ax.set_xticks(windows)
     lstm = means.loc[name].lstm
     if (ours := (encodings[0], used.get(name))) in lstm:
         ax.plot(ours[1], lstm[ours], "o", ms=11, mfc="none", color="black")
         best = lstm.idxmax()
         choices.append(
-            f"On {title} we take “{ours[0]}” with a window of {ours[1]}, which scores "
-            f"{lstm[ours]:.1f}%"
-            + (
-                ", the best of these."
-                if best == ours
-                else f"; the best is {lstm[best]:.1f}%, by “{best[0]}” with {best[1]}."
-            )
+            f"""On {title} we take the “{ours[0]}” encoding with a window of {ours[1]} time steps,
+            which has a validation accuracy of {lstm[ours]:.1f}%."""
         )
-    sns.move_legend(ax, "upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize="small")
-axes[0, 0].set(ylabel="validation accuracy (%)", ylim=(25, 100))
+        choices.append(
+            "That is the highest of those that we tried."
+            if best == ours
+            else f"The highest is {lstm[best]:.1f}%, with “{best[0]}” and a window of {best[1]}."
+        )
+    sns.move_legend(ax, "center left", bbox_to_anchor=(1, 0.5))
 report.figure(
     fig,
     None,
@@ -191,7 +191,7 @@ report.figure(
     alt="Validation accuracy against the window's length, with a line for each encoding.",
 )
 report.say(
-    " ".join(choices)
+    " ".join(" ".join(choices).split())
     + " A fit's cost grows with its window, and the searches need thousands of fits, so we keep"
     " the windows short. These are the inputs that `datasets.load` gives."
 )
@@ -199,7 +199,7 @@ report.say(
 # %% [markdown]
 # ## The untuned LSTM, and three baselines
 #
-# The first baseline always answers with the most common training activity. The second is the
+# The first baseline always predicts the most common training activity. The second is the
 # logistic regression. The third is the paper's other model, an [LS-SVM](3_1_lssvm.ipynb), with the
 # same inputs as the logistic regression. Our adaptive cuckoo search tunes its $\gamma$ and $\sigma$
 # on the validation set.
@@ -269,32 +269,40 @@ for name, title in titles.items():
     )
     n_groups = len(set(of[name, "logistic"].steps.iloc[0][2]))
     report.table(
-        pd.DataFrame(shown),
+        pd.DataFrame(shown).rename({"logistic": "logistic regression"}),
         None,
         f"""{title}: test scores in %, over {n_groups} {"days" if name == "kasteren" else "people"}.
         On the same time steps, the accuracy of logistic regression differs from the untuned LSTM's
-        by {logistic:+.1f} points, and that of the LS-SVM by {lssvm:+.1f}.""",
+        by {logistic:+.1f} points, and that of the LS-SVM by {lssvm:+.1f} points.""",
     )
+
+# %% [markdown]
+# The paper states the accuracy of its untuned LSTM. We reproduce it on a dataset if ours is higher,
+# or at most two points lower.
 
 # %%
 lstm = smart_homes.summarise(baselines[baselines.model == "untuned LSTM"], ["dataset"])
 untuned = lstm.set_index("dataset").accuracy
 stated = pd.DataFrame(report.published["tong_yu"]["accuracy"]).loc["initial"]
-if untuned.index.isin(stated.index).all():  # The paper has no figure for simulated data.
-    report.verdict(
-        "lstm-initial",
-        report.judge_accuracy(untuned, stated),
-        f"""Our untuned LSTM scores {report.on_each(untuned.index, lambda n: f"{untuned[n]:.1f}%")}.
-        The encoding of its input is our own choice, and another would change these accuracies by
-        many points.""",
-        based_on=[baselines],
-    )
+outcome = report.CANNOT_BE_TESTED  # The paper has no accuracy for simulated data.
+if untuned.index.isin(stated.index).all():
+    outcome = report.judge_accuracy(untuned, stated)
+
+# %% tags=["remove-input"]
+report.verdict(
+    "lstm-initial",
+    outcome,
+    f"""Our untuned LSTM scores {report.on_each(untuned.index, lambda n: f"{untuned[n]:.1f}%")}.
+    The encoding of its input is our own choice, and another would change these accuracies by many
+    points.""",
+    based_on=[baselines],
+)
 
 # %% [markdown]
 # ## Where the errors are
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(1, len(titles), figsize=(8, 4.2), squeeze=False)
+fig, axes = plt.subplots(len(titles), figsize=(5, 3.8 * len(titles)), squeeze=False)
 findings = []
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     steps = evaluation.predictions(smart_homes.expand(of[name, "untuned LSTM"]))
@@ -306,7 +314,7 @@ report.figure(
     None,
     f"""The untuned LSTM on the test set, with all seeds pooled. It gets less than half of the
     time steps right for {" and ".join(findings)}. Accuracy hides this, and macro-F1 does not.""",
-    alt="A confusion matrix of the activities for each log.",
+    alt="A confusion matrix of the activities for each dataset.",
 )
 
 # %% [markdown]
@@ -316,5 +324,5 @@ report.figure(
 # make run NB=cuckoo/4_2_smart_homes ARGS="-p profile quick"
 # ```
 #
-# That computes a small version in about 20 seconds. [The data page](../../book/data.md) says where
-# the logs come from.
+# That computes a small version in under a minute. [The data page](../../book/data.md) says where
+# the datasets come from.

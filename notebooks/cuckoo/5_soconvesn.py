@@ -6,10 +6,15 @@
 # %% [markdown]
 # # 5 Cuckoo search on SO-ConvESN
 #
-# {cite:t}`tong2022` close by proposing cuckoo search for other models of activity recognition. We
-# have one at hand. So we add it to [Lee & Loo's comparison](../soconvesn/4_7_optimisers.ipynb) of
-# optimisers, with the same spaces, folds and seeds. The search here is
-# [our adaptive cuckoo](2_cuckoo_search.ipynb), not the paper's algorithm, and it gets no verdict.
+# {cite:t}`tong2022` end by proposing cuckoo search for other models of activity recognition. This
+# book has one: SO-ConvESN {cite:p}`lee2022`, which recognises actions from the movement of a
+# skeleton. Its authors, Lee and Loo, tune its convolutional network with
+# [three optimisers](../soconvesn/4_7_optimisers.ipynb): Bayesian optimisation (BO), asynchronous
+# successive halving (ASHA) and population-based training (PBT). We add cuckoo search as a fourth,
+# with the same search spaces, folds and seeds.
+#
+# We use [our adaptive variant](2_cuckoo_search.ipynb), not Tong and Yu's algorithm. Neither paper
+# has this experiment, so the page passes no verdict.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -41,11 +46,14 @@ if profile == "quick":  # One fold of each dataset, or of a simulated one if it 
     folds = results.grid(dataset=dataset_names, fold=0)
 
 # %% [markdown]
-# ## At equal cost
+# ## The search
 #
-# `SamplerSearch` lets any Optuna sampler tune the CNN. Ten trials of 64 epochs cost what
-# population-based training (PBT) costs there. With five nests, that is a random
-# start and then five moves: a short search, but it is the budget that PBT had.
+# `SamplerSearch` lets any Optuna sampler tune the network. We give cuckoo search ten trials of 64
+# epochs, which is as much training as PBT has. That is a very short search: its first five trials
+# are the random starting nests, and only the other five are moves.
+#
+# We follow the [paper protocol](../../book/protocols.md), under which the best trial and epoch are
+# picked on the test set. So all accuracies on this page are optimistic.
 
 
 # %%
@@ -66,41 +74,64 @@ points = results.grid(
 )
 cuckoos = results.run("cuckoo_soconvesn", cuckoo, points, n_jobs, varies=["accuracy"])
 
+# %% [markdown]
+# ## Beside the other optimisers
+#
+# We read the other optimisers' stored results on the same folds. A comparison is fair only if their
+# trials could train for as many epochs as ours, so we leave out any that could not.
+
 # %%
 stored = results.read("optimisers")
-others = stored[stored.seed < seeds].merge(pd.DataFrame(folds))
-table = pd.concat([others[others.protocol == "paper"], cuckoos.assign(method="cuckoo")])
-rows = dict(list(table.groupby(["dataset", "method"], sort=False)))
+comparable = (stored.protocol == "paper") & (stored.seed < seeds) & (stored.n_epochs == n_epochs)
+others = stored[comparable].merge(pd.DataFrame(folds))
+table = pd.concat([others, cuckoos.assign(method="cuckoo search")])
+rows_of = dict(list(table.groupby(["dataset", "method"], sort=False)))
+leads = {
+    (name, method): evaluation.compare(rows_of[name, "cuckoo search"], rows)
+    for (name, method), rows in rows_of.items()
+    if method != "cuckoo search"
+}
 
 # %% tags=["hide-input"]
 for name in dataset_names:
+    title = report.literal(report.title(name))
     lines = [
         {
-            "Method": method,
-            "Epochs a fold": round(runs["trial_epochs"].map(sum).mean()),
-            "Accuracy": f"{evaluation.accuracy(runs)}",
-            "Cuckoo search's lead": f"{evaluation.compare(rows[name, 'cuckoo'], runs):+z.1f}"
-            if method != "cuckoo"
+            "optimiser": method,
+            "accuracy": f"{evaluation.accuracy(rows)}",
+            "lead of cuckoo search": f"{leads[name, method]:+z.1f}"
+            if (name, method) in leads
             else "–",
+            "epochs per fold": round(rows["trial_epochs"].map(sum).mean()),
+            "seeds": rows.seed.nunique(),
         }
-        for (dataset, method), runs in rows.items()
+        for (dataset, method), rows in rows_of.items()
         if dataset == name
     ]
     report.table(
         pd.DataFrame(lines),
         None,
-        f"""{report.literal(report.title(name))}: accuracy in % under the paper protocol, and paired
-        differences in points, with 95% intervals over test subjects. Every method is shown for
-        {seeds} seed{"s" * (seeds > 1)}.""",
+        f"""Accuracy on {title} in %, and the lead of cuckoo search over each optimiser in points.
+        Brackets give 95% intervals over test subjects. The epochs are summed over all trials.""",
     )
+    if lead := leads.get((name, "PBT")):
+        report.say(
+            f"""On {title}, the accuracy of cuckoo search minus that of PBT is {lead:+z.1f} points,
+            which is {"no" if lead.low <= 0 <= lead.high else "a"} clear difference."""
+        )
+    else:
+        report.say(f"No other optimiser is stored for {title} with {n_epochs} epochs a trial.")
 
 # %% [markdown]
-# The fair comparison is with PBT, which spends the same. The spaces are narrow and the budget is
-# short, so there is little for any optimiser to learn. Under this protocol a search also gains
-# simply by being scored on the test set more often.
+# PBT is the fair rival, since it trains for the same number of epochs in all. The search spaces are
+# narrow and the searches short, so there is little for any optimiser to learn. Under the paper
+# protocol, a longer search also gains simply because it is scored on the test set more often.
 #
 # ## Rerun this page
 #
 # ```bash
 # make run NB=cuckoo/5_soconvesn ARGS="-p n_trials 40 -p n_jobs 4"
 # ```
+#
+# That gives cuckoo search four times as many trials. `-p profile quick` runs a short search on one
+# fold instead, with too few epochs to compare it with the other optimisers.

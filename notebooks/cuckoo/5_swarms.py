@@ -7,9 +7,9 @@
 # # 5 Particle swarms and grey wolves
 #
 # {cite:t}`tong2022` end by proposing to carry their method over to two other optimisers, particle
-# swarms and wolf packs. We do that here, and ask whether either does better than cuckoo search.
-# Their other proposal, tuning further activity models, is on
-# [the previous page](5_soconvesn.ipynb).
+# swarms and wolf packs. We do that here with particle swarm optimisation and the grey wolf
+# optimiser, and ask whether either does better than cuckoo search. Their other proposal, tuning
+# further activity models, is on [the previous page](5_soconvesn.ipynb).
 #
 # The paper reports no such experiment, so this page passes no verdict.
 
@@ -21,7 +21,7 @@ n_trials = None  # on a test function
 population = 10  # nests, particles or wolves
 seeds = None
 dataset_name = "wifi_garage"  # or "simulated_garage"
-fold = 0
+fold = 0  # the week of the WiFi survey
 n_lssvm_trials = None
 n_jobs = 1
 
@@ -30,6 +30,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
+import seaborn as sns
 from sklearn.preprocessing import StandardScaler
 
 from soesn import (
@@ -100,13 +101,15 @@ def new_study(method, population, n_trials, seed):
     return optuna.create_study(sampler=samplers[method])
 
 
+# %%
 methods = ["cuckoo", "particle swarm", "grey wolf", "random"]
 runs = results.grid(method=methods, population=[population], seed=range(seeds))
 
 # %% [markdown]
 # ## On the test functions
 #
-# These are the problems of [the benchmark](2_sampler_benchmark.ipynb), each with a minimum of 0.
+# These are the problems of [the benchmark](2_sampler_benchmark.ipynb). Each has a minimum of 0, so
+# a search's *error* is the lowest value that it finds.
 
 
 # %%
@@ -116,6 +119,7 @@ def minimise(method, population, seed, function, n_params, n_trials):
     return {"error": study.best_value}
 
 
+# %%
 points = results.grid(runs, function=functions, n_params=sizes, n_trials=[n_trials])
 on_functions = results.run("swarm_functions", minimise, points, n_jobs)
 
@@ -133,24 +137,25 @@ report.table(
 wins = medians.eq(medians.min(axis=1), axis=0).sum()
 beats_random = medians.lt(medians.random, axis=0).sum()
 report.say(
-    f"""Of the {len(medians)} problems, the cuckoo has the lowest error on {wins["cuckoo"]}, the
-    swarm on {wins["particle swarm"]} and the wolves on {wins["grey wolf"]}, with a tie counted for
-    each method in it. In the same order, they beat random search on {beats_random["cuckoo"]},
-    {beats_random["particle swarm"]} and {beats_random["grey wolf"]} problems."""
+    f"""Cuckoo search has the lowest error on {wins["cuckoo"] or "none"} of the {len(medians)}
+    problems, the particle swarm on {wins["particle swarm"] or "none"} and the grey wolf optimiser
+    on {wins["grey wolf"] or "none"}. A tie counts for each tied method. Cuckoo search beats random
+    search on {beats_random["cuckoo"]} of the problems, the particle swarm on
+    {beats_random["particle swarm"]} and the grey wolf optimiser on {beats_random["grey wolf"]}."""
 )
 
 # %% [markdown]
-# The comparison is not quite fair. We tuned the cuckoo's moves for budgets like this one, on other
-# functions, while the other two are as published. The wolves' perturbation also grows with the
-# distance from the middle of the ranges, because $C_k$ multiplies a position. That helps them when
-# the minimum lies in the middle, and here it does not.
+# The comparison is not quite fair. We tuned our cuckoo search for budgets like this one, on other
+# functions, while the other two methods are as published. A wolf's perturbation also grows with the
+# distance from the middle of the ranges, because $C_k$ multiplies a position. That helps the grey
+# wolf optimiser when the minimum lies in the middle, which it does not here.
 
 # %% [markdown]
 # ## On the LS-SVM
 #
 # Now we turn to a real problem: tuning γ and σ of the
 # [WiFi positioning model](4_1_positioning.ipynb), on log scales. Each search minimises the
-# *held-out error*, from leave-one-out cross-validation over the training positions.
+# *validation error*, from leave-one-out cross-validation over the training positions.
 
 
 # %%
@@ -174,49 +179,49 @@ def tune(method, population, seed, dataset, fold, n_trials):
     }
 
 
+# %%
 points = results.grid(runs, dataset=[dataset_name], fold=[fold], n_trials=[n_lssvm_trials])
 on_lssvm = results.run("swarm_lssvm", tune, points, n_jobs)
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(6.5, 3.2))
-trials = np.arange(1, n_lssvm_trials + 1)
-shown = trials >= min(population, n_lssvm_trials)
-colours = [*plots.COLOURS[:3], plots.COLOURS[-1]]
-for method, colour, style in zip(methods, colours, ["-", "--", "-.", ":"], strict=True):
-    curves = np.array(on_lssvm.best[on_lssvm.method == method].tolist())[:, shown]
-    low, middle, high = np.percentile(curves, [25, 50, 75], axis=0)
-    ax.plot(trials[shown], middle, style, color=colour, label=method)
-    ax.fill_between(trials[shown], low, high, color=colour, alpha=0.12, lw=0)
-ax.set(xlabel="trials", ylabel="lowest held-out error so far (m)")
+progress = on_lssvm.explode("best").astype({"best": float})
+progress["trial"] = progress.groupby(level=0).cumcount() + 1
+progress = progress[progress.trial >= min(population, n_lssvm_trials)].reset_index()
+fig, ax = plt.subplots(figsize=(5.8, 3.4))
+lines = {"hue": "method", "style": "method", "palette": [*plots.COLOURS[:3], plots.COLOURS[-1]]}
+sns.lineplot(progress, x="trial", y="best", estimator="median", errorbar=("pi", 50), ax=ax, **lines)
+ax.set(xlabel="trials", ylabel="lowest validation error so far (m)")
 plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    f"""On the LS-SVM, all three searches end with a lower error than random search. Lines are
-    medians of {seeds} seeds, and begin once the starting population has been scored. Bands show the
-    interquartile range.""",
-    alt="The lowest held-out error so far against the trial, with a line for each method.",
+    f"""The searches' progress on the LS-SVM. A line is the median of {seeds} seeds, and its band
+    the interquartile range. The lines begin once the starting population has been scored.""",
+    alt="The lowest validation error so far against the trial, with a line for each method.",
 )
 
 # %% tags=["hide-input"]
-final = on_lssvm.assign(held_out=on_lssvm.best.str[-1]).groupby("method", sort=False)
+final = on_lssvm.assign(validation=on_lssvm.best.str[-1]).groupby("method", sort=False)
 summary = {
-    "held-out error (m)": final.held_out.median(),
-    "worst seed (m)": final.held_out.max(),
-    "test error (m)": final.test.median(),
+    "validation error, median": final.validation.median(),
+    "validation error, worst seed": final.validation.max(),
+    "test error, median": final.test.median(),
 }
 report.table(
     pd.DataFrame(summary).round(3),
     None,
-    f"""Errors after {n_lssvm_trials} trials. The test error is the mean over all test positions,
-    which no search saw. We give its median over the seeds.""",
+    f"""Errors in metres after {n_lssvm_trials} trials, over {seeds} seeds. The test error is the
+    mean over all test positions, which no search saw.""",
 )
+if on_lssvm.attrs["book_grid"]:  # What the text below says.
+    assert final.validation.median().idxmax() == "random"
+    assert np.ptp(final.test.median()) < 0.05
 
 # %% [markdown]
-# With two parameters, all three searches reach nearly the same held-out error, which is lower than
-# that of random search. The wolves reach it soonest. At the test positions, the lead over random
-# search disappears. On a problem this small, [what the search minimises](4_1_positioning.ipynb)
-# matters far more than how it moves.
+# With only two parameters, all three searches reach nearly the same validation error, which is
+# lower than that of random search. The grey wolf optimiser reaches it soonest. At the test
+# positions, the lead over random search disappears. On a problem this small, the choice of
+# optimiser matters far less than [the choice of what it minimises](4_1_positioning.ipynb).
 #
 # ## Rerun this page
 #
