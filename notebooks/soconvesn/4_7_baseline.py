@@ -6,12 +6,14 @@
 # %% [markdown]
 # # 4.7 The hand-tuned baseline
 #
-# Before they try any optimiser, {cite:t}`lee2022` tune the CNN by hand, over 16 to 256 filters and
-# learning rates from 0.001 to 0.003. That is the Baseline column of their Table 4, and the first
-# test of whether SO-ConvESN, as described, works as reported.
+# Before they try any optimiser, {cite:t}`lee2022` tune the convolutional network (CNN) of
+# [SO-ConvESN](3_1_framework.ipynb) by hand, over 16 to 256 filters and learning rates from 0.001 to
+# 0.003. The result is the Baseline column of their Table 4. It is our first test of whether the
+# model, as they describe it, is as accurate as they report.
 #
-# We run it under [both protocols](../../book/protocols.md), beside a baseline that has no reservoir
-# and no network.
+# We score it under [two protocols](../../book/protocols.md). The *paper protocol* picks the best
+# setting and epoch on the test set, as the paper appears to do. The *strict protocol* picks them on
+# a separate validation set.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -47,13 +49,14 @@ n_epochs = pick(n_epochs, paper=64, quick=6)
 seeds = pick(seeds, paper=2, quick=1)
 folds = results.folds(dataset_names)
 if profile == "quick":
-    folds = [point for point in folds if point["fold"] < 2]
+    folds = [point for point in folds if point["fold"] == 0]
 
 # %% [markdown]
 # ## Tuning by hand
 #
-# We stand in for the hand with a grid, at a batch size of 4. Every fold picks its own best setting
-# and epoch, which is the reading most generous to the paper.
+# The paper does not list the settings that it tried, so we search a grid between its limits, at a
+# batch size of 4. The best setting and epoch are picked separately for each fold. That is the most
+# generous way to read the paper.
 
 
 # %%
@@ -76,8 +79,8 @@ points = results.grid(runs, n_filters=[n_filters], learning_rates=[learning_rate
 baseline = results.run("baseline", hand_tuned, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
-# To know what a score is worth, we also fit a logistic regression to the mean and the spread of
-# each coordinate. It knows nothing of the order of frames, and chooses nothing.
+# For a point of reference, we also fit a logistic regression to the mean and the standard deviation
+# of each joint coordinate. It ignores the order of the frames, and we do not tune it.
 
 
 # %%
@@ -97,10 +100,12 @@ def simple_baseline(dataset, fold, seed):
 points = results.grid(folds, seed=[0])
 simple = results.run("simple_baseline", simple_baseline, points, n_jobs, varies=["accuracy"])
 
-# %% tags=["hide-input"]
-titles = {name: report.title(name) for name in dataset_names}
+# %%
 published = {name: row["baseline"] for name, row in report.published["lee_loo"]["table4"].items()}
 tuned = dict(list(baseline.groupby(["dataset", "protocol"])))
+
+# %% tags=["hide-input"]
+titles = {name: report.title(name) for name in dataset_names}
 column = {
     title: {
         "Published": f"{published[name]:.2f}" if name in published else "–",
@@ -111,33 +116,37 @@ column = {
     for name, title in titles.items()
 }
 spread = evaluation.summarise(baseline, by=["dataset", "protocol"])["seed_sd"].max()
+between = f" The standard deviation between seeds is at most {spread:.1f} points." * (seeds > 1)
 report.table(
     pd.DataFrame(column),
     "Table 4, Baseline column",
-    f"""Accuracy in %, with 95% intervals over test subjects. The number of seeds is
-    {seeds} under the paper protocol, where their standard deviation is at most {spread:.1f} points,
-    and {strict_seeds} under the strict one.""",
+    f"""Accuracy in %, with 95% intervals over test subjects. We ran {seeds}
+    seed{"s" * (seeds > 1)} under the paper protocol and {strict_seeds} under the strict
+    one.{between}""",
 )
 
 # %% tags=["remove-input"]
 optimism = {n: evaluation.compare(tuned[n, "paper"], tuned[n, "strict"]) for n in titles}
-worth = report.on_each(titles, lambda name: f"{optimism[name]} points")
+difference = report.on_each(titles, lambda name: f"{optimism[name]} points")
 report.say(
-    f"""The paper protocol scores higher than the strict one by {worth}. It picks on the test set,
-    which flatters it. The strict protocol picks on only two people, which may cost it a little."""
+    f"""Accuracy is higher under the paper protocol than under the strict one by {difference}.
+    Picking on the test set makes the first too high. The second may be a little low, since its
+    validation set has only two people."""
 )
 
 # %% [markdown]
-# ## Are the states hard to read?
+# ## Are the echo states hard to learn from?
 #
-# Later pages ask whether the distance from the paper comes from
-# [how we read it](4_7_readings.ipynb), or from [self-organization](4_7_reservoirs.ipynb). Here we
-# try another explanation. With so small an input scaling, the echo states are small and strongly
-# correlated, and a CNN learns slowly from such inputs.
+# Later pages ask whether we fall short of the paper because of
+# [how we read its text](4_7_readings.ipynb), or because of
+# [its self-organizing reservoirs](4_7_reservoirs.ipynb). Here we try a third explanation. The CNN's
+# inputs are the *echo states*, the values of the reservoirs' neurons. With the paper's small input
+# scaling they are small and strongly correlated, and a CNN learns slowly from such inputs.
 #
-# So we scale the inputs to one size, and *whiten* the states: we rotate and stretch them to be
-# uncorrelated and equally large. That adds no information, and it is no part of the paper. The CNN
-# has 128 filters and a learning rate of 0.002.
+# To test that, we normalise the size of the reservoirs' inputs, and *whiten* the states: we rotate
+# and stretch them until they are uncorrelated and have equal variance. This adds no information,
+# and the paper does not do it. We compare the result with our *main reading* of the paper, which is
+# the model used above. In both, the CNN has 128 filters and a learning rate of 0.002.
 
 # %%
 variants = {"the main reading": {}, "whitened": {"normalise": True, "whiten": True}}
@@ -150,7 +159,9 @@ def ablation(dataset, fold, protocol, seed, variant, settings, n_epochs):
 
 
 # %%
-points = [run | {"variant": v, "settings": variants[v]} for v in variants for run in strict_runs]
+points = []
+for variant, settings in variants.items():
+    points += results.grid(strict_runs, variant=variant, settings=settings)
 ablations = results.run("ablations", ablation, points, n_jobs, varies=["accuracy"])
 
 # %% tags=["remove-input"]
@@ -159,23 +170,24 @@ ablated = dict(list(ablations.groupby(["dataset", "variant"])))
 for name, title in titles.items():
     plain, whitened = ablated[name, "the main reading"], ablated[name, "whitened"]
     columns[title] = {
-        "The main reading's states": f"{evaluation.accuracy(plain)}",
+        "States as in the paper": f"{evaluation.accuracy(plain)}",
         "Whitened states": f"{evaluation.accuracy(whitened)}",
-        "Gain": f"{evaluation.compare(whitened, plain):+z.1f}",
+        "Gain from whitening": f"{evaluation.compare(whitened, plain):+z.1f}",
     }
 report.table(
     pd.DataFrame(columns),
     None,
     """Accuracy in % under the strict protocol, and the paired gain in points, with 95% intervals
-    over test subjects. We thought of whitening knowing these two datasets, so its gain may be a
-    little kind.""",
+    over test subjects. We knew these two datasets when we chose to try whitening, so its gain may
+    be a little optimistic.""",
 )
 
 # %% [markdown]
 # ## All twenty actions at once
 #
-# MSR-Action3D's three action sets have eight actions each. Many later papers use all twenty
-# together, so we give that figure too, at the same fixed setting.
+# The paper's figure for MSR-Action3D is a mean over three *action sets* of eight actions each. Many
+# later papers classify all twenty actions at once, so we give that figure too. The CNN again has
+# 128 filters and a learning rate of 0.002.
 
 
 # %%
@@ -199,36 +211,44 @@ twenty = results.run("all_actions", all_actions, points, n_jobs, varies=["accura
 scores = {protocol: evaluation.accuracy(rows) for protocol, rows in twenty.groupby("protocol")}
 report.say(
     f"""On all twenty actions, SO-ConvESN scores {scores["paper"]:%} under the paper protocol, and
-    {scores["strict"]:%} under the strict one."""
+    {scores["strict"]:%} under the strict one. The brackets hold 95% intervals."""
 )
 
 # %% [markdown]
 # ## Verdict
 #
-# The hand-tuned model decides. Any [other reading](4_7_readings.ipynb) of the paper can earn a
-# "partly".
+# We compare the hand-tuned model, under the paper protocol, with the published accuracy. It must
+# come within 2 points. If it misses on both datasets, the claim still counts as partly reproduced
+# when [another reading of the paper](4_7_readings.ipynb) comes that close.
+
+# %%
+judged = [name for name in dataset_names if name in published]
+ours = {name: evaluation.accuracy(tuned[name, "paper"]).mean for name in judged}
+
+readings = results.read("readings").query("reservoir == 'sorn'")
+choices = ["distance", "pruning", "top_up", "pad_to", "rescale", "origin", "remove_mean_pose"]
+by_reading = 100 * readings.groupby(["dataset", *choices], dropna=False).accuracy.mean()
+best_reading = by_reading.groupby("dataset").max()[judged]
+
+outcome = report.judge_accuracy(ours, published, [best_reading]) if judged else None
 
 # %% tags=["remove-input"]
-if judged := [name for name in dataset_names if name in published]:
-    ours = {name: evaluation.accuracy(tuned[name, "paper"]).mean for name in judged}
-    crossed = results.read("readings").query("reservoir == 'sorn'")
-    choices = ["distance", "pruning", "top_up", "pad_to", "rescale", "origin", "remove_mean_pose"]
-    by_reading = crossed.groupby(["dataset", *choices], dropna=False).accuracy.mean()
-    kindest = 100 * by_reading.groupby("dataset").max()[judged]
+if judged:
     report.verdict(
         "baseline-accuracy",
-        report.judge_accuracy(ours, published, [kindest]),
-        f"Under the paper protocol we get {report.on_each(ours, lambda n: f'{ours[n]:.1f}%')}."
-        " With no tuning, the most accurate reading gives "
-        f"{report.on_each(ours, lambda n: f'{kindest[n]:.1f}%')}.",
+        outcome,
+        f"""With the setting and the epoch picked on the test set, our hand-tuned model scores
+        {report.on_each(judged, lambda name: f"{ours[name]:.1f}%")}. Our most accurate reading of
+        the paper, with an untuned CNN, scores
+        {report.on_each(judged, lambda name: f"{best_reading[name]:.1f}%")}.""",
         based_on=[baseline],
     )
 
 # %% [markdown]
 # ## Rerun this page
 #
-# The line under each experiment gives its cost from nothing. The quick profile trains small
-# networks for a few epochs on two folds.
+# The line under each experiment says how long it takes to compute from scratch. The quick profile
+# trains small networks for a few epochs on one fold.
 #
 # ```bash
 # make run NB=soconvesn/4_7_baseline ARGS="-p profile quick"

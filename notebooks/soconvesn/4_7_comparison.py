@@ -6,25 +6,25 @@
 # %% [markdown]
 # # 4.7 Beside other methods
 #
-# Tables 5 and 6 of {cite:t}`lee2022` set SO-ConvESN among published methods. It trails ConvESN on
-# MSR-Action3D, beats it on Florence3D, and is called competitive.
+# In their Tables 5 and 6, {cite:t}`lee2022` compare SO-ConvESN with published methods. The closest
+# is ConvESN, the earlier model with random reservoirs. They find that SO-ConvESN is less accurate
+# than ConvESN on MSR-Action3D, more accurate on Florence3D, and competitive overall.
 #
-# Figures from different papers rest on different recordings and protocols. So beside the cited rows
-# we put rows that we ran ourselves, on the same splits: ConvESN, two general classifiers of time
-# series that need no tuning, and [our default model](../beyond/default_model.ipynb).
-#
-# [The page on readings](4_7_readings.ipynb) defines the main reading of the paper, which we follow
-# unless a row names the kindest.
+# Accuracies from different papers rest on different recordings and protocols. So beside the
+# published figures we give our own runs, all on the same splits. They include ConvESN, two general
+# classifiers of time series, and [our default model](../beyond/default_model.ipynb).
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = None  # None takes the profile's value, below
 peer_names = None
-n_frames = 40  # the peers need recordings of one length
+n_frames = 40  # MiniRocket and MultiRocket need recordings of one length
 seeds = None
 n_jobs = 1
 
 # %%
+from itertools import product
+
 import pandas as pd
 
 from soesn import datasets, evaluation, preprocessing, report, results
@@ -38,12 +38,12 @@ if profile == "quick":
     folds = [point for point in folds if point["fold"] == 0]
 
 # %% [markdown]
-# ## The peers
+# ## Two general classifiers
 #
 # MiniRocket {cite:p}`dempster2021` and MultiRocket {cite:p}`tan2021` apply thousands of fixed
-# convolutions and fit a ridge classifier. We use aeon's versions with their defaults, on the same
-# preprocessed joints, stretched to one length. They choose nothing on the test subjects, so their
-# scores are strict ones.
+# convolutions to a time series, and fit a ridge classifier to the results. They need no tuning. We
+# use the versions in the aeon library, with their default settings. They get the same preprocessed
+# joint coordinates as SO-ConvESN, resampled to one length.
 
 
 # %%
@@ -65,9 +65,19 @@ peers = results.run("peers", peer, points, n_jobs, varies=["accuracy"])
 # %% [markdown]
 # ## Tables 5 and 6
 #
-# The other rows of ours come from the pages on [the baseline](4_7_baseline.ipynb),
-# [the optimisers](4_7_optimisers.ipynb), [the readings](4_7_readings.ipynb),
-# [the reservoirs](4_7_reservoirs.ipynb) and [ConvESN](4_7_convesn.ipynb).
+# Our other results come from the pages on [tuning by hand](4_7_baseline.ipynb),
+# [the optimisers](4_7_optimisers.ipynb), [the readings of the paper](4_7_readings.ipynb),
+# [the reservoirs](4_7_reservoirs.ipynb) and [ConvESN](4_7_convesn.ipynb). The names in the tables
+# mean the following.
+#
+# - **ASHA, BO and PBT** are the three optimisers that tune SO-ConvESN's convolutional network
+#   (CNN).
+# - **The kindest reading** is the most accurate of the ways in which we read the paper's text. All
+#   other rows use our main reading.
+# - **SORN-E** tunes each reservoir by recurrence analysis.
+# - **The [paper protocol](../../book/protocols.md)** picks the trial and the epoch on the test set.
+#   **The strict protocol** selects nothing on the test set, so it also covers the methods that need
+#   no tuning.
 
 # %%
 searches = dict(list(results.read("optimisers").groupby("method")))
@@ -81,8 +91,8 @@ ours = {
     "SO-ConvESN-PBT": searches["PBT"],
     "SO-ConvESN-ASHA, kindest reading": kindest,
     "SO-ConvESN by hand": results.read("baseline"),
-    "SORN-E, no search": reservoirs["SORN-E"],
-    "The same CNN with no reservoir": reservoirs["none"],
+    "SORN-E with an untuned CNN": reservoirs["SORN-E"],
+    "An untuned CNN with no reservoir": reservoirs["none"],
     "ConvESN": convesn.assign(protocol="paper"),
     **{name: rows.assign(protocol="strict") for name, rows in peers.groupby("method")},
     "Logistic regression": results.read("simple_baseline").assign(protocol="strict"),
@@ -104,84 +114,100 @@ labels = {"msr_action3d": "Table 5", "florence3d": "Table 6"}
 for name in dataset_names:
     cited = dict(rivals.get(name, {}))
     for method, value in paper["table4"].get(name, {}).items():
-        cited["SO-ConvESN" if method == "baseline" else f"SO-ConvESN-{method}"] = value
-    lines = {("Cited", m): {"Cited": f"{cited[m]:.2f}"} for m in sorted(cited, key=cited.get)}
-    for method in ours:
-        runs = {f"{p.title()} protocol": select(method, name, p) for p in ("paper", "strict")}
-        scores = {p: f"{evaluation.accuracy(rows)}" for p, rows in runs.items() if len(rows)}
-        lines |= {("Our runs", method): scores} if scores else {}
+        cited["SO-ConvESN by hand" if method == "baseline" else f"SO-ConvESN-{method}"] = value
+    lines = {
+        method: {"Published": f"{cited[method]:.2f}"} for method in sorted(cited, key=cited.get)
+    }
+    for method, protocol in product(ours, ["paper", "strict"]):
+        if len(rows := select(method, name, protocol)):
+            lines.setdefault(method, {})[f"Ours, {protocol} protocol"] = (
+                f"{evaluation.accuracy(rows)}"
+            )
     report.table(
-        pd.DataFrame(lines).T.rename_axis(["", "Method"]),
+        pd.DataFrame(lines).T.rename_axis("Method"),
         labels.get(name),
-        f"""{report.literal(report.title(name))}, accuracy in %. The cited figures are copied from
-        Lee & Loo's table, which gives each source. Ours have 95% intervals over test subjects.""",
+        f"""Accuracy in % on {report.literal(report.title(name))}. The published figures are copied
+        from Lee & Loo's table, which gives each source. Ours have 95% intervals over test subjects.
+        The rows with no published figure are our additions.""",
     )
 
 # %% [markdown]
-# The default model is not the paper's, so it plays no part in the verdicts. We designed it knowing
-# these two datasets, and its lead over the peers may be a little kind.
+# Our default model is not the paper's, so it plays no part in the verdicts. We knew these two
+# datasets when we designed it, so its scores on them may be a little optimistic.
 #
 # ## Verdicts
 #
-# Both claims are about SO-ConvESN after a search, so we judge the paper's best form, ASHA, under
-# the main reading and the paper protocol. Any other tuned form or reading can earn a "partly".
+# Both claims are about SO-ConvESN after a search. We judge them on ASHA, the paper's best
+# optimiser, under the main reading and the paper protocol. A claim that fails there is still partly
+# reproduced if it holds with another optimiser or with the kindest reading.
 #
-# For ConvESN the test is the paired difference, in the direction that the paper gives for each
-# dataset. For "competitive", the model must come within two points of the median of the other
-# methods in the paper's table. The paper does not name the Rockets, so they play no part in it.
+# The first claim is that SO-ConvESN beats ConvESN on Florence3D, and loses to it on MSR-Action3D.
+# We test the paired difference on each dataset, in the direction that the paper gives.
 
 # %%
 judged = [name for name in dataset_names if name in rivals]
-first, *other_forms = [method for method in ours if method.startswith("SO-ConvESN-")]
+ASHA, *other_forms = [method for method in ours if method.startswith("SO-ConvESN-")]
+
+
+def lead(method, other, name):
+    return evaluation.compare(select(method, name, "paper"), select(other, name, "paper"))
 
 
 def lead_as_claimed(method):
-    leads = {}
-    for name in judged:
-        pair = [select(method, name, "paper"), select("ConvESN", name, "paper")]
-        leads[name] = evaluation.compare(*(pair if name == "florence3d" else reversed(pair)))
-    return leads
+    winner_first = {"florence3d": (method, "ConvESN"), "msr_action3d": ("ConvESN", method)}
+    return {name: lead(*winner_first[name], name) for name in judged}
 
 
+if judged:
+    other_leads = [lead_as_claimed(method) for method in other_forms]
+    versus_convesn = report.judge_difference(lead_as_claimed(ASHA), other_leads)
+
+# %% [markdown]
+# The second claim is that SO-ConvESN is "competitive". We take that to mean no more than 2 points
+# below the median of the other methods in the paper's table. The paper does not mention MiniRocket
+# or MultiRocket, so they play no part in this test.
+
+
+# %%
 def accuracies(method):
     return {name: evaluation.accuracy(select(method, name, "paper")).mean for name in judged}
 
 
 medians = {name: pd.Series(rivals[name]).median() for name in judged}
+if judged:
+    other_scores = [accuracies(method) for method in other_forms]
+    competitive = report.judge_accuracy(accuracies(ASHA), medians, other_scores)
+
 
 # %% tags=["remove-input"]
+def percentages(values):
+    return report.on_each(judged, lambda name: f"{values[name]:.1f}%")
+
+
 if judged:
-    scores, other_scores = accuracies(first), [accuracies(method) for method in other_forms]
-    best, theirs = pd.DataFrame([scores, *other_scores]).max(), accuracies("ConvESN")
-    lead = {
-        name: evaluation.compare(select(first, name, "paper"), select("ConvESN", name, "paper"))
-        for name in judged
-    }
+    best = pd.DataFrame([accuracies(ASHA), *other_scores]).max()
+    leads = report.on_each(judged, lambda name: f"{lead(ASHA, 'ConvESN', name):+z.1f} points")
+    at_best = f"With the best optimiser and reading that we ran, it scores {percentages(best)}."
     report.verdict(
         "versus-convesn",
-        report.judge_difference(lead_as_claimed(first), [lead_as_claimed(m) for m in other_forms]),
-        f"""Under the main reading, SO-ConvESN with ASHA minus our run of ConvESN is
-        {report.on_each(judged, lambda name: f"{lead[name]:+z.1f} points")}. The best form
-        that we ran scores
-        {report.on_each(judged, lambda name: f"{best[name]:.1f}%")}, where ConvESN scores
-        {" and ".join(f"{value:.1f}%" for value in theirs.values())}.""",
+        versus_convesn,
+        f"""Our run of ConvESN scores {percentages(accuracies("ConvESN"))}. Tuned by ASHA,
+        SO-ConvESN differs from that by {leads}. {at_best}""",
         based_on=[peers, convesn, kindest],
     )
     report.verdict(
         "competitive",
-        report.judge_accuracy(scores, medians, other_scores),
-        f"""The median of the other methods in the paper's tables is
-        {report.on_each(judged, lambda name: f"{medians[name]:.1f}%")}. Under the main reading,
-        SO-ConvESN with ASHA scores {report.on_each(judged, lambda name: f"{scores[name]:.1f}%")}.
-        The best form that we ran scores
-        {report.on_each(judged, lambda name: f"{best[name]:.1f}%")}.""",
+        competitive,
+        f"""The median of the other methods in the paper's tables is {percentages(medians)}. Tuned
+        by ASHA, our SO-ConvESN scores {percentages(accuracies(ASHA))}. {at_best}""",
         based_on=[peers, kindest],
     )
 
 # %% [markdown]
 # ## Rerun this page
 #
-# The peers need aeon, which `make test` installs. It compiles for about half a minute on first use.
+# MiniRocket and MultiRocket need aeon, which `make test` installs. On first use it compiles its
+# code, which can take a minute.
 #
 # ```bash
 # make run NB=soconvesn/4_7_comparison ARGS="-p n_frames 64"

@@ -6,17 +6,20 @@
 # %% [markdown]
 # # 4.7 ConvESN, from its public recipe
 #
-# {cite:t}`lee2022` build on ConvESN {cite:p}`ma2017`, which has random reservoirs, and compare
-# their accuracy with the one that its authors published. To compare the two on equal terms, we
-# have to run ConvESN ourselves, on the same recordings and splits.
+# {cite:t}`lee2022` build SO-ConvESN on ConvESN {cite:p}`ma2017`. Both feed the states of reservoirs
+# to a convolutional network (CNN). ConvESN's reservoirs are random, while SO-ConvESN's are grown
+# from the data by [SORN](3_2_1_sorn.ipynb). Lee & Loo compare their own accuracy with the one that
+# ConvESN's authors published. To compare the two on equal terms, we run ConvESN ourselves, on the
+# same recordings and splits.
 #
-# We follow a public copy of its code {cite:p}`convesn_code`. It is a third party's copy, and
-# nothing shows that Lee & Loo used it. Our code is our own, and takes only these settings from it.
+# We follow a public copy of its code {cite:p}`convesn_code`, and call its settings the *recipe*.
+# The copy was put online by a third party, and nothing shows that Lee & Loo used it. We wrote our
+# own code, and took only the settings. They differ from SO-ConvESN's as follows.
 #
 # | | ConvESN's recipe | SO-ConvESN, as we read it |
 # |---|---|---|
 # | Each recording's mean pose | removed | kept |
-# | The head | part of the trunk | left out |
+# | The head joint | part of the trunk | left out |
 # | Florence3D | in decimetres, not smoothed | in metres, smoothed |
 # | Recurrent weights | random, positive, 30% not zero | the edges that SORN grows |
 # | Spectral radius | 0.9 | 0.99 |
@@ -25,7 +28,7 @@
 # | Training | 300 epochs in batches of 8 | 64 epochs in batches of 1 or 4 |
 #
 # We depart from the recipe in two small ways. Lost frames are interpolated, as everywhere in this
-# book, and our smoothing keeps the two frames at each end, which the recipe drops.
+# book, and our smoothing keeps the two frames at each end of a recording, which the recipe drops.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -58,8 +61,9 @@ if profile == "quick":
 # %% [markdown]
 # ## The network
 #
-# ConvESN's CNN is [the paper's](3_3_network.ipynb) with one more layer. We put a hidden layer of
-# rectified units in front of the output, and draw the initial weights as the recipe does.
+# ConvESN's CNN is [SO-ConvESN's](3_3_network.ipynb) with one more layer. We put a hidden layer of
+# rectified linear units (ReLU) before the output layer, and draw the initial weights as the recipe
+# does.
 
 
 # %%
@@ -78,9 +82,9 @@ def with_hidden_layer(encoder, n_classes, n_filters, seed):
 
 
 # %% [markdown]
-# The recipe scores the test subjects after every epoch. We keep the best of those scores, as the
-# [paper protocol](../../book/protocols.md) does. We also keep the last one, which no test subject
-# has chosen.
+# The recipe scores the test set after every epoch. We keep the best of those scores, as our
+# [paper protocol](../../book/protocols.md) does, although it is optimistic. We also keep the score
+# after the last epoch, which involves no selection on the test set.
 
 
 # %%
@@ -111,9 +115,9 @@ def best_test_epoch(network, encoder, train, test, n_epochs, batch_size, learnin
 # %% [markdown]
 # ## The experiment
 #
-# The paper's encoder does the preprocessing and draws the input weights. We then replace its
-# recurrent weights by the recipe's. Coordinates in decimetres are the same as ten times the input
-# scaling.
+# `EchoStateEncoder` preprocesses the recordings and draws random input weights. We then replace its
+# recurrent weights by the recipe's. For Florence3D we multiply the input scaling by ten, which has
+# the same effect as giving the coordinates in decimetres.
 
 
 # %%
@@ -153,25 +157,32 @@ columns = {
 report.table(
     pd.DataFrame(columns),
     None,
-    f"ConvESN's accuracy in %, as a mean of {seeds} seeds, with 95% intervals over test subjects.",
+    f"""ConvESN's accuracy in %, from {seeds} seed{"s" * (seeds > 1)}, with 95% intervals over test
+    subjects.""",
 )
+
+
+def against_cited(name):
+    gap = evaluation.accuracy(recipe[recipe.dataset == name]).mean - cited[name]
+    return f"{abs(gap):.1f} points {'above' if gap > 0 else 'below'} the cited figure"
+
+
 if known := [name for name in dataset_names if name in cited]:
-    short = {n: cited[n] - evaluation.accuracy(recipe[recipe.dataset == n]).mean for n in known}
-    gaps = {
-        n: f"{abs(gap):.1f} points {'below' if gap > 0 else 'above'} it" for n, gap in short.items()
-    }
     report.say(
-        f"""Against the cited figure, our best test epoch is {report.on_each(known, gaps.get)}.
-        Where ConvESN falls short too, the cause may be something that both papers share and that we
-        lack, such as their copy of the data, and not our reading of SORN."""
+        f"""At its best test epoch, our ConvESN is {report.on_each(known, against_cited)}. ConvESN
+        does not use SORN. So where both models fall short of their published accuracy, the cause
+        may not be our reading of SORN. It may be something that both papers had and we lack, such
+        as their copy of the data."""
     )
 
 # %% [markdown]
 # ## A hidden layer for SO-ConvESN
 #
 # Lee & Loo's §3.3 speaks of "a fully connected layer followed by the softmax layer". We read that
-# as one linear layer, but it could mean ConvESN's two. So we also give SO-ConvESN that network.
-# [The page on readings](4_7_readings.ipynb) sets the result beside the other readings of the paper.
+# as one linear layer, but it could mean ConvESN's two. So we also train SO-ConvESN with the hidden
+# layer. In this run SORN prunes no nodes, so that its reservoirs reach their stated size in one
+# pass. [The page on readings](4_7_readings.ipynb) compares the result with the same model without
+# the layer.
 
 
 # %%
@@ -193,15 +204,16 @@ deeper = results.run("hidden_layer", hidden_layer, points, n_jobs, varies=["accu
 # %% tags=["remove-input"]
 scores = {name: evaluation.accuracy(rows) for name, rows in deeper.groupby("dataset")}
 report.say(
-    f"""With no pruning, and under the paper protocol, SO-ConvESN with a hidden layer scores
+    f"""At its best test epoch, SO-ConvESN with a hidden layer scores
     {report.on_each(dataset_names, lambda name: f"{scores[name]:%}")}."""
 )
 
 # %% [markdown]
 # ## Rerun this page
 #
-# The line under each experiment gives its cost from nothing. These networks are trained by plain
-# PyTorch, so they are slower than the paper's own.
+# The line under each experiment says how long it takes to compute from scratch. These networks are
+# trained by a plain PyTorch loop, which is slower than the one that `soesn` uses for the paper's
+# model.
 #
 # ```bash
 # make run NB=soconvesn/4_7_convesn ARGS="-p profile quick"

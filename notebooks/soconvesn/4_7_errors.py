@@ -6,9 +6,11 @@
 # %% [markdown]
 # # 4.7 Where the errors fall
 #
-# {cite:t}`lee2022` show confusion matrices for their best model, and offer two reasons why it does
-# worse than ConvESN on MSR-Action3D. Some actions are alike: "draw circle" is often taken for "side
-# boxing". And the dataset's corrupt recordings upset SORN. We check both.
+# {cite:t}`lee2022` show confusion matrices for their best model. They also offer two reasons why it
+# is less accurate on MSR-Action3D than ConvESN, the earlier model with random reservoirs. The first
+# is that some actions are alike: "draw circle" is often taken for "side boxing". The second is that
+# the dataset's noisy recordings mislead [SORN](3_2_1_sorn.ipynb), the algorithm that grows their
+# reservoirs from the data. We check both.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -36,24 +38,25 @@ if profile == "quick":
 # %% [markdown]
 # ## Confusion matrices
 #
-# [The searches](4_7_optimisers.ipynb) stored every prediction, so this needs no training. We pool
-# the folds and seeds.
+# [The page on optimisers](4_7_optimisers.ipynb) stored every test prediction, so we need no
+# training here. We pool the predictions of all folds and seeds. Like the paper, we show the model
+# tuned by successive halving (ASHA), and we follow the [paper protocol](../../book/protocols.md),
+# which picks the trial and the epoch on the test set.
 
 # %%
 searches = results.read("optimisers")
 chosen = searches[(searches.method == method) & (searches.protocol == protocol)]
 if chosen.empty:
     raise ValueError(f"the book stores no search by {method} under the {protocol} protocol")
-msr, florence = (
-    evaluation.predictions(chosen[chosen.dataset == name])
-    for name in ("msr_action3d", "florence3d")
-)
+msr = evaluation.predictions(chosen[chosen.dataset == "msr_action3d"])
+florence = evaluation.predictions(chosen[chosen.dataset == "florence3d"])
 
 
 def mistakes(lines):
-    """The share of each action that is taken for each other one, largest first."""
+    """The percentage of each action that is taken for each other one, largest first."""
     shares = lines.groupby("actual")["predicted"].value_counts(normalize=True)
-    return 100 * shares[[a != b for a, b in shares.index]].sort_values(ascending=False)
+    is_mistake = [actual != predicted for actual, predicted in shares.index]
+    return 100 * shares[is_mistake].sort_values(ascending=False)
 
 
 # %% tags=["hide-input"]
@@ -64,56 +67,72 @@ def draw(lines, ax):
 
 def caption(lines, title):
     (actual, predicted), share = next(mistakes(lines).items())
-    return f"""{title}, tuned by {method} under the {protocol} protocol. No mistake is commoner than
-    taking “{actual}” for “{predicted}”, which happens {share:.0f}% of the time."""
+    return f"""Confusion on {title}, for the model tuned by {method} under the {protocol} protocol.
+    “{actual[0].upper()}{actual[1:]}” is taken for “{predicted}” {share:.0f}% of the time, and no
+    other mistake is more frequent."""
 
 
 ALT = "A confusion matrix has a row for each actual action and a column for each prediction."
-fig, axes = plt.subplot_mosaic([[0, 1], [2, "."]], figsize=(8, 8))
+fig, axes = plt.subplots(3, figsize=(4.6, 11.4))
 for fold, lines in msr.groupby("fold"):
     draw(lines, axes[fold])
     axes[fold].set_title(f"action set AS{fold + 1}: {lines['correct'].mean():.0%} correct")
 report.figure(fig, "Fig. 18", caption(msr, "MSR-Action3D's three action sets"), alt=ALT)
 
-fig, ax = plt.subplots(figsize=(5.5, 5))
+fig, ax = plt.subplots(figsize=(4.8, 4.5))
 draw(florence, ax)
 report.figure(fig, "Fig. 19", caption(florence, "Florence3D"), alt=ALT)
 
 # %% [markdown]
-# On MSR-Action3D each action set has its own model, so two actions that share no set can never be
-# confused. "Draw circle" and "side boxing" meet in AS2. The paper's wider point, that similar
-# actions get confused, does hold in the matrices above.
+# ## Is "draw circle" taken for "side boxing"?
 #
-# We count the paper's remark as reproduced if that mistake is among the five commonest, and as
-# partly reproduced if at least one "draw circle" in twenty is taken for "side boxing".
+# MSR-Action3D is divided into three action sets, and each has its own model. Two actions can
+# therefore be confused only if they share a set, as "draw circle" and "side boxing" do in AS2.
+#
+# We count the paper's remark as reproduced if that mistake is among the five most frequent. It is
+# partly reproduced if at least 5% of the "draw circle" recordings are taken for "side boxing".
 
 # %%
 shares = mistakes(msr)
 share = shares.get(("draw circle", "side boxing"), 0.0)
-n_commoner = (shares > share).sum()
-fallback = "partly" if share >= 5 else "not reproduced"
-outcome = "reproduced" if share and n_commoner < 5 else fallback
+rank = 1 + (shares > share).sum()
+
+if share > 0 and rank <= 5:
+    outcome = "reproduced"
+elif share >= 5:
+    outcome = "partly"
+else:
+    outcome = "not reproduced"
 
 # %% tags=["remove-input"]
+most_frequent = shares.head(5).round().astype(int).reset_index()
+report.table(
+    most_frequent.set_axis(["Action", "Taken for", "How often (%)"], axis=1),
+    None,
+    """The five most frequent mistakes on MSR-Action3D. The paper's wider point is that similar
+    actions get confused.""",
+)
 recognised = 100 * msr[msr.actual == "draw circle"]["correct"].mean()
-confused = f"taken for “side boxing” {share:.0f}% of the time, the mistake of rank {n_commoner + 1}"
+confused = f"taken for “side boxing” {share:.0f}% of the time, which ranks {rank} among mistakes"
 report.verdict(
     "draw-circle",
     outcome,
-    f"""With {method} under the {protocol} protocol, “draw circle” is recognised {recognised:.0f}%
-    of the time. It is {confused if share else "never taken for “side boxing”"}.""",
+    f"""Tuned by {method} under the {protocol} protocol, our model recognises “draw circle”
+    {recognised:.0f}% of the time. That action is
+    {confused if share else "never taken for “side boxing”"}.""",
     based_on=[searches],
 )
 
 # %% [markdown]
 # ## Do corrupt recordings hold SORN back?
 #
-# Cleaner data should help any model, so a gain alone would not show this. The claim is that *SORN*
-# suffers. If so, cleaning should help self-organizing reservoirs more than random ones, which learn
-# nothing from the data.
+# Removing corrupt recordings should help any model, so a gain from it would not prove the claim,
+# which is that *SORN* suffers from them. If it does, removing them should help SORN's reservoirs
+# more than random reservoirs, which learn nothing from the data.
 #
-# We train both kinds on all 567 recordings, on the usual list of 557, and on
-# [those with no lost frame](4_1_datasets.ipynb), with 128 filters and a learning rate of 0.002.
+# We train both kinds on three versions of the dataset: all 567 recordings, the 557 that other
+# papers commonly keep, and only [those in which the tracker lost no frame](4_1_datasets.ipynb). The
+# convolutional network has 128 filters and a learning rate of 0.002.
 
 
 # %%
@@ -142,58 +161,64 @@ points = results.grid(
 cleaned = results.run("corrupt_recordings", on_subset, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
-# The test is a difference of differences, for each test subject: what cleaning gives SORN, less
-# what it gives random reservoirs. The claim is reproduced if that is clearly positive for the list
-# of 557. If it is positive only on average, or only for the other cleaning, it is partly
-# reproduced.
+# For each test subject, we take SORN's lead in accuracy over random reservoirs, and ask how much
+# that lead grows when recordings are removed. The claim is reproduced if, for the list of 557, the
+# 95% interval of that growth lies above zero. It is partly reproduced if the growth is positive
+# only on average, or only when every recording with a lost frame is removed.
 
 # %%
-groups = cleaned[cleaned.protocol == protocol].groupby(["recordings", "reservoir"], sort=False)
+groups = cleaned.groupby(["reservoir", "recordings"], sort=False)
 by_subject = pd.DataFrame(
-    {
-        key: 100 * evaluation.predictions(rows).groupby("subject").correct.mean()
-        for key, rows in groups
-    }
+    {key: evaluation.predictions(rows).groupby("subject").correct.mean() for key, rows in groups}
 )
-lead = by_subject.xs("sorn", axis=1, level=1) - by_subject.xs("random", axis=1, level=1)
-extra = {name: evaluation.mean_interval(lead[name] - lead["all"]) for name in lead.columns[1:]}
+lead = 100 * (by_subject["sorn"] - by_subject["random"])
+usual_list = evaluation.mean_interval(lead["the 557 list"] - lead["all"])
+no_lost_frame = evaluation.mean_interval(lead["no empty frame"] - lead["all"])
 
-outcome = report.judge_difference(
-    [extra["the 557 list"]], other_readings=[[extra["no empty frame"]]]
-)
+outcome = report.judge_difference([usual_list], other_readings=[[no_lost_frame]])
 
 # %% tags=["remove-input"]
+versions = {
+    "all": ("all", "–"),
+    "the 557 list": ("the usual list", f"{usual_list:+.1f}"),
+    "no empty frame": ("no lost frame", f"{no_lost_frame:+.1f}"),
+}
 report.table(
     pd.DataFrame(
         {
-            "Recordings": groups.n_recordings.first()[name, "sorn"],
-            "SORN": round(by_subject[name, "sorn"].mean(), 1),
-            "Random": round(by_subject[name, "random"].mean(), 1),
-            "SORN minus random": f"{evaluation.mean_interval(lead[name]):+.1f}",
-            "Change from cleaning": f"{extra[name]:+.1f}" if name in extra else "–",
+            "Recordings": f"{title} ({groups.n_recordings.first()['sorn', name]})",
+            "SORN": round(100 * by_subject["sorn", name].mean(), 1),
+            "Random": round(100 * by_subject["random", name].mean(), 1),
+            "SORN's lead": f"{evaluation.mean_interval(lead[name]):+.1f}",
+            "Change in the lead": change,
         }
-        for name in lead
+        for name, (title, change) in versions.items()
     ),
     None,
-    f"""Accuracy in % on MSR-Action3D under the {protocol} protocol. Here it is the mean over the
-    test subjects, with 95% intervals.""",
+    f"""Accuracy in % on MSR-Action3D under the {protocol} protocol, and differences in points with
+    95% intervals. These are means over test subjects, so they differ slightly from the means over
+    action sets on other pages.""",
 )
 report.verdict(
     "corrupt-recordings",
     outcome,
-    f"""Under the {protocol} protocol, keeping only the usual 557 recordings changes SORN's lead
-    over random reservoirs by {extra["the 557 list"]:+.1f} points. Dropping every recording with a
-    lost frame changes it by {extra["no empty frame"]:+.1f} points.""",
+    f"""If corrupt recordings held SORN back, removing them would raise its accuracy relative to
+    that of random reservoirs. Under the {protocol} protocol, keeping only the usual 557 recordings
+    changes that difference by {usual_list:+.1f} points. Removing every recording with a lost frame
+    changes it by {no_lost_frame:+.1f} points.""",
     based_on=[cleaned],
 )
 
 # %% [markdown]
-# The paper offers this only as an inference, about SORN-E and noise in general. We test SORN at
-# fixed scales, and remove only the corrupt recordings. We also [fill lost
-# frames](4_2_preprocessing.ipynb) before SORN sees them. If the authors fed them in as zeros, their
-# SORN had more to cope with than ours.
+# Our test is narrower than the paper's remark. The paper offers it only as an inference, about
+# noise in general, and about SORN-E, which also [tunes each reservoir](4_4_tuning.ipynb). We test
+# SORN without that tuning, and remove only the corrupt recordings. We also
+# [interpolate lost frames](4_2_preprocessing.ipynb) before SORN sees them. If the authors left them
+# as zeros, their SORN had more noise to cope with than ours.
 #
 # ## Rerun this page
+#
+# This command picks the trial and the epoch on a validation set instead.
 #
 # ```bash
 # make run NB=soconvesn/4_7_errors ARGS="-p protocol strict"

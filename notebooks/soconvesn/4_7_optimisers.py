@@ -6,19 +6,23 @@
 # %% [markdown]
 # # 4.7 Which search is best?
 #
-# {cite:t}`lee2022` find that every optimiser beats their baseline, which is tuned by hand. On both
-# datasets they rank successive halving (ASHA) first, then Bayesian optimisation (BO), and then
-# population-based training (PBT). Their Table 4 gives one figure for each, with no measure of
-# doubt.
+# {cite:t}`lee2022` tune the convolutional network (CNN) of SO-ConvESN with
+# [three optimisers](4_7_search_spaces.ipynb), and find that each beats
+# [tuning by hand](4_7_baseline.ipynb). On both datasets they rank successive halving (ASHA) first,
+# Bayesian optimisation (BO) second, and population-based training (PBT) third. Their Table 4 gives
+# one accuracy for each, with no measure of uncertainty.
 #
-# We repeat [the searches](4_7_search_spaces.ipynb) at the paper's budgets, where it gives them. It
-# does not say how many configurations ASHA starts, so our small number may count against ASHA. Then
-# we ask how much of a gain is the optimiser's doing, and how much is luck on the test subjects.
+# We repeat the searches with the paper's budgets, where it gives them. It does not say how many
+# configurations ASHA starts, and our small number may put ASHA at a disadvantage.
+#
+# We also ask how much of a gain is due to the optimiser, and how much to picking the best trial on
+# the test set. Our *paper protocol* picks it there, as the paper appears to do. Our *strict
+# protocol* picks it on [a separate validation set](../../book/protocols.md).
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = None  # None takes the profile's value, below
-bo_runs = None  # runs of five trials, for each seed
+bo_runs = None  # independent runs of five trials each, for each seed
 asha_configurations = None
 pbt_members = None
 random_trials = 0  # of random search, a control that the paper does not have
@@ -26,7 +30,7 @@ n_epochs = None  # at least 5, for PBT's generations
 seeds = None
 bo_seeds = 1  # BO costs more than all the other searches together
 pbt_seeds = 1
-strict_methods = ["ASHA"]  # those that also run under the strict protocol
+strict_methods = ["ASHA"]  # the optimisers that also run under the strict protocol
 n_jobs = 1
 
 # %%
@@ -53,7 +57,8 @@ if profile == "quick":
 # %% [markdown]
 # ## The experiment
 #
-# Each fold gets its own search, in the paper's space for that dataset.
+# Each fold gets its own search, in the paper's search space for that dataset. `size` is the
+# optimiser's budget: BO's runs, ASHA's configurations or PBT's networks.
 
 
 # %%
@@ -74,9 +79,9 @@ def search_once(dataset, fold, protocol, seed, method, size, n_epochs):
 
 
 # %% [markdown]
-# The paper's BO is the best of 25 independent runs. Under the
-# [paper protocol](../../book/protocols.md) the best run is picked on the test set, so once one
-# labels every test recording correctly, no later run can change the result. We stop there.
+# The paper's BO is the best of 25 independent runs. Under the paper protocol the best run is picked
+# on the test set. Once a run labels every test recording correctly, no later run can beat it, so we
+# skip the rest.
 
 
 # %%
@@ -106,16 +111,32 @@ for method, size in sizes.items():
 searches = results.run("optimisers", optimise, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
-# The baseline's rows are those stored by [its own page](4_7_baseline.ipynb). They are left out if
-# it trained for another number of epochs.
+# The baseline is tuning by hand, for which we search [a grid of settings](4_7_baseline.ipynb). To
+# be a fair comparison it must train for as many epochs as the optimisers do. We use the book's
+# stored results where they fit, and otherwise run the grid here.
+
 
 # %%
-by_hand = results.read("baseline").assign(method="baseline").merge(pd.DataFrame(folds))
-table = pd.concat([by_hand[by_hand.n_epochs == n_epochs], searches])
+def tune_by_hand(dataset, fold, protocol, seed, n_epochs):
+    data = datasets.load(dataset)
+    scaling = report.published["lee_loo"]["reservoir"]["input_scaling"].get(dataset, 0.1)
+    model = SOConvESNClassifier.paper(data.skeleton, input_scaling=scaling)
+    space = {"n_filters": [16, 32, 64, 128, 256], "learning_rate": [0.001, 0.003]}
+    grid = search.GridSearch(n_epochs=n_epochs)
+    return evaluation.evaluate(model, data, fold, protocol, seed, grid, space)
 
+
+# %%
+by_hand = results.read("baseline").merge(pd.DataFrame(results.grid(folds, n_epochs=n_epochs)))
+if lacking := [point for point in folds if point["dataset"] not in set(by_hand.dataset)]:
+    points = results.grid(lacking, protocol="paper", seed=range(seeds), n_epochs=n_epochs)
+    points += results.grid(lacking, protocol="strict", seed=0, n_epochs=n_epochs)
+    computed = results.run("baseline_for_searches", tune_by_hand, points, n_jobs)
+    by_hand = pd.concat([by_hand, computed])
+
+table = pd.concat([by_hand.assign(method="baseline"), searches])
 rows = dict(list(table.groupby(["dataset", "protocol", "method"])))
 optimisers = [method for method, size in sizes.items() if size]
-judged = [name for name in dataset_names if (name, "paper", "baseline") in rows]
 published = report.published["lee_loo"]["table4"]
 
 # %% [markdown]
@@ -124,12 +145,21 @@ published = report.published["lee_loo"]["table4"]
 # %% tags=["hide-input"]
 titles = {name: report.title(name) for name in dataset_names}
 paper_runs = report.published["lee_loo"]["optimisers"]["BO"]["runs"]
-n_seeds = searches.groupby("method").seed.nunique()
-bo_budget = f"BO has {sizes['BO']} of the paper's {paper_runs} runs."
-if sizes["BO"] == paper_runs:
-    bo_budget = f"BO has the paper's {paper_runs} runs."
-counted = ", ".join(f"{n} for {method}" for method, n in n_seeds.items())
-seed_budget = f"The number of seeds is {counted}."
+n_seeds = searches.groupby("method", sort=False).seed.nunique()
+NAMES = {"baseline": "tuning by hand", "random": "random search"}
+
+
+def seeds_of(methods):
+    *first, last = [
+        f"{n_seeds[method]} seed{'s' * int(n_seeds[method] > 1)} of {NAMES.get(method, method)}"
+        for method in methods
+    ]
+    return f"We ran {', '.join(first)}{' and ' * bool(first)}{last}."
+
+
+bo_budget = f"BO makes {bo_runs} of the paper's {paper_runs} runs."
+if bo_runs == paper_runs:
+    bo_budget = f"BO makes {paper_runs} runs, as in the paper."
 
 
 def score(name, protocol, method):
@@ -140,7 +170,7 @@ def score(name, protocol, method):
 for name, title in titles.items():
     lines = [
         {
-            "Method": method,
+            "Method": NAMES.get(method, method),
             "Published": published.get(name, {}).get(method),
             "Ours, paper protocol": score(name, "paper", method),
             "Ours, strict protocol": score(name, "strict", method),
@@ -151,48 +181,49 @@ for name, title in titles.items():
         pd.DataFrame(lines),
         "Table 4",
         f"""{report.literal(title)}: accuracy in %, with 95% intervals over test subjects.
-        {bo_budget} {seed_budget} A dash marks what we did not run.""",
+        {bo_budget} {seeds_of(optimisers)} A dash marks what we did not run.""",
     )
 
 # %% [markdown]
 # ## At equal cost
 #
-# The optimisers spend very different amounts. Here is the best accuracy that each has seen so far,
-# against the epochs that it has trained.
+# The optimisers differ greatly in cost, which we count in epochs of training. To compare them at
+# equal cost, we follow the best accuracy that each has found so far.
 
 
 # %%
 def best_so_far(row, budgets):
-    finished = np.searchsorted(np.cumsum(row.trial_epochs), budgets, side="right")
-    return np.fmax.accumulate([np.nan, *row.trial_accuracy])[finished]
+    """One search's best accuracy in %, among the trials that finish within each budget."""
+    n_finished = np.searchsorted(np.cumsum(row.trial_epochs), budgets, side="right")
+    running_best = np.fmax.accumulate([np.nan, *row.trial_accuracy])
+    return 100 * running_best[n_finished]
 
 
-# %% tags=["hide-input"]
 curves = []
-for name in dataset_names:
-    for method in optimisers:
-        searched = rows[name, "paper", method]
-        spent = searched["trial_epochs"].map(sum).max()
-        budgets = np.geomspace(min(n_epochs, spent), spent, 60)
-        best = 100 * np.mean([best_so_far(row, budgets) for row in searched.itertuples()], axis=0)
-        curves += [
-            pd.DataFrame({"dataset": name, "method": method, "epochs": budgets, "best": best})
-        ]
+on_test = searches[searches.protocol == "paper"]
+for (name, method), searched in on_test.groupby(["dataset", "method"], sort=False):
+    spent = searched.trial_epochs.map(sum).max()
+    budgets = np.geomspace(min(n_epochs, spent), spent, 60)
+    best = np.mean([best_so_far(row, budgets) for row in searched.itertuples()], axis=0)
+    curve = pd.DataFrame({"epochs": budgets, "best": best})
+    curves.append(curve.assign(dataset=name, method=method))
 curves = pd.concat(curves, ignore_index=True)
 
-fig, axes = plt.subplots(1, len(titles), figsize=(8, 3.5), squeeze=False)
+# %% tags=["hide-input"]
+fig, axes = plt.subplots(1, len(titles), figsize=(6, 3.2), squeeze=False)
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     some = curves[curves.dataset == name]
     sns.lineplot(some, x="epochs", y="best", hue="method", style="method", errorbar=None, ax=ax)
-    ax.set(xscale="log", xlabel="epochs trained, for one fold", ylabel="best accuracy so far (%)")
+    ax.set(xscale="log", xlabel="epochs trained on one fold", ylabel="best accuracy so far (%)")
     ax.set_title(title, parse_math=False)
     ax.grid()
 plots.legend_below(fig)
-cost = curves.groupby(["method", "dataset"]).epochs.max().groupby("method").mean().sort_values()
+cost = curves.groupby("method").epochs.max().sort_values()
 report.figure(
     fig,
     None,
-    f"""Means over folds and seeds, under the paper protocol. A whole search trains up to about
+    f"""The best test accuracy so far, as a mean over folds and seeds, under the paper protocol. A
+    whole search trains at most
     {", ".join(f"{epochs:,.0f} epochs with {method}" for method, epochs in cost.items())}.""",
     alt="The best accuracy so far against the epochs trained, with a line for each optimiser.",
 )
@@ -200,9 +231,10 @@ report.figure(
 # %% [markdown]
 # ## How much comes from selecting on the test set?
 #
-# Under the paper protocol, a search reports the highest of hundreds of scores on the test subjects.
-# That highest score rises with the number of trials, even if no model is better than another. The
-# strict protocol runs the same search, but selects on a validation set.
+# Under the paper protocol, a search scores the test set after every epoch of every trial, and
+# reports the highest score. That maximum rises with the number of trials, even if no model is
+# better than another. The strict protocol runs the same search, but selects on a validation set.
+# The difference between the two protocols estimates how optimistic the first is.
 
 
 # %% tags=["hide-input"]
@@ -210,61 +242,71 @@ def optimism(name, method):
     return evaluation.compare(rows[name, "paper", method], rows[name, "strict", method])
 
 
-both = [
-    method for method in ["baseline", *optimisers] if (dataset_names[0], "strict", method) in rows
-]
-gap = pd.DataFrame({titles[n]: {m: f"{optimism(n, m):+.1f}" for m in both} for n in titles})
+under_both = ["baseline", *(method for method in optimisers if method in strict_methods)]
+gaps = {
+    title: {NAMES.get(method, method): f"{optimism(name, method):+.1f}" for method in under_both}
+    for name, title in titles.items()
+}
 report.table(
-    gap, None, "Points that a method gains by selecting on the test set, with 95% intervals."
+    pd.DataFrame(gaps).rename_axis("Method"),
+    None,
+    """Accuracy under the paper protocol minus that under the strict protocol, in percentage points,
+    with 95% intervals over test subjects.""",
 )
 
 # %% [markdown]
-# What is left for the optimisers is their gain over tuning by hand, on the same people.
+# ## Do the optimisers beat tuning by hand?
+#
+# We compare each optimiser with the baseline under the same protocol, on the same test subjects.
+
+
+# %%
+def lead(name, method, other, protocol="paper"):
+    return evaluation.compare(rows[name, protocol, method], rows[name, protocol, other])
+
+
+gains = []
+for name, protocol, method in searches.groupby(["dataset", "protocol", "method"]).groups:
+    gain = lead(name, method, "baseline", protocol)
+    gains.append({"dataset": name, "protocol": protocol, "method": method, **gain._asdict()})
+gains = pd.DataFrame(gains)
 
 # %% tags=["hide-input"]
-gains = pd.DataFrame(
-    {"dataset": name, "protocol": f"{protocol} protocol", "method": method}
-    | evaluation.compare(rows[name, protocol, method], rows[name, protocol, "baseline"])._asdict()
-    for name in judged
-    for method in optimisers
-    for protocol in ("paper", "strict")
-    if (name, protocol, method) in rows
+fig, axes = plt.subplots(1, len(titles), figsize=(6, 2.8), sharex=True, sharey=True, squeeze=False)
+for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
+    some = gains[gains.dataset == name].assign(protocol=lambda some: some.protocol + " protocol")
+    plots.intervals(some, "method", "protocol", ax, value="mean", xlabel="gain (percentage points)")
+    ax.axvline(0, color="#333333", lw=1)
+    ax.set_title(title, parse_math=False)
+plots.legend_below(fig)
+counts = [
+    f"""Under the {protocol} protocol, the mean gain is positive in {(some["mean"] > 0).sum()} of
+    {len(some)} comparisons, and the whole interval in {(some.low > 0).sum() or "none"}."""
+    for protocol, some in gains.groupby("protocol")
+]
+report.figure(
+    fig,
+    None,
+    f"""Each optimiser's gain in accuracy over tuning by hand, with 95% intervals over test
+    subjects. {" ".join(counts)}""",
+    alt="Each optimiser's gain over the baseline under both protocols, as dots with intervals.",
 )
-if judged:
-    fig, axes = plt.subplots(
-        1, len(judged), figsize=(8, 3), sharex=True, sharey=True, squeeze=False
-    )
-    for ax, name in zip(axes.flat, judged, strict=True):
-        some, label = gains[gains.dataset == name], "points gained over the baseline"
-        plots.intervals(some, "method", "protocol", ax, value="mean", xlabel=label)
-        ax.axvline(0, color="black", lw=1)
-        ax.set_title(titles[name])
-    plots.legend_below(fig)
-    clear = (gains.low > 0).groupby(gains.protocol).agg(["sum", "size"])
-    counts = [f"{n} of {total} under the {protocol}" for protocol, (n, total) in clear.iterrows()]
-    report.figure(
-        fig,
-        None,
-        f"""Gains over tuning by hand. The 95% interval lies above zero for
-        {", and for ".join(counts)}.""",
-        alt="Each optimiser's gain over the baseline under both protocols, as dots with intervals.",
-    )
 
 # %% [markdown]
 # ## Verdicts
 #
-# All are under the paper protocol, with BO at its full number of runs. On each dataset, a claim
-# about several pairs of methods is as strong as its weakest pair. That is hard on the claim that
-# every search beats the baseline, since most of our mean gains are positive. Our baseline is also a
-# strong one: the best of a whole grid, for each fold. A published accuracy is compared with our
-# mean on the same splits. Table 4's intervals play no part in that, since they say how the score
-# might change with other test subjects. ASHA has also been run under [the kindest
-# reading](4_7_readings.ipynb), which can earn its accuracy a "partly".
+# All verdicts use the paper protocol. We first compare each published accuracy with our mean on the
+# same splits, which must come within 2 points. The intervals in Table 4 play no part in that, since
+# they say how the score might change with other test subjects.
+#
+# We have also run ASHA under the [*kindest* reading](4_7_readings.ipynb) of the paper, the most
+# accurate one that we found. If only that run comes close enough, the claim is partly reproduced.
 
 # %%
-asha = results.read("reading_searches").query("protocol == 'paper'")
-by_reading = 100 * asha.pivot_table("accuracy", "dataset", "reading")
-other_readings = {"ASHA": [by_reading[reading][judged] for reading in by_reading]}
+judged = [name for name in dataset_names if name in published]
+same_runs = results.grid(folds, n_epochs=n_epochs, n_configurations=asha_configurations)
+kindest_runs = results.read("reading_searches").merge(pd.DataFrame(same_runs))
+kindest = 100 * kindest_runs.groupby("dataset", sort=False).accuracy.mean()
 
 
 def accuracies(method):
@@ -273,55 +315,68 @@ def accuracies(method):
 
 def judge_accuracy(method):
     theirs = {name: published[name][method] for name in judged}
-    return report.judge_accuracy(accuracies(method), theirs, other_readings.get(method, []))
+    other_readings = [kindest] if method == "ASHA" and len(kindest) else []
+    return report.judge_accuracy(accuracies(method), theirs, other_readings)
 
 
-def lead(name, method, other):
-    return evaluation.compare(rows[name, "paper", method], rows[name, "paper", other])
+# %% [markdown]
+# The other three claims say that one method beats another. Where a claim covers several pairs of
+# methods, it holds on a dataset only if it holds for every pair. That is a hard test for the claim
+# that every optimiser beats tuning by hand, which one pair can fail however much the others gain.
+# Our baseline is also a strong one, since it is the best of a whole grid for each fold.
 
-
-def judge_pairs(pairs):
-    return report.judge_difference({name: [lead(name, *pair) for pair in pairs] for name in judged})
-
-
-# %% tags=["remove-input"]
+# %%
 PAIRS = {
     "search-beats-baseline": [("BO", "baseline"), ("ASHA", "baseline"), ("PBT", "baseline")],
     "asha-is-best": [("ASHA", "BO"), ("ASHA", "PBT")],
     "bo-beats-pbt": [("BO", "PBT")],
 }
+
+
+def judge_pairs(pairs):
+    leads = {name: [lead(name, *pair) for pair in pairs] for name in judged}
+    return report.judge_difference(leads)
+
+
+# %% tags=["remove-input"]
 BUDGETS = {
     "BO": bo_budget,
-    "ASHA": f"ASHA starts {sizes['ASHA']} configurations, a number that the paper does not give.",
+    "ASHA": f"ASHA starts {asha_configurations} configurations; the paper gives no number.",
 }
 
 
+def percentages(values):
+    return report.on_each(judged, lambda name: f"{values[name]:.1f}%")
+
+
 def difference(method, other):
-    leads = {name: lead(name, method, other) for name in judged}
-    points = report.on_each(judged, lambda name: f"{leads[name]:+.1f} points")
-    return f"{method} minus {other} is {points}."
+    points = report.on_each(judged, lambda name: f"{lead(name, method, other):+.1f} points")
+    return f"Compared with {NAMES.get(other, other)}, {method} changes the accuracy by {points}."
 
 
-if judged:
-    for method in ("BO", "ASHA", "PBT"):
-        percent = {name: f"{value:.1f}%" for name, value in accuracies(method).items()}
-        evidence = f"We get {report.on_each(judged, percent.get)}. {BUDGETS.get(method, '')}"
+for method in optimisers:
+    if judged and method != "random":
+        evidence = f"""With the trial and the epoch picked on the test set, {method} scores
+        {percentages(accuracies(method))}. {BUDGETS.get(method, "")}"""
         if n_seeds[method] == 1:
             evidence += " We ran one seed."
-        if method == "ASHA":
-            kindest = report.on_each(judged, lambda name: f"{by_reading.kindest[name]:.1f}%")
-            evidence += f" Under the kindest reading we get {kindest}."
+        if method == "ASHA" and len(kindest):
+            evidence += f" Our most accurate reading of the paper gives {percentages(kindest)}."
         claim = f"{method.lower()}-accuracy"
         report.verdict(claim, judge_accuracy(method), evidence, based_on=[searches])
-    for claim, pairs in PAIRS.items():
-        sentences = [difference(*pair) for pair in pairs] + [BUDGETS[pairs[0][0]], seed_budget]
+for claim, pairs in PAIRS.items():
+    compared = [method for method in sizes if any(method in pair for pair in pairs)]
+    if judged and set(compared) <= set(optimisers):
+        sentences = [difference(*pair) for pair in pairs]
+        sentences += [BUDGETS[pairs[0][0]], seeds_of(compared)]
         report.verdict(claim, judge_pairs(pairs), " ".join(sentences), based_on=[searches])
 
 # %% [markdown]
 # ## Rerun this page
 #
-# The line under the experiment gives its cost from nothing. BO takes most of it. To give BO a
-# second seed, and add random search with as many epochs as PBT:
+# The line under the experiment says how long it takes to compute from scratch. BO takes most of
+# that time. This command gives BO a second seed, and adds a random search with as many epochs as
+# PBT.
 #
 # ```bash
 # make run NB=soconvesn/4_7_optimisers ARGS="-p bo_seeds 2 -p random_trials 10 -p n_jobs 4"

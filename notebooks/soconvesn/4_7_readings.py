@@ -6,19 +6,19 @@
 # %% [markdown]
 # # 4.7 Does the result depend on how the paper is read?
 #
-# We rebuilt SO-ConvESN from the text of {cite:t}`lee2022`, and in several places that text can be
-# read in two ways. If our accuracy falls short of theirs, the cause may be that we chose the wrong
-# way. So on this page we do not choose. We run every combination of the six choices that matter
-# most, and then try the other choices one at a time.
+# We rebuilt [SO-ConvESN](3_1_framework.ipynb) from the text of {cite:t}`lee2022`, and in several
+# places that text can be read in two ways. Where our accuracy falls short of theirs, we may have
+# chosen the wrong way. So on this page we run every combination of six such choices, and then try
+# the remaining choices one at a time.
 #
-# We call one combination a *reading* of the paper.
+# We call one combination of choices a *reading* of the paper.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = None  # None takes the profile's value, below
 n_epochs = None
 longer_epochs = None  # for the variant that trains as long as ConvESN
-thresholds = None  # for the recurrence measures
+thresholds = [0.1, 0.3, 1.0]  # for the recurrence measures
 asha_configurations = None
 seeds = None
 n_jobs = 1
@@ -39,50 +39,54 @@ pick = results.picker(profile)
 dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["florence3d"])
 n_epochs = pick(n_epochs, paper=64, quick=2)
 longer_epochs = pick(longer_epochs, paper=300, quick=4)
-thresholds = pick(thresholds, paper=[0.1, 0.3, 1.0], quick=[1.0])
 asha_configurations = pick(asha_configurations, paper=64, quick=2)
 seeds = pick(seeds, paper=2, quick=1)
 folds = results.folds(dataset_names)
 if profile == "quick":
-    folds = [point for point in folds if point["fold"] < 2]
+    folds = [point for point in folds if point["fold"] == 0]
 
 # %% [markdown]
 # ## Six choices
 #
-# | Choice | First way | Second way |
+# Three of the choices concern the preprocessing. The other three concern [SORN](3_2_1_sorn.ipynb),
+# the algorithm that grows a graph of typical poses, whose $N$ nodes become the neurons of a
+# reservoir.
+#
+# | Choice | Our default | The alternative |
 # |---|---|---|
-# | Distance | Euclidean | squared |
-# | Pruning | idle nodes are pruned | none |
+# | SORN's distance | Euclidean | squared |
+# | Pruning | unused nodes with no edge are removed | none |
 # | Padding | zeros, up to the longest recording | none |
-# | Eq. 11 | one range for all the weights | one range for each coordinate |
+# | Rescaling (Eq. 11) | one range for all the weights | one range for each coordinate |
 # | Origin | the hips in each frame | one point for the whole recording |
 # | Mean pose | kept | removed |
 #
-# The text calls [SORN's](3_2_1_sorn.ipynb) distance Euclidean, but Eq. 4 prints a square, with
-# which the same vigilance allows far fewer nodes. SORN is said to prune nodes that have no edge,
-# and also to stop at $N$ nodes, which pruning often keeps it from reaching. §4.2 pads the
-# recordings, and does not say whether the CNN then reads the padding.
+# - **Distance.** The text calls it Euclidean, but Eq. 4 prints its square. With the square, far
+#   fewer poses count as new, so SORN grows fewer nodes.
+# - **Pruning.** SORN is said to remove nodes that have no edge, and also to stop at $N$ nodes. With
+#   pruning it often never reaches $N$.
+# - **Padding.** §4.2 pads the recordings to one length. It does not say whether the convolutional
+#   network (CNN) then reads the padding.
+# - **Rescaling.** Eq. 11 turns the nodes into input weights, using a minimum and a maximum. It does
+#   not say over which values they are taken.
+# - **Origin.** §4.2 says that "for each skeleton sequence" the authors took the average of the
+#   hips, and "set the origin of every frame in the skeleton sequence to this average point". That
+#   may well mean one point for the whole recording. By default we centre each frame on its own
+#   hips, as [the public code of ConvESN](4_7_convesn.ipynb), the paper's predecessor, does.
+# - **Mean pose.** The paper never mentions subtracting each recording's mean pose. But ConvESN's
+#   code does so, along with the steps that the paper lists.
 #
-# Eq. 11 rescales the nodes by a minimum and a maximum, without saying over what they are taken.
-# The paper never mentions the mean pose, but [the public code of ConvESN](4_7_convesn.ipynb)
-# removes it beside the steps that the paper lists.
+# We name two of the readings.
 #
-# Of the origin, §4.2 says that "for each skeleton sequence" the authors took the average of the
-# hips, and "set the origin of every frame in the skeleton sequence to this average point". That can
-# well mean one point for the whole recording. Our two named readings centre each frame on its own
-# hips, as ConvESN's code does.
-#
-# Two readings have names from the start.
-#
-# - The **main reading** takes the first way in every row. Where the frames run out before SORN has
-#   $N$ nodes, it *tops the graph up* by passing over them again without pruning. This reading
-#   follows from [three rules](../../book/gaps.md), none of which speaks of accuracy, though we
-#   settled on the top-up after seeing the scores of the other readings. It is what
+# - The **main reading** takes our default in every row. It also adds a *top-up*: if the frames run
+#   out before SORN has $N$ nodes, SORN passes over them again without pruning. This reading follows
+#   from [three rules](../../book/gaps.md), none of which refers to accuracy, although we settled on
+#   the top-up after seeing the scores of the other readings. It is what
 #   `SOConvESNClassifier.paper(...)` does by default, and what the other pages use.
 # - The **literal reading** takes Eq. 4 as it is printed, and has no padding and no top-up.
 #
-# We cross the six choices without the top-up, which is our own addition, so as to see which
-# readings reach $N$ unaided. The main reading is one more beside those.
+# The top-up is our own addition. So we run the 64 combinations without it, which shows which of
+# them reach $N$ nodes by themselves. The main reading is a 65th.
 
 # %%
 options = {
@@ -101,9 +105,9 @@ literal = main | {"distance": "squared", "pad_to": None, "top_up": False}
 # ## Every combination
 #
 # The CNN has one fixed setting from the paper's range. Scores follow the
-# [paper protocol](../../book/protocols.md), in which the epoch is picked on the test set. Random
-# reservoirs are the control. Only the padding, the origin and the mean pose affect them, so they
-# have eight readings.
+# [paper protocol](../../book/protocols.md), in which the epoch is picked on the test set. As a
+# control, we run the same model with random reservoirs in place of SORN's. Only the three
+# preprocessing choices affect those, so they have eight readings.
 
 
 # %%
@@ -128,15 +132,17 @@ points = [run | reading for reading in readings for run in runs]
 crossed = results.run("readings", score, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
-# We describe a reading by a flag for each choice, which is true where it takes the second way.
-# `curve` has a row for each dataset and reading, with its mean accuracy and that of its control.
+# To tabulate the readings, we turn each choice into a flag that is true for the alternative. The
+# table `curve` has a row for each dataset and reading, with the mean accuracy of SORN and of the
+# random control.
 
 
 # %%
 def flagged(table):
-    """The table with each choice as a flag: does the row take the second way?"""
+    """The table with each choice as a flag: does the row take the alternative?"""
     present = [name for name in choices if name in table]
-    return table.assign(**{c: [way == choices[c][1] for way in table[c]] for c in present})
+    flags = {name: [value == choices[name][1] for value in table[name]] for name in present}
+    return table.assign(**flags)
 
 
 def mean_accuracy(rows, by):
@@ -150,12 +156,12 @@ curve = curve.sort_values(["dataset", "accuracy"], ignore_index=True)
 curve["place"] = curve.groupby("dataset").cumcount() + 1
 
 # %% tags=["hide-input"]
-SECOND_WAYS = {
+ALTERNATIVES = {
     "distance": "squared distance",
     "pruning": "no pruning",
     "pad_to": "no padding",
-    "rescale": "Eq. 11 by coordinate",
-    "origin": "one origin a recording",
+    "rescale": "rescaled by coordinate",
+    "origin": "one origin per recording",
     "remove_mean_pose": "mean pose removed",
 }
 table4 = report.published["lee_loo"]["table4"]
@@ -170,10 +176,10 @@ def matching(table, reading):
 
 def draw_curve(name):
     rows = curves[name]
-    fig, (top, bottom) = plt.subplots(2, figsize=(7.5, 4.6), sharex=True, height_ratios=[2.2, 1])
+    fig, (top, bottom) = plt.subplots(2, figsize=(6.6, 4.8), sharex=True, height_ratios=[2.2, 1])
     kinds = {"accuracy": "SORN", "control": "random reservoirs"}
     dots = rows.melt("place", list(kinds), "reservoir", "score").replace({"reservoir": kinds})
-    look = {"palette": [plots.COLOURS[0], plots.COLOURS[-1]], "markers": ["o", "X"], "s": 24}
+    look = {"palette": [plots.COLOURS[0], plots.COLOURS[-1]], "markers": ["o", "X"], "s": 20}
     sns.scatterplot(dots, x="place", y="score", hue="reservoir", style="reservoir", ax=top, **look)
     if name in table4:
         line = {"color": "#333333", "lw": 1}
@@ -185,8 +191,8 @@ def draw_curve(name):
         for ax in (top, bottom):
             ax.axvline(place, color=plots.COLOURS[colour], lw=5, alpha=0.4, zorder=0, label=label)
     taken = rows.melt("place", list(options), "choice").query("value")
-    taken["choice"] = pd.Categorical(taken.choice.map(SECOND_WAYS), SECOND_WAYS.values())
-    sns.scatterplot(taken, x="place", y="choice", marker="s", s=26, color="#333333", ax=bottom)
+    taken["choice"] = pd.Categorical(taken.choice.map(ALTERNATIVES), ALTERNATIVES.values())
+    sns.scatterplot(taken, x="place", y="choice", marker="s", s=20, color="#333333", ax=bottom)
     top.set(ylabel="accuracy (%)", title=plots.literal(report.title(name)))
     bottom.set(
         xlabel="readings, from the least accurate to the most", ylabel=None, ylim=(5.6, -0.6)
@@ -195,10 +201,10 @@ def draw_curve(name):
     report.figure(
         fig,
         None,
-        f"""A specification curve for {report.literal(report.title(name))}. Each column is one
-        reading, and its squares mark the choices that it makes in the second way. Only the main
-        reading tops its reservoirs up.
-        The accuracy runs from {rows.accuracy.min():.1f}% to {rows.accuracy.max():.1f}%.""",
+        f"""The accuracy of every reading on {report.literal(report.title(name))}, as a
+        specification curve. Each column is one reading, and the squares below it mark where it
+        takes the alternative. Only the main reading has the top-up. With SORN, the accuracy runs
+        from {rows.accuracy.min():.1f}% to {rows.accuracy.max():.1f}%.""",
         alt="The accuracy of every reading in rising order, above a grid that marks its choices.",
     )
 
@@ -216,17 +222,17 @@ def accuracy_of(reading):
     return on_each(lambda name: f"{matching(curves[name], reading).accuracy.item():.1f}%")
 
 
-between_seeds = flagged(grown).groupby(["dataset", *choices, "seed"]).accuracy.mean()
-seed_sd = 100 * np.sqrt(
-    between_seeds.groupby(["dataset", *choices]).var().groupby("dataset").mean()
-)
+by_seed = 100 * flagged(grown).groupby(["dataset", *choices, "seed"]).accuracy.mean()
+seed_variance = by_seed.groupby(["dataset", *choices]).var()
+seed_sd = np.sqrt(seed_variance.groupby("dataset").mean())
 ahead = (curve.accuracy > curve.control).groupby(curve.dataset).sum()
+places = matching(curve, main).set_index("dataset").place
+rank_of_main = len(sorn_readings) + 1 - places
 report.say(
     f"""The literal reading scores {accuracy_of(literal)}. The main reading scores
-    {accuracy_of(main)}. Counted from the least accurate, it is in place
-    {on_each(lambda name: matching(curves[name], main).place.item())}. SORN is more accurate
-    than its random control in
-    {on_each(lambda name: f"{ahead[name]} of {len(curves[name])} readings")}."""
+    {accuracy_of(main)}. Among the {len(sorn_readings)} readings, it ranks
+    {on_each(rank_of_main.get)}, where 1 is the most accurate. SORN beats random reservoirs under
+    {on_each(lambda name: f"{ahead[name] or 'none'} of the readings")}."""
 )
 if seeds > 1:
     report.say(
@@ -236,8 +242,8 @@ if seeds > 1:
     )
 
 # %% [markdown]
-# A reading that suits one dataset need not suit the other. The slider goes from the reading that is
-# least accurate on average to the one that is most accurate, in steps of four places.
+# A reading that suits one dataset need not suit the other. The slider steps through every fourth
+# reading, from the least accurate on average to the most accurate.
 
 # %% tags=["hide-input"]
 side_by_side = curve.pivot(index=list(choices), columns="dataset", values="accuracy")
@@ -245,23 +251,25 @@ ranked = side_by_side.mean(axis=1).sort_values().index[::4]
 titled_curve = curve.assign(title=curve.dataset.map(report.title).map(plots.literal))
 figures = {}
 for flags in ranked:
-    fig, ax = plt.subplots(figsize=(6.5, 1.7))
+    fig, ax = plt.subplots(figsize=(5.5, 1.6))
     dots = {"x": "accuracy", "y": "title", "jitter": False, "ax": ax}
     sns.stripplot(titled_curve, color=plots.COLOURS[-1], alpha=0.4, **dots)
     chosen = titled_curve[(titled_curve[list(choices)] == flags).all(axis=1)]
     sns.stripplot(chosen, color=plots.COLOURS[1], size=10, zorder=4, **dots)
     ax.set(xlabel="accuracy (%)", ylabel=None)
-    ways = [SECOND_WAYS[choice] for choice, taken in zip(options, flags, strict=False) if taken]
+    ways = [ALTERNATIVES[choice] for choice, taken in zip(options, flags, strict=False) if taken]
     scores = " and ".join(f"{row.accuracy:.1f}% on {row.title}" for row in chosen.itertuples())
-    name = ", ".join(ways) or ("the first ways, no top-up" if flags[-1] else "the main reading")
+    name = ", ".join(ways) or (
+        "the main reading with no top-up" if flags[-1] else "the main reading"
+    )
     figures[f"{name[0].upper()}{name[1:]}: {scores}."] = fig
-report.slider(figures, "The large dots are one reading, and the grey ones are all the others.")
+report.slider(figures, "The large dots mark the chosen reading. The grey dots are all the others.")
 
 # %% [markdown]
 # ## Which choices matter?
 #
-# For each choice we compare the half of the readings that take the second way with the half that
-# take the first. The two halves agree in everything else, and are scored on the same people.
+# For each choice, we compare the 32 readings that take the alternative with the 32 that take the
+# default. The two halves agree in everything else, and are scored on the same people.
 
 
 # %%
@@ -270,7 +278,7 @@ def effect(rows, choice):
     return evaluation.compare(runs[runs[choice]], runs[~runs[choice]])
 
 
-unaided = grown[flagged(grown).top_up]  # the flag marks the second way: no top-up
+unaided = grown[flagged(grown).top_up]  # the flag marks the alternative: no top-up
 effects = pd.DataFrame(
     {"dataset": name, "choice": choice, **effect(rows, choice)._asdict()}
     for choice in options
@@ -279,9 +287,9 @@ effects = pd.DataFrame(
 
 # %% tags=["hide-input"]
 titled = effects.assign(
-    dataset=effects.dataset.map(report.title), way=effects.choice.map(SECOND_WAYS)
+    dataset=effects.dataset.map(report.title), way=effects.choice.map(ALTERNATIVES)
 )
-fig, ax = plt.subplots(figsize=(7, 3.3))
+fig, ax = plt.subplots(figsize=(6, 3.3))
 plots.intervals(titled, "way", "dataset", ax, value="mean", xlabel="change in accuracy (points)")
 ax.axvline(0, color="#333333", lw=1)
 plots.legend_below(fig)
@@ -289,8 +297,8 @@ largest = titled.loc[titled["mean"].abs().groupby(effects.dataset, sort=False).i
 report.figure(
     fig,
     None,
-    "What the second way changes, on average over the other five choices, with 95% intervals over "
-    "the test subjects. "
+    "The change in accuracy from taking each alternative, averaged over the other five choices, "
+    "with 95% intervals over test subjects. "
     + " ".join(
         f"On {report.literal(row.dataset)} the largest effect is that of “{row.way}”, which "
         f"{'gains' if row.mean > 0 else 'loses'} {abs(row.mean):.1f} points."
@@ -299,19 +307,27 @@ report.figure(
     alt="The effect of each of six choices on each dataset, as a dot on its interval.",
 )
 
+# %% tags=["remove-input"]
+# In a balanced design, a choice with effect e adds (e / 2)² to the variance between readings.
+additive = (effects["mean"] ** 2 / 4).groupby(effects.dataset).sum()
+explained = additive / curve[curve.top_up].groupby("dataset").accuracy.var(ddof=0)
+report.say(
+    f"""Of the variance in accuracy between readings, these six average effects explain
+    {on_each(lambda name: f"{explained[name]:.0%}")}. The rest is due to the seeds, and to
+    interactions: what one choice gains depends on how the others are made."""
+)
+
 # %% [markdown]
-# These averages are small beside the range of the curves, because the choices interact: what one
-# gains depends on how the others are made.
+# ## Which readings agree with the paper's other results?
 #
-# ## Which readings agree with the paper's other facts?
+# The paper reports three other things that the authors' own reading must produce. Its reservoirs
+# have $N$ neurons. And §4.5 gives two measures of one body part's
+# [recurrence plot](3_2_2_recurrence.ipynb): the length $L_\mathrm{max}$ of its longest diagonal
+# line, and its laminarity, LAM.
 #
-# The paper reports more than accuracies. Its reservoirs have $N$ neurons, and §4.5 gives the
-# longest diagonal line $L_\mathrm{max}$ and the laminarity LAM of one body part's
-# [recurrence plot](3_2_2_recurrence.ipynb). The authors' own reading must give all three.
-#
-# We count the neurons in every fold. For the recurrence measures we take the right arm in the first
-# fold's training recordings, joined end to end. The paper does not state its threshold, so we try
-# several.
+# We count the neurons in every fold. For the two measures we take the states of the right arm's
+# reservoir over the first fold's training recordings, joined end to end. The paper does not state
+# the plot's threshold, so we try several.
 
 
 # %%
@@ -338,17 +354,19 @@ def recurrences(dataset, thresholds, **reading):
 # %%
 graphs = [name for name in choices if name != "rescale"]  # Eq. 11 acts on the finished graph
 graph_readings = [reading for reading in sorn_readings if reading["rescale"] == "matrix"]
-points = [fold | {name: each[name] for name in graphs} for each in graph_readings for fold in folds]
+points = []
+for reading in graph_readings:
+    points += results.grid(folds, **{name: reading[name] for name in graphs})
 sizes = results.run("reading_sizes", reservoir_sizes, points, n_jobs)
 
 points = results.grid(sorn_readings, dataset=dataset_names, thresholds=[thresholds])
 measures = results.run("reading_recurrences", recurrences, points, n_jobs)
 
 # %% [markdown]
-# A reading agrees on $N$ if every reservoir of every fold reaches it. It agrees on $L_\mathrm{max}$
-# if that is at least the published value at some threshold, since a lower threshold could then
-# bring it down to that value. It agrees on LAM if that comes within 0.0001 of the published value,
-# or passes it.
+# A reading agrees on $N$ if every reservoir of every fold has $N$ neurons. It agrees on
+# $L_\mathrm{max}$ if that reaches the published value at some threshold, since a lower threshold
+# could then bring it down to that value. Likewise, it agrees on LAM if that is at most 0.0001 below
+# the published value at some threshold.
 
 # %%
 stated = report.published["lee_loo"]["reservoir"]
@@ -363,20 +381,14 @@ facts["all three"] = facts[["N", "L_max", "LAM"]].all(axis=1)
 
 # %% tags=["remove-input"]
 agreeing = facts[facts["all three"]]
-counts = (
-    facts.groupby("dataset", sort=False)[["N", "L_max", "LAM", "all three"]]
-    .sum()
-    .loc[dataset_names]
-)
-spans = agreeing.groupby("dataset").accuracy.agg(
-    lambda each: f"{each.min():.1f} to {each.max():.1f}"
-)
+counts = facts.groupby("dataset")[["N", "L_max", "LAM", "all three"]].sum().loc[dataset_names]
+spans = agreeing.groupby("dataset").accuracy.agg(lambda x: f"{x.min():.1f} to {x.max():.1f}")
+counts["Accuracy of those (%)"] = spans
 report.table(
-    counts.assign(**{"Accuracy of those (%)": spans})
-    .rename(index=report.title)
-    .rename_axis("Dataset"),
+    counts.rename(index=report.title, columns={"all three": "All three"}).rename_axis("Dataset"),
     None,
-    f"How many of the {len(facts) // len(dataset_names)} readings agree with each reported fact.",
+    f"""How many of the {len(sorn_readings)} readings agree with each of the paper's results, and
+    the range of accuracy among those that agree with all three.""",
 )
 
 
@@ -400,15 +412,18 @@ sentences = [
     if ways
 ]
 of_main = matching(facts, main).set_index("dataset")[["N", "L_max", "LAM"]].sum(axis=1)
-agreed = on_each(lambda name: f"{of_main[name]} of the three facts")
-sentences.append(f"The main reading agrees with {agreed}.")
+in_words = ["none of the three", "one of the three", "two of the three", "all three"]
+agreed = on_each(lambda name: in_words[of_main[name]])
+if len(of_main) > 1 and of_main.nunique() == 1:
+    agreed = f"{in_words[of_main.iloc[0]]} on each dataset"
+sentences.append(f"Of the paper's results, the main reading agrees with {agreed}.")
 report.say(" ".join(sentences))
 
 # %% [markdown]
 # ## The other choices, one at a time
 #
-# We try each remaining choice on two readings. One is the main reading. The other is the
-# *kindest*: the most accurate of the curve above, on each dataset.
+# We apply each remaining choice to two readings. One is the main reading. The other is the
+# **kindest reading**, our name for the most accurate of the 65 on each dataset.
 
 # %%
 best = curve.groupby("dataset").tail(1).set_index("dataset")
@@ -445,12 +460,12 @@ def score_variant(dataset, fold, seed, settings, parts="usual", shuffled=False):
 # %%
 longer = {"n_epochs": longer_epochs}
 variants = {
-    "Eq. 11 takes one range for each node": {"settings": {"rescale": "node"}},
+    "Eq. 11 rescales each node separately": {"settings": {"rescale": "node"}},
     "Every node with no edge is pruned": {"settings": {"pruning": "all"}},
     "Edges have a direction": {"settings": {"directed": True}},
     "SORN sees the recordings shuffled": {"shuffled": True},
     "The head is part of the trunk": {"parts": "head in the trunk"},
-    "The spine is a third hip": {"parts": "three hips"},
+    "The origin averages the hips and the spine": {"parts": "three hips"},
     "A limb has three joints": {"parts": "three joints a limb"},
     "Training is as long as ConvESN's": {"settings": longer},
 }
@@ -481,24 +496,26 @@ in_order = list(product(map(report.title, dataset_names), bases))
 report.table(
     pd.DataFrame(changes).T[in_order].rename_axis("Change"),
     None,
-    """Points gained over each of the two readings, with 95% intervals over the test subjects. A
-    dataset has no entry for a choice that it follows already. The hidden layer is trained on
-    [ConvESN's page](4_7_convesn.ipynb), and measured against the main reading with no pruning.""",
+    """The change in accuracy, in points, when one more choice is altered in the main reading or in
+    the kindest one, with 95% intervals over test subjects. A choice that changes nothing on a
+    dataset has a dash. The hidden layer is trained on [ConvESN's page](4_7_convesn.ipynb), for the
+    main reading only, and with no pruning on either side of the comparison.""",
 )
 by_variant = 100 * changed.groupby(["dataset", "base", "variant"]).accuracy.mean()
 report.say(
-    f"""The most accurate of all these variants scores
-    {on_each(lambda name: f"{by_variant[name].max():.1f}%")}, with no search."""
+    f"""With its CNN still untuned, the most accurate of all these variants scores
+    {on_each(lambda name: f"{by_variant[name].max():.1f}%")}."""
 )
 
 # %% [markdown]
 # ## What gap remains?
 #
-# The paper's best figures come from a search by ASHA. [A later page](4_7_optimisers.ipynb) runs it
-# on the main reading, and here we run it on the kindest.
+# The paper's best figures come from tuning the CNN by successive halving (ASHA).
+# [The page on optimisers](4_7_optimisers.ipynb) runs that search under the main reading. Here we
+# run it under the kindest reading.
 #
-# The kindest reading was picked on the test set, and so are the trial and the epoch.
-# Its score is thus generous, and no estimate for new people.
+# We picked that reading on the test set, and the search picks its trial and epoch there too. The
+# score is therefore generous to the paper, and overestimates the accuracy on new people.
 
 
 # %%
@@ -519,7 +536,9 @@ points = [
     for run in results.grid(runs, n_configurations=asha_configurations)
 ]
 searches = results.run("reading_searches", tune_by_asha, points, n_jobs, varies=["accuracy"])
-on_main = results.read("optimisers").query("method == 'ASHA' and dataset in @dataset_names")
+
+same_budget = pd.DataFrame(results.grid(runs, method="ASHA", size=asha_configurations))
+on_main = results.read("optimisers").merge(same_budget)
 searches = pd.concat([on_main.assign(reading="main"), searches])
 
 # %% tags=["remove-input"]
@@ -538,19 +557,19 @@ for name in dataset_names:
 report.table(
     pd.DataFrame(columns),
     None,
-    f"""Accuracy in % after a search by ASHA, as a mean of {seeds} seeds. The intervals say how far
-    it might move with other people. The published figures are for these same people, so it is the
-    means that should be compared with them.""",
+    """Accuracy in % after a search by ASHA. The strict protocol picks the trial and the epoch on a
+    validation set. The 95% intervals say how far the accuracy might move with other people. The
+    published figures are for these same people, so compare them with our means.""",
 )
 lines = []
 for name in dataset_names:
-    ways = [f"“{SECOND_WAYS[choice]}”" for choice in options if best[choice][name]]
-    line = f"""- On {report.literal(report.title(name))}, the kindest reading departs from the
-        main one in {len(ways)} of the six choices{": " * bool(ways)}{", ".join(ways)}."""
+    ways = [f"“{ALTERNATIVES[choice]}”" for choice in options if best[choice][name]]
+    line = f"""- On {report.literal(report.title(name))}, the kindest reading takes
+        {len(ways)} of the {len(options)} alternatives{": " * bool(ways)}{", ".join(ways)}."""
     if name in table4:
         gap = table4[name]["ASHA"] - tuned[name, "kindest", "paper"].mean
         side = "below" if gap > 0 else "above"
-        line += f" With ASHA it ends {abs(gap):.1f} points {side} the published figure."
+        line += f" With ASHA it scores {abs(gap):.1f} points {side} the published figure."
     if not matching(facts[facts.dataset == name], kindest[name])["N"].item():
         line += " Some of its reservoirs have fewer neurons than the paper states."
     lines.append(" ".join(line.split()))
@@ -559,8 +578,8 @@ report.say("\n".join(lines))
 # %% [markdown]
 # ## Rerun this page
 #
-# The line under each experiment gives its cost from nothing. The quick profile runs every reading
-# on two folds, for two epochs.
+# The line under each experiment says how long it takes to compute from scratch. The quick profile
+# runs every reading on one fold, for two epochs.
 #
 # ```bash
 # make run NB=soconvesn/4_7_readings ARGS="-p profile quick"

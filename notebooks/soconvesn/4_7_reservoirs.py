@@ -6,23 +6,25 @@
 # %% [markdown]
 # # 4.7 Does self-organization help?
 #
-# {cite:t}`lee2022` replace ConvESN's random reservoirs by ones that SORN grows from the data, and
-# then tune those by recurrence analysis, which gives SORN-E. They never run the same network with
-# and without these steps. We do, and ask three questions:
+# ConvESN feeds the states of random reservoirs to a convolutional network (CNN). {cite:t}`lee2022`
+# replace those reservoirs by self-organizing ones, which [SORN](3_2_1_sorn.ipynb) grows from the
+# data. They then [tune each reservoir](4_4_tuning.ipynb) by recurrence analysis, and call the
+# result SORN-E. They never run the same network with and without these steps. We do, and ask three
+# questions:
 #
 # 1. Are SORN's reservoirs more accurate than random ones?
 # 2. Are they more accurate than no reservoir at all?
-# 3. Is SORN-E more accurate than SORN at the paper's fixed scales?
+# 3. Is SORN-E more accurate than SORN with the paper's fixed input scaling and spectral radius?
 #
 # MSR-Action3D's standard split tests only five people, which is too few to settle such questions.
 # So we add other splits of its ten people, and a third dataset, UTKinect. The model follows
-# [the main reading](4_7_readings.ipynb) of the paper, except where we name another.
+# [our main reading](4_7_readings.ipynb) of the paper, except where we name another.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = None  # None takes the profile's value, below
 reading = {}  # settings of the paper's model that replace those of the main reading
-kind_reading = {
+kind_reading = {  # the most accurate reading on MSR-Action3D
     "distance": "squared",
     "pruning": None,
     "top_up": False,
@@ -58,10 +60,13 @@ if profile == "quick":
 # %% [markdown]
 # ## Four models
 #
-# The models differ only in their reservoirs. The random ones have the stated number of neurons, and
-# SORN's input scaling and spectral radius. With none, the CNN reads the joints' coordinates. SORN-E
-# chooses both scales for each body part [from its training recordings](4_4_tuning.ipynb). All four
-# have the same CNN, at one fixed setting from the paper's range.
+# The models differ only in their reservoirs. All four have the same CNN, at one fixed setting from
+# the paper's range.
+#
+# - **SORN** has the input scaling and the spectral radius that the paper states.
+# - **SORN-E** tunes those two values for each body part, on the training recordings.
+# - **Random reservoirs** have the paper's number of neurons, input scaling and spectral radius.
+# - With **no reservoir**, the CNN reads the joint coordinates directly.
 
 
 # %%
@@ -102,11 +107,11 @@ standard = results.run("reservoirs", standard_split, points, n_jobs, varies=["ac
 #
 # We divide the ten people at random into two groups of five. Each group is tested once while the
 # other trains, so that after every two splits everyone has been tested equally often. Each split
-# has its own seed, and is run on all three action sets.
+# has its own seed, and is run on all three of the dataset's action sets.
 #
-# To be fair to SORN, we also run these splits under the *kindest* reading, which was the most
-# accurate of all on the standard split. Under it, some of SORN's reservoirs are smaller than the
-# random ones.
+# To be fair to SORN, we also run these splits under the *kindest* reading of the paper, the one
+# that was most accurate on the standard split. Under that reading, some of SORN's reservoirs have
+# fewer neurons than the random ones.
 
 
 # %%
@@ -130,16 +135,13 @@ others = results.run("reservoirs_other_splits", other_split, points, n_jobs, var
 
 # %%
 OTHER, KINDEST = "MSR-Action3D, other splits", "MSR-Action3D, other splits, kindest reading"
-tidy = pd.concat(
-    [
-        standard.assign(test=standard.dataset.map(report.title)),
-        others.assign(
-            test=[OTHER if used == reading else KINDEST for used in others.reading],
-            fold=3 * others.split + others.action_set,
-            protocol="paper",
-        ),
-    ]
+standard_tests = standard.assign(test=standard.dataset.map(report.title))
+other_tests = others.assign(
+    test=[OTHER if used == reading else KINDEST for used in others.reading],
+    fold=3 * others.split + others.action_set,  # a number for each pair of split and action set
+    protocol="paper",
 )
+tidy = pd.concat([standard_tests, other_tests])
 rows = dict(list(tidy.groupby(["protocol", "test", "reservoirs"], sort=False)))
 accuracies = {key: evaluation.accuracy(group) for key, group in rows.items()}
 
@@ -148,30 +150,28 @@ lines = {
     (protocol, test): {kind: f"{accuracies[protocol, test, kind]}" for kind in kinds}
     for protocol, test, _ in sorted(rows, key=lambda key: key[0])
 }
+by_test = pd.DataFrame(lines).T.rename(columns={"random": "Random", "none": "No reservoir"})
 report.table(
-    pd.DataFrame(lines)
-    .T.rename(columns={"none": "no reservoir"})
-    .rename_axis(["Protocol", "Tested on"]),
+    by_test.rename_axis(["Protocol", "Tested on"]),
     None,
     "Accuracy in % with each kind of reservoir, with 95% intervals over the test subjects.",
 )
 
 # %% [markdown]
-# Those intervals are wide because some people are much harder to recognise than others. That is the
-# same for all four models, so a paired difference on the same people takes it out.
-#
 # ## The differences
+#
+# The intervals above are wide because some people's actions are much harder to recognise than
+# others'. That affects all four models alike, so it largely cancels when we compare two models on
+# the same people.
 
 # %%
 questions = [("SORN", "random"), ("SORN", "none"), ("SORN-E", "SORN")]
 tests = tidy.test.unique()
-leads = {
-    (test, first, second): evaluation.compare(
-        rows["paper", test, first], rows["paper", test, second]
-    )
-    for first, second in questions
-    for test in tests
-}
+leads = {}
+for first, second in questions:
+    for test in tests:
+        pair = rows["paper", test, first], rows["paper", test, second]
+        leads[test, first, second] = evaluation.compare(*pair)
 
 # %% tags=["hide-input"]
 names = {"random": "random reservoirs", "none": "no reservoir"}
@@ -179,8 +179,10 @@ differences = pd.DataFrame(
     {"test": test, "question": f"{first} minus {names.get(second, second)}", **lead._asdict()}
     for (test, first, second), lead in leads.items()
 )
-fig, ax = plt.subplots(figsize=(7, 3.6))
-plots.intervals(differences, "question", "test", ax, value="mean", xlabel="percentage points")
+fig, ax = plt.subplots(figsize=(5.6, 4.4))
+wrapped = differences.assign(question=differences.question.str.replace(" minus ", " minus\n"))
+label = "difference in accuracy (percentage points)"
+plots.intervals(wrapped, "question", "test", ax, value="mean", xlabel=label)
 ax.axvline(0, color="#333333", lw=1)
 plots.legend_below(fig, ncols=2)
 report.figure(
@@ -193,39 +195,47 @@ report.figure(
 
 
 # %% tags=["remove-input"]
+def listed(items):
+    return f"{', '.join(items[:-1])}{' and ' * (len(items) > 1)}{items[-1]}"
+
+
 def answer(first, second):
     places = {
+        "MSR-Action3D": "the standard split of MSR-Action3D",
         OTHER: "the other splits of MSR-Action3D",
         KINDEST: "the other splits under the kindest reading",
     }
-    found = {"clearly more accurate": [], "clearly less accurate": [], "not clearly different": []}
+    better, worse, unclear = [], [], []
     for test in tests:
         lead = leads[test, first, second]
-        finding = list(found)[0 if lead.low > 0 else 1 if lead.high < 0 else 2]
-        found[finding].append(f"on {places.get(test, report.literal(test))}")
-    sentences = []
-    for finding, at in found.items():
-        if len(at) == len(tests):
-            scope = "any" if finding.startswith("not") else "all"
-            sentences.append(f"It is {finding} in {scope} of these tests.")
-        elif at:
-            sentences.append(
-                f"It is {finding} {', '.join(at[:-1])}{' and ' * (len(at) > 1)}{at[-1]}."
-            )
+        finding = better if lead.low > 0 else worse if lead.high < 0 else unclear
+        finding.append(f"on {places.get(test, report.literal(test))}")
+    sentences = [
+        f"{first} is clearly {how} accurate {listed(where)}."
+        for how, where in [("more", better), ("less", worse)]
+        if where
+    ]
+    if unclear:
+        where = "the other tests" if sentences else "any of these tests"
+        sentences.append(f"There is no clear difference in {where}.")
     return f"**{first} against {names.get(second, second)}.** {' '.join(sentences)}"
 
 
+report.say("We call a difference *clear* if its interval excludes zero. The answers are these.")
 report.say("\n".join(f"{n}. {answer(*question)}" for n, question in enumerate(questions, start=1)))
 numbers = differences.assign(lead=[f"{lead:+z.1f}" for lead in leads.values()])
 numbers = numbers.pivot(index="test", columns="question", values="lead")
 report.table(
     numbers.loc[tests, differences.question.unique()].rename_axis("Tested on"),
     None,
-    "The same differences in percentage points. One is clear if its interval does not hold zero.",
+    "The differences of the figure above, in percentage points, with their 95% intervals.",
 )
 
 # %% [markdown]
 # ## How much does the split matter?
+#
+# The published accuracy on MSR-Action3D comes from one split of its people. Here is how much ours
+# varies from split to split.
 
 # %% tags=["hide-input"]
 on_msr = tidy[
@@ -234,7 +244,7 @@ on_msr = tidy[
 by_split = on_msr.fillna({"split": -1}).groupby(["reservoirs", "split"], sort=False).accuracy.mean()
 by_split = (100 * by_split).reset_index().replace({"reservoirs": names})
 by_split["split"] = np.where(by_split.split < 0, "the standard split", "another split")
-fig, ax = plt.subplots(figsize=(7, 2.9))
+fig, ax = plt.subplots(figsize=(5.8, 2.9))
 order = ["the standard split", "another split"]
 sns.stripplot(
     by_split,
@@ -262,32 +272,36 @@ report.figure(
 # %% [markdown]
 # ## Verdict
 #
-# The paper's own claim is an accuracy: that of the Baseline column in its Table 4, whose reservoirs
-# were tuned by SORN-E. The paper ran that tuning once and then fixed the two scales, and [the
-# baseline's page](4_7_baseline.ipynb) judges that form. Here we judge the form that runs the tuning
-# itself, for every fold and body part. We compare it on the standard splits, under the paper
-# protocol. The paper also tuned its CNN by hand, while ours has one fixed setting.
+# The paper's own claim about SORN-E is an accuracy, the Baseline column of its Table 4. The authors
+# ran SORN-E's tuning once, and then fixed the input scaling and the spectral radius.
+# [The baseline's page](4_7_baseline.ipynb) judges the model with those fixed values. Here we judge
+# the model that runs the tuning itself, for every fold and body part.
+#
+# It must come within 2 points of the published accuracy, on the standard splits and under the paper
+# protocol. Note that the paper also tuned its CNN by hand, while ours has one fixed setting.
 
 # %%
 judged = [name for name in dataset_names if name in table4]
 ours = {name: accuracies["paper", report.title(name), "SORN-E"].mean for name in judged}
 published = {name: table4[name]["baseline"] for name in judged}
+outcome = report.judge_accuracy(ours, published) if judged else None
 
 # %% tags=["remove-input"]
 if judged:
     report.verdict(
         "sorn-e-accuracy",
-        report.judge_accuracy(ours, published),
-        f"""With reservoirs tuned by SORN-E, and the CNN at one fixed setting, the model
-        scores {report.on_each(judged, lambda name: f"{ours[name]:.1f}%")}.""",
+        outcome,
+        f"""With reservoirs tuned by SORN-E, an untuned CNN, and the epoch picked on the test
+        set, our model scores
+        {report.on_each(judged, lambda name: f"{ours[name]:.1f}%")}.""",
         based_on=[standard],
     )
 
 # %% [markdown]
 # ## Rerun this page
 #
-# The line under each experiment gives its cost from nothing. `reading` takes any settings of the
-# paper's model, so the second command asks the same questions without padding.
+# The line under each experiment says how long it takes to compute from scratch. `reading` takes any
+# settings of the paper's model, so the second command asks the same questions without padding.
 #
 # ```bash
 # make run NB=soconvesn/4_7_reservoirs ARGS="-p profile quick"

@@ -6,10 +6,15 @@
 # %% [markdown]
 # # 4.7 Three ways to search
 #
-# {cite:t}`lee2022` tune three settings of the CNN with three optimisers. Bayesian optimisation (BO)
-# tries one setting after another. Asynchronous successive halving (ASHA) starts many, and stops
-# most of them early. Population-based training (PBT) lets good networks replace bad ones as they
-# train.
+# {cite:t}`lee2022` tune three hyperparameters of the convolutional network (CNN) in
+# [SO-ConvESN](3_1_framework.ipynb): the number of filters, the learning rate and the batch size.
+# They compare three optimisers.
+#
+# - *Bayesian optimisation* (BO) tries one setting after another, guided by the scores so far.
+# - The *asynchronous successive halving algorithm* (ASHA) starts many settings, and stops most of
+#   them early.
+# - *Population-based training* (PBT) trains several networks together, and replaces the worst by
+#   copies of the best.
 #
 # This page shows the loop that they share, the spaces that they search, and one real search by
 # each. [The next page](4_7_optimisers.ipynb) compares their results.
@@ -27,6 +32,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
+import seaborn as sns
 
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results, search
 from soesn.checks import check_count
@@ -34,69 +40,71 @@ from soesn.checks import check_count
 plots.use_style()
 fold = check_count("fold", fold, low=0, high=datasets.n_folds(dataset) - 1)
 pick = results.picker(profile)
-n_epochs = pick(n_epochs, paper=64, quick=8)
+n_epochs = pick(n_epochs, paper=64, quick=5)
 
 # %% [markdown]
 # ## The loop
 #
-# The reservoirs do not depend on the CNN's settings, so the echo states are computed once. After
-# that the optimisers differ only in what they propose, and in how long they let it train.
+# The CNN's inputs are the *echo states*, the values of the reservoirs' neurons. They do not depend
+# on the CNN's settings, so they are computed once. After that, the optimisers differ only in which
+# settings they propose, and in how long they train each one. One such training run is a *trial*.
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(8, 2.7))
+fig, ax = plt.subplots(figsize=(4.8, 3.8))
 boxes = {
-    "space": (0, 1, "search space"),
-    "propose": (1, 1, "the optimiser\nproposes settings"),
-    "train": (2, 1, "train the CNN"),
-    "score": (3, 1, "accuracy\n(Eq. 24)"),
-    "best": (4, 1, "best model"),
-    "training": (2, 2, "echo states,\ntraining subjects"),
-    "validation": (3, 2, "echo states,\nvalidation subjects"),
+    "space": (0, 4, "search space"),
+    "propose": (0, 3, "the optimiser\nproposes a setting"),
+    "train": (0, 2, "train the CNN"),
+    "score": (0, 1, "accuracy (Eq. 24)"),
+    "best": (0, 0, "best model"),
+    "training": (1, 2, "echo states of\nthe training set"),
+    "validation": (1, 1, "echo states of\nthe validation set"),
 }
 drawn = {}
 for key, (x, y, text) in boxes.items():
     colour = (plots.COLOURS[0], 0.2) if key in ("propose", "train", "score") else "#eceff1"
     frame = {"boxstyle": "round,pad=0.5", "fc": colour, "ec": "#555555"}
-    drawn[key] = ax.text(x, y, text, ha="center", va="center", size=9, bbox=frame)
+    drawn[key] = ax.text(x, y, text, ha="center", va="center", bbox=frame)
 links = [("space", "propose"), ("propose", "train"), ("train", "score"), ("score", "best")]
 for start, end in [*links, ("training", "train"), ("validation", "score"), ("score", "propose")]:
     ends = {"patchA": drawn[start].get_bbox_patch(), "patchB": drawn[end].get_bbox_patch()}
-    bend = "arc3,rad=-0.35" if (start, end) == ("score", "propose") else "arc3"
+    bend = "arc3,rad=-1.2" if (start, end) == ("score", "propose") else "arc3"
     style = {"arrowstyle": "->", "color": "#555555", "connectionstyle": bend, **ends}
     ax.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=style, zorder=4)
-ax.text(2, 0.22, "until the budget is spent", ha="center", style="italic")
-ax.set(xlim=(-0.5, 4.5), ylim=(0.1, 2.35))
+ax.text(-0.66, 2, "until the\nbudget\nis spent", ha="right", va="center", style="italic")
+ax.set(xlim=(-1.1, 1.45), ylim=(-0.3, 4.3))
 ax.axis("off")
 report.figure(
     fig,
     "Fig. 6",
-    "The search loop. Whoever supplies the validation states chooses the model.",
+    """The search loop. The validation set decides which model is kept, so that model's validation
+    accuracy is an optimistic estimate of its accuracy on new people.""",
     alt="Settings are proposed, a CNN is trained and scored, and the optimiser learns the score.",
 )
 
 # %% [markdown]
-# ## The spaces
+# ## The search spaces
 #
-# The spaces are small: a few network sizes, two batch sizes, and a learning rate within a factor of
-# three. That limits what any optimiser can gain.
+# The paper's spaces are small. Each has two or three network sizes, two batch sizes, and learning
+# rates that span a factor of three at most. That limits what any optimiser can gain.
 
 # %% tags=["remove-input"]
 spaces = report.published["lee_loo"]["search_spaces"]
 names = {"msr_action3d": "MSR-Action3D", "florence3d": "Florence3D", "aha3d": "AHA-3D"}
 tables = {
     f"Table {number}: {title}": {
-        "Filters": " or ".join(map(str, spaces[name]["n_filters"])),
+        "Filters": ", ".join(map(str, spaces[name]["n_filters"])),
         "Learning rate": " to ".join(map(str, spaces[name]["learning_rate"])),
-        "Batch size": " or ".join(map(str, spaces[name]["batch_size"])),
+        "Batch size": ", ".join(map(str, spaces[name]["batch_size"])),
     }
     for number, (name, title) in enumerate(names.items(), start=1)
 }
 report.table(pd.DataFrame(tables).T, "Tables 1–3", "The paper's search spaces.")
 
 # %% [markdown]
-# In `soesn`, a list is a set of choices and a tuple is a range. Here is one search by each
-# optimiser in the space of Table 1. Two training subjects validate, and the test subjects play no
-# part.
+# In a search space of `soesn`, a list is a set of choices and a tuple is a range. We run one search
+# by each optimiser in the space of Table 1. Two of the training subjects serve as the validation
+# set, and the test subjects are not used.
 
 # %%
 space = {"n_filters": [128, 256], "learning_rate": (0.001, 0.003), "batch_size": [1, 4]}
@@ -136,79 +144,93 @@ bo, asha, pbt = (trials[trials.method == method] for method in ("BO", "ASHA", "P
 # %% [markdown]
 # ## Bayesian optimisation
 #
-# BO {cite:p}`snoek2012` fits a Gaussian process to the trials so far. For any setting this gives a
-# mean $\mu$ and a deviation $\sigma$. The next trial goes where the *expected improvement* on the
-# best accuracy $y^*$ is largest:
+# BO {cite:p}`snoek2012` fits a Gaussian process, its *surrogate*, to the trials so far. For any
+# setting, the surrogate predicts the accuracy with a mean $\mu$ and a standard deviation $\sigma$.
+# The next trial takes the setting with the largest *expected improvement* (EI) on the best accuracy
+# so far, $y^*$:
 #
 # $$\mathrm{EI} = \sigma\,\big(z\,\Phi(z) + \varphi(z)\big), \qquad z = \frac{\mu - y^*}{\sigma}.$$
 #
-# Here $\Phi$ and $\varphi$ are the normal distribution function and its density.
+# Here $\Phi$ and $\varphi$ are the distribution function and the density of the standard normal
+# distribution.
 #
-# The paper's runs have five trials. We draw two at random and let the Gaussian process, or
-# *surrogate*, choose three. This is what it believed before the fifth.
+# One run of the paper's BO has five trials. We draw the first two at random, and let the surrogate
+# choose the other three. Here we fit it to the first four trials, to see how it chose the fifth.
 
 # %%
 distributions = search.distributions(space)
-seen = [
-    optuna.trial.create_trial(params=params, distributions=distributions, value=value)
-    for params, value in zip(bo[list(space)][:4].to_dict("records"), bo["value"][:4], strict=True)
-]
+seen = []
+for trial in bo.head(4).to_dict("records"):
+    params = {name: trial[name] for name in space}
+    seen.append(
+        optuna.trial.create_trial(params=params, distributions=distributions, value=trial["value"])
+    )
 surrogate = search.Surrogate(distributions, seen)
 
-# %% tags=["hide-input"]
 rates = np.linspace(*space["learning_rate"], 100)
-fig, axes = plt.subplots(2, 4, figsize=(8, 4), sharex=True, sharey="row", height_ratios=[2, 1])
-corners = [(f, b) for f in space["n_filters"] for b in space["batch_size"]]
-for (top, bottom), (filters, batch) in zip(axes.T, corners, strict=True):
-    line = {"n_filters": [filters] * 100, "batch_size": [batch] * 100, "learning_rate": rates}
-    mean, deviation, improvement = 100 * np.array(surrogate.predict(line))
-    top.fill_between(1000 * rates, mean - 2 * deviation, mean + 2 * deviation, alpha=0.2, lw=0)
-    top.plot(1000 * rates, mean)
-    bottom.plot(1000 * rates, improvement, color=plots.COLOURS[2])
-    for trial in bo[(bo.n_filters == filters) & (bo.batch_size == batch)].itertuples():
-        at = 1000 * trial.learning_rate, 100 * trial.value
-        fifth = trial.iteration == 4
-        top.plot(*at, "*" if fifth else "o", color=plots.COLOURS[1] if fifth else "black", ms=8)
-        top.annotate(f"{trial.iteration + 1:.0f}", at, (0, 6), textcoords="offset points")
-        if fifth:
-            bottom.axvline(at[0], color=plots.COLOURS[1], ls="--")
-    top.set_title(f"{filters} filters, batch {batch}")
-axes[0, 0].set_ylabel("validation accuracy (%)")
-axes[1, 0].set_ylabel("EI (points)")
-fig.supxlabel("learning rate (× 0.001)", size="medium")
+forecast = pd.DataFrame(results.grid(**space | {"learning_rate": rates}))
+forecast[["mean", "sd", "EI"]] = 100 * np.transpose(surrogate.predict(forecast.to_dict("list")))
+
+
+# %% tags=["hide-input"]
+def labelled(table):
+    filters = [f"{n:.0f} filters" for n in table.n_filters]
+    return table.assign(rate=1000 * table.learning_rate, filters=filters)
+
+
+colours = {f"{n} filters": plots.COLOURS[i] for i, n in enumerate(space["n_filters"])}
+look = {"x": "rate", "hue": "filters", "palette": colours}
+fig, axes = plt.subplots(2, 2, figsize=(5.8, 4.6), sharex=True, sharey="row", height_ratios=[2, 1])
+for (top, bottom), batch in zip(axes.T, space["batch_size"], strict=True):
+    curves = labelled(forecast[forecast.batch_size == batch])
+    sns.lineplot(curves, y="mean", ax=top, **look)
+    sns.lineplot(curves, y="EI", ax=bottom, **look)
+    for filters, curve in curves.groupby("filters"):
+        low, high = curve["mean"] - 2 * curve.sd, curve["mean"] + 2 * curve.sd
+        top.fill_between(curve.rate, low, high, color=colours[filters], alpha=0.15, lw=0)
+    for trial in labelled(bo[bo.batch_size == batch]).itertuples():
+        at, is_fifth = (trial.rate, 100 * trial.value), trial.iteration == 4
+        marker = {"marker": "*", "ms": 13} if is_fifth else {"marker": "o", "ms": 7}
+        top.plot(*at, color=colours[trial.filters], mec="black", clip_on=False, **marker)
+        top.annotate(f"{trial.iteration + 1:.0f}", at, (4, 6), textcoords="offset points")
+        if is_fifth:
+            bottom.axvline(trial.rate, color="#333333", ls="--", lw=1)
+    top.set(title=f"batch size {batch}", ylabel="validation accuracy (%)")
+    bottom.set(xlabel="learning rate (× 0.001)", ylabel="EI (points)")
+plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    """BO's surrogate after four trials (dots), with a band of two deviations. The fifth trial
-    (star) goes to the peak of the expected improvement. Four points say little about four
+    """The accuracy that BO's surrogate predicts after four trials (dots), with a band of two
+    standard deviations, and the expected improvement below it. The fifth trial (star, dashed line)
+    is placed where that is largest. Four trials are very few from which to estimate four
     curves.""",
-    alt="""Predicted accuracy and expected improvement against the learning rate, for four pairs of
-    filters and batch size.""",
+    alt="""Predicted accuracy and expected improvement against the learning rate, for two numbers of
+    filters and two batch sizes.""",
 )
 
 # %% [markdown]
 # ## Successive halving
 #
-# ASHA {cite:p}`li2020` gives every configuration one epoch. One that stands in the top quarter goes
-# on to 4 epochs, then 16, then 64. These stages are its *rungs*. It never waits for a rung to fill,
-# so an early arrival can get promoted that a later look would have stopped.
+# ASHA {cite:p}`li2020` trains every setting, or *configuration*, for one epoch. A configuration in
+# the best quarter is promoted to train up to 4 epochs, and in the same way up to 16 and then 64.
+# These stages are the *rungs*. ASHA promotes without waiting for the other configurations to finish
+# a rung. So it may promote an early one that would not be in the best quarter of them all.
 #
-# The paper gives no number of configurations. We start 64, which is sure to send one to the top.
+# The paper does not say how many configurations it starts. We start 64, which ensures that at least
+# one reaches the top rung.
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(7, 3.6))
-for _, path in asha.groupby("configuration"):
-    wins = path["ancestor"].any()
-    look = (
-        {"color": plots.COLOURS[1], "zorder": 3}
-        if wins
-        else {"color": plots.COLOURS[0], "alpha": 0.4, "lw": 1}
-    )
-    ax.plot(path["last_epoch"], 100 * path["last_accuracy"], ".-", **look)
+paths = asha.assign(accuracy=100 * asha.last_accuracy)
+is_best = paths.groupby("configuration").ancestor.transform("any")
+fig, ax = plt.subplots(figsize=(5.8, 3.4))
+look = {"x": "last_epoch", "y": "accuracy", "units": "configuration", "estimator": None, "ax": ax}
+sns.lineplot(paths[~is_best], color=plots.COLOURS[0], alpha=0.4, lw=1, marker=".", mew=0, **look)
+sns.lineplot(paths[is_best], color=plots.COLOURS[1], marker="o", **look)
 counts = asha.groupby("last_epoch").size()
 ax.set(
     xscale="log",
-    xlabel="epochs (configurations that got this far)",
+    xlabel="epochs trained (and configurations that got this far)",
     ylabel="validation accuracy (%)",
 )
 ax.set_xticks(counts.index, [f"{epoch} ({count})" for epoch, count in counts.items()])
@@ -216,8 +238,8 @@ ax.minorticks_off()
 report.figure(
     fig,
     None,
-    f"""ASHA's rungs, with the winner in orange. The search costs {asha["epochs_spent"].sum()}
-    epochs, where training every configuration to the end would cost
+    f"""Each configuration's accuracy at ASHA's rungs, with the best in orange. The search trains
+    {asha["epochs_spent"].sum()} epochs in all. Training every configuration to the end would take
     {counts.iloc[0] * n_epochs:,}.""",
     alt="The accuracy of each configuration at each rung. Fewer lines reach each later rung.",
 )
@@ -225,35 +247,38 @@ report.figure(
 # %% [markdown]
 # ## Population-based training
 #
-# PBT {cite:p}`jaderberg2017` trains ten networks side by side, in five generations. Between
-# generations, each of the worst two becomes a copy of one of the best two, with its weights and
-# Adam's memory, and multiplies the learning rate by 0.8 or 1.2.
+# PBT {cite:p}`jaderberg2017` trains ten networks side by side, and divides their training into five
+# *generations*. Between generations, each of the worst two networks is replaced by a copy of one of
+# the best two. The copy keeps the weights and the state of the Adam optimiser, and its learning
+# rate is multiplied by 0.8 or 1.2.
 #
-# The paper fixes the number of filters for PBT, and does not say at what. We use 256, the one value
-# that all three tables hold.
+# The paper fixes the number of filters for PBT, but does not give it. We use 256, the only number
+# that all three search spaces share.
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(7, 3.8))
-by_job = pbt.set_index("job")
+networks = pbt.assign(rate=1000 * pbt.learning_rate, accuracy=100 * pbt.last_accuracy)
+by_job = networks.set_index("job")
+fig, ax = plt.subplots(figsize=(5.8, 3.8))
 for child in by_job[by_job.generation > 0].itertuples():
     parent = by_job.loc[child.parent]
     ax.plot(
         [parent.last_epoch, child.last_epoch],
-        [1000 * parent.learning_rate, 1000 * child.learning_rate],
+        [parent.rate, child.rate],
         color=plots.COLOURS[1] if child.ancestor else plots.COLOURS[-1],
         lw=3 if child.ancestor else 1,
         ls="-" if parent.member == child.member else "--",
     )
-dots = ax.scatter(pbt.last_epoch, 1000 * pbt.learning_rate, c=100 * pbt.last_accuracy, zorder=3)
-fig.colorbar(dots, label="validation accuracy (%)")
+sns.scatterplot(networks, x="last_epoch", y="rate", hue="accuracy", palette="viridis", zorder=3)
+sns.move_legend(ax, "center left", bbox_to_anchor=(1, 0.5), title="validation\naccuracy (%)")
 ax.set(xlabel="epoch", ylabel="learning rate (× 0.001)", xticks=pbt.last_epoch.unique())
 report.figure(
     fig,
     None,
-    f"""PBT's family tree. A dashed line is a copy with a changed learning rate, and a line that
-    stops is a member that was replaced. The best model, in orange, came from generation
-    {pbt[pbt.ancestor].generation.max() + 1:.0f} of 5.""",
-    alt="The learning rate of each member against the epoch, as a branching tree.",
+    f"""PBT's networks at the end of each generation. A dashed line leads to a copy with a changed
+    learning rate, and a line that ends early is a network that was replaced. The orange line leads
+    to the best model, which came from generation {pbt[pbt.ancestor].generation.max() + 1:.0f} of
+    5.""",
+    alt="The learning rate of each network against the epoch, as a branching tree.",
 )
 
 # %% [markdown]
@@ -263,5 +288,6 @@ report.figure(
 # make run NB=soconvesn/4_7_search_spaces ARGS="-p dataset florence3d -p seed 1"
 # ```
 #
-# The three searches take a few minutes. [Searching](../../book/search.md) shows how to bring your
-# own space and data, resume a study, and share it between machines.
+# The line under the experiment says how long the three searches take.
+# [The page on searching](../../book/search.md) shows how to bring your own space and data, resume a
+# study, and share it between machines.

@@ -10,9 +10,9 @@
 # exercises from AHA-3D. They split its 79 recordings at random into 39 for training, 20 for
 # validation and 20 for testing, repeat that 100 times, and report near-perfect accuracy.
 #
-# We could not obtain AHA-3D. As a **stand-in** we take 79 recordings of the four nearest exercises
-# in [UI-PRMD](../../book/data.md). Its recordings are single repetitions by
-# ten healthy people, far shorter than AHA-3D's, and none of the people is a patient.
+# We could not obtain AHA-3D. As a **stand-in**, we take 79 recordings of the four most similar
+# exercises in another dataset, [UI-PRMD](../../book/data.md). Each of its recordings is a single
+# repetition, far shorter than those of AHA-3D. Its ten subjects are all healthy; none is a patient.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -61,9 +61,11 @@ if profile == "quick":
 # %% [markdown]
 # ## The paper's experiment
 #
-# Every run does all of Fig. 1 afresh. SORN grows five reservoirs of 50 neurons, recurrence
-# analysis [tunes each](4_4_tuning.ipynb), and ASHA tunes the CNN in the space of Table 3.
-# Nothing is selected on the test recordings.
+# Every run repeats the whole framework. [SORN](3_2_1_sorn.ipynb) grows a reservoir of 50 neurons
+# for each of five body parts, and recurrence analysis [tunes each reservoir](4_4_tuning.ipynb).
+# Then [successive halving](4_7_search_spaces.ipynb) (ASHA) tunes the convolutional network, in the
+# search space of the paper's Table 3. It selects on the validation set, and the test set is scored
+# once.
 
 
 # %%
@@ -115,7 +117,7 @@ runs = results.run("rehabilitation", deploy, points, n_jobs, varies=["accuracy"]
 # %% tags=["hide-input"]
 paper = report.published["lee_loo"]["rehabilitation"]
 title = report.literal(datasets.TITLES.get(dataset, "your recordings"))
-source = f"the stand-in, {title}" if dataset == "ui_prmd" else title
+source = f"the stand-in ({title})" if dataset == "ui_prmd" else title
 scores = 100 * runs["accuracy"]
 lines = evaluation.predictions(runs)
 commonest = lines.groupby("seed")["actual"].agg(lambda y: y.value_counts(normalize=True).max())
@@ -124,24 +126,25 @@ summary = {
     "Median (%)": (paper["median"], f"{scores.median():.1f}"),
     "Standard deviation (points)": ("–", f"{scores.std():.1f}"),
     "Worst run (%)": ("–", f"{scores.min():.0f}"),
-    "Perfect runs": (
+    "Runs with no mistake": (
         f"over {paper['perfect_runs_more_than']} of {paper['runs']}",
         f"{(scores == 100).sum()} of {n_runs}",
     ),
-    "Mean of the earlier method (%)": (paper["baseline"], "–"),
-    "The best constant guess (%)": ("–", f"{100 * commonest.mean():.1f}"),
+    "Mean of an earlier method (%)": (paper["baseline"], "–"),
+    "Always guessing the commonest exercise (%)": ("–", f"{100 * commonest.mean():.1f}"),
 }
 report.table(
     pd.DataFrame(summary, index=["Published, AHA-3D", "Ours"]).T,
     None,
-    f"""Test accuracy on {source}, beside the paper's on AHA-3D. Our mean has a 95%
-    interval over people.""",
+    f"""Our test accuracy over {n_runs} runs on {source}, beside the paper's on AHA-3D. Our mean has
+    a 95% interval over people. The earlier method is the one that the paper compares itself
+    with.""",
 )
 
 # %% tags=["hide-input"]
 counts = pd.DataFrame(paper["confusion"], paper["exercises"], paper["exercises"]).stack()
 published_pairs = counts.index.repeat(counts).to_frame()
-fig, (theirs, ours) = plt.subplots(1, 2, figsize=(8, 3.8))
+fig, (theirs, ours) = plt.subplots(2, figsize=(4.2, 6.4))
 plots.confusion(published_pairs[0], published_pairs[1], theirs, labels=paper["exercises"])
 plots.confusion(lines["actual"], lines["predicted"], ours)
 theirs.set_title("Published: AHA-3D")
@@ -151,13 +154,13 @@ report.figure(
     fig,
     "Fig. 20",
     f"""Confusion matrices summed over all runs. The paper's is drawn from the counts in its text.
-    Ours is from {n_runs} runs on {source}, so the two show different recordings. Our hardest
-    exercise is “{report.literal(recall.idxmin())}”, at {recall.min():.0f}%. The paper's hardest
-    scores {min(paper["class_accuracy"])}%.""",
+    Ours is from {n_runs} runs on {source}, so the two show different exercises. Our model is least
+    accurate on “{report.literal(recall.idxmin())}”, at {recall.min():.0f}%. The paper's lowest
+    accuracy on an exercise is {min(paper["class_accuracy"])}%.""",
     alt="The paper's confusion matrix of four exercises, beside ours on other recordings.",
 )
 
-fig, ax = plt.subplots(figsize=(6, 2.4))
+fig, ax = plt.subplots(figsize=(5, 2.4))
 sns.histplot(x=scores.round(), bins=np.arange(2.5 + 5 * (scores.min() // 5 - 1), 105, 5), ax=ax)
 ax.set(xlabel="test accuracy (%)", ylabel="runs")
 report.figure(
@@ -168,32 +171,37 @@ report.figure(
 )
 
 # %% [markdown]
-# The paper's claims are about AHA-3D, so a stand-in can neither confirm nor refute them.
+# ## Verdicts
+#
+# The paper's three claims are about AHA-3D, so a stand-in can neither confirm nor refute them.
 
 # %% tags=["remove-input"]
 findings = {
-    "rehabilitation": f"""On {source}, the mean is {scores.mean():.1f}% and the median
+    "rehabilitation": f"""On {source}, our mean accuracy is {scores.mean():.1f}% and the median
         {scores.median():.0f}%.""",
-    "rehabilitation-perfect-runs": f"""On {source}, {(scores == 100).sum()} of {n_runs} runs make no
-        mistake.""",
-    "rehabilitation-baseline": "We have no score of the earlier method on the stand-in.",
+    "rehabilitation-perfect-runs": f"""On {source}, {(scores == 100).sum()} of our {n_runs} runs
+        make no mistake.""",
+    "rehabilitation-baseline": "We have not run the earlier method on the stand-in.",
 }
 if dataset == "ui_prmd":
     for claim, finding in findings.items():
         evidence = f"AHA-3D was not available. {finding}"
         report.verdict(claim, "cannot be tested", evidence, based_on=[runs])
-report.say(
-    f"""A random split puts the same person on both sides. Here
-    {100 * runs["seen_people"].mean():.0f}% of the test recordings are of someone whom the model saw
-    in training."""
-)
 
 # %% [markdown]
 # ## All exercises, new people
-#
-# A clinic needs a model that works on its next patient. So we take all the exercises, and hold out
-# whole people under the [strict protocol](../../book/protocols.md). To save time we use only a
-# sample of the recordings, so more data may well score higher.
+
+# %% tags=["remove-input"]
+report.say(
+    f"""A random split of the recordings can put the same person in both the training and the test
+    set. In the runs above, {100 * runs["seen_people"].mean():.0f}% of the test recordings are of
+    someone whom the model saw in training."""
+)
+
+# %% [markdown]
+# A clinic needs a model that works on its next patient. So we now hold out whole people, under the
+# [strict protocol](../../book/protocols.md), which selects nothing on the test set. We also take
+# all the exercises, which makes the task harder in a second way.
 
 
 # %%
@@ -209,26 +217,28 @@ held_out = results.run("all_exercises", all_exercises, points, n_jobs, varies=["
 
 # %% tags=["hide-input"]
 lines = evaluation.predictions(held_out)
-fig, ax = plt.subplots(figsize=(6.6, 5.8))
+fig, ax = plt.subplots(figsize=(5.4, 5))
 plots.confusion(lines["actual"], lines["predicted"], ax)
 report.figure(
     fig,
     None,
-    f"""On unseen people the framework scores {evaluation.accuracy(held_out):%}, and guessing would
-    give {100 / lines["actual"].nunique():.0f}%. We use {len(lines) // seeds:,} recordings, and run
-    each fold with {seeds} seed{"s" * (seeds > 1)}.""",
+    f"""Confusion among all the exercises, on people who were not in the training set. The model
+    scores {evaluation.accuracy(held_out):%}, where guessing would give
+    {100 / lines["actual"].nunique():.0f}%. We test {len(lines) // seeds:,} recordings, and run each
+    fold with {seeds} seed{"s" * (seeds > 1)}.""",
     alt="A confusion matrix of all the exercises, on unseen people.",
 )
 
 # %% [markdown]
-# Only a test on unseen people says what to expect for a new patient. This one has few recordings of
-# each exercise; `n_recordings_all = 0` uses them all.
+# Only a test on unseen people says what to expect for a new patient. To save time, ours uses a
+# small sample of the recordings, and the model may well score higher with more.
+# `n_recordings_all = 0` uses them all.
 #
 # ## Rerun this page
 #
-# Save your own recordings as
-# [a CSV file, or a folder of them](../../book/data.md#your-own-recordings), with a subject column
-# and at least four people. That is also the way in for AHA-3D, if you have it.
+# To run it on your own recordings, or on AHA-3D if you have it, save them as
+# [a CSV file, or a folder of them](../../book/data.md#your-own-recordings). They need a subject
+# column, and at least four people.
 #
 # ```bash
 # make run NB=soconvesn/4_8_rehabilitation ARGS="-p dataset /path/to/recordings.csv -p n_runs 10"
