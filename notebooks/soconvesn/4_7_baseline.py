@@ -32,15 +32,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from soesn import (
-    SOConvESNClassifier,
-    datasets,
-    evaluation,
-    preprocessing,
-    report,
-    results,
-    search,
-)
+from soesn import SOConvESNClassifier, datasets, evaluation, preprocessing, report, results, search
 
 pick = results.picker(profile)
 dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
@@ -217,9 +209,9 @@ report.say(
 # %% [markdown]
 # ## Verdict
 #
-# We compare the hand-tuned model, under the paper protocol, with the published accuracy. It must
-# come within 2 points. If it misses on both datasets, the claim still counts as partly reproduced
-# when [another reading of the paper](4_7_readings.ipynb) comes that close.
+# Under the paper protocol, the hand-tuned model must be at most 2 points below the published
+# accuracy. If it misses that on both datasets, the claim still counts as partly reproduced when
+# [another reading of the paper](4_7_readings.ipynb) comes that close.
 
 # %%
 judged = [name for name in dataset_names if name in published]
@@ -237,7 +229,7 @@ if judged:
     report.verdict(
         "baseline-accuracy",
         outcome,
-        f"""With the setting and the epoch picked on the test set, our hand-tuned model scores
+        f"""With the setting and the epoch picked on the test set, our hand-tuned SO-ConvESN scores
         {report.on_each(judged, lambda name: f"{ours[name]:.1f}%")}. Our most accurate reading of
         the paper, with an untuned CNN, scores
         {report.on_each(judged, lambda name: f"{best_reading[name]:.1f}%")}.""",

@@ -33,7 +33,7 @@ seeds = pick(seeds, paper=2, quick=1)
 n_epochs = pick(n_epochs, paper=64, quick=4)
 folds = results.folds(["msr_action3d"])
 if profile == "quick":
-    folds = folds[2:]
+    folds = folds[2:]  # one action set
 
 # %% [markdown]
 # ## Confusion matrices
@@ -77,6 +77,8 @@ fig, axes = plt.subplots(3, figsize=(4.6, 11.4))
 for fold, lines in msr.groupby("fold"):
     draw(lines, axes[fold])
     axes[fold].set_title(f"action set AS{fold + 1}: {lines['correct'].mean():.0%} correct")
+for ax in axes[:-1]:
+    ax.set_xlabel(" ")  # leaves a gap above the next title
 report.figure(fig, "Fig. 18", caption(msr, "MSR-Action3D's three action sets"), alt=ALT)
 
 fig, ax = plt.subplots(figsize=(4.8, 4.5))
@@ -109,15 +111,15 @@ most_frequent = shares.head(5).round().astype(int).reset_index()
 report.table(
     most_frequent.set_axis(["Action", "Taken for", "How often (%)"], axis=1),
     None,
-    """The five most frequent mistakes on MSR-Action3D. The paper's wider point is that similar
-    actions get confused.""",
+    """The five most frequent mistakes on MSR-Action3D, which show the kinds of action that the
+    model finds alike. An action that is in two sets is counted over both.""",
 )
 recognised = 100 * msr[msr.actual == "draw circle"]["correct"].mean()
 confused = f"taken for “side boxing” {share:.0f}% of the time, which ranks {rank} among mistakes"
 report.verdict(
     "draw-circle",
     outcome,
-    f"""Tuned by {method} under the {protocol} protocol, our model recognises “draw circle”
+    f"""Tuned by {method} under the {protocol} protocol, our SO-ConvESN recognises “draw circle”
     {recognised:.0f}% of the time. That action is
     {confused if share else "never taken for “side boxing”"}.""",
     based_on=[searches],

@@ -45,7 +45,7 @@ plots.use_style()
 pick = results.picker(profile)
 dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
 bo_runs = pick(bo_runs, paper=25, quick=1)
-asha_configurations = pick(asha_configurations, paper=64, quick=8)
+asha_configurations = pick(asha_configurations, paper=64, quick=4)
 pbt_members = pick(pbt_members, paper=10, quick=3)
 n_epochs = pick(n_epochs, paper=64, quick=5)
 seeds = pick(seeds, paper=2, quick=1)
@@ -127,7 +127,8 @@ def tune_by_hand(dataset, fold, protocol, seed, n_epochs):
 
 
 # %%
-by_hand = results.read("baseline").merge(pd.DataFrame(results.grid(folds, n_epochs=n_epochs)))
+same_epochs = pd.DataFrame(results.grid(folds, n_epochs=n_epochs))
+by_hand = results.read("baseline").merge(same_epochs)
 if lacking := [point for point in folds if point["dataset"] not in set(by_hand.dataset)]:
     points = results.grid(lacking, protocol="paper", seed=range(seeds), n_epochs=n_epochs)
     points += results.grid(lacking, protocol="strict", seed=0, n_epochs=n_epochs)
@@ -149,12 +150,13 @@ n_seeds = searches.groupby("method", sort=False).seed.nunique()
 NAMES = {"baseline": "tuning by hand", "random": "random search"}
 
 
+def listed(items):
+    return f"{', '.join(items[:-1])}{' and ' * (len(items) > 1)}{items[-1]}"
+
+
 def seeds_of(methods):
-    *first, last = [
-        f"{n_seeds[method]} seed{'s' * int(n_seeds[method] > 1)} of {NAMES.get(method, method)}"
-        for method in methods
-    ]
-    return f"We ran {', '.join(first)}{' and ' * bool(first)}{last}."
+    counts = [f"{n_seeds[m]} seed{'s' * int(n_seeds[m] > 1)} of {NAMES.get(m, m)}" for m in methods]
+    return f"We ran {listed(counts)}."
 
 
 bo_budget = f"BO makes {bo_runs} of the paper's {paper_runs} runs."
@@ -224,7 +226,7 @@ report.figure(
     None,
     f"""The best test accuracy so far, as a mean over folds and seeds, under the paper protocol. A
     whole search trains at most
-    {", ".join(f"{epochs:,.0f} epochs with {method}" for method, epochs in cost.items())}.""",
+    {listed([f"{epochs:,.0f} epochs with {method}" for method, epochs in cost.items()])}.""",
     alt="The best accuracy so far against the epochs trained, with a line for each optimiser.",
 )
 
@@ -295,9 +297,9 @@ report.figure(
 # %% [markdown]
 # ## Verdicts
 #
-# All verdicts use the paper protocol. We first compare each published accuracy with our mean on the
-# same splits, which must come within 2 points. The intervals in Table 4 play no part in that, since
-# they say how the score might change with other test subjects.
+# All verdicts use the paper protocol. Three claims are published accuracies, and our mean on the
+# same splits must be at most 2 points below each. The intervals in Table 4 play no part in that,
+# since they say how the score might change with other test subjects.
 #
 # We have also run ASHA under the [*kindest* reading](4_7_readings.ipynb) of the paper, the most
 # accurate one that we found. If only that run comes close enough, the claim is partly reproduced.

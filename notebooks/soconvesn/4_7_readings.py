@@ -52,7 +52,7 @@ if profile == "quick":
 # the algorithm that grows a graph of typical poses, whose $N$ nodes become the neurons of a
 # reservoir.
 #
-# | Choice | Our default | The alternative |
+# | Choice | The default | The alternative |
 # |---|---|---|
 # | SORN's distance | Euclidean | squared |
 # | Pruning | unused nodes with no edge are removed | none |
@@ -64,7 +64,7 @@ if profile == "quick":
 # - **Distance.** The text calls it Euclidean, but Eq. 4 prints its square. With the square, far
 #   fewer poses count as new, so SORN grows fewer nodes.
 # - **Pruning.** SORN is said to remove nodes that have no edge, and also to stop at $N$ nodes. With
-#   pruning it often never reaches $N$.
+#   pruning it often fails to reach $N$.
 # - **Padding.** §4.2 pads the recordings to one length. It does not say whether the convolutional
 #   network (CNN) then reads the padding.
 # - **Rescaling.** Eq. 11 turns the nodes into input weights, using a minimum and a maximum. It does
@@ -78,7 +78,7 @@ if profile == "quick":
 #
 # We name two of the readings.
 #
-# - The **main reading** takes our default in every row. It also adds a *top-up*: if the frames run
+# - The **main reading** takes the default in every row. It also adds a *top-up*: if the frames run
 #   out before SORN has $N$ nodes, SORN passes over them again without pruning. This reading follows
 #   from [three rules](../../book/gaps.md), none of which refers to accuracy, although we settled on
 #   the top-up after seeing the scores of the other readings. It is what
@@ -183,8 +183,8 @@ def draw_curve(name):
     sns.scatterplot(dots, x="place", y="score", hue="reservoir", style="reservoir", ax=top, **look)
     if name in table4:
         line = {"color": "#333333", "lw": 1}
-        top.axhline(table4[name]["baseline"], ls="--", label="published, by hand", **line)
-        top.axhline(table4[name]["ASHA"], ls=":", label="published, with ASHA", **line)
+        top.axhline(table4[name]["baseline"], ls="--", label="published, tuned by hand", **line)
+        top.axhline(table4[name]["ASHA"], ls=":", label="published, best search", **line)
     named = {"literal reading": (literal, 3), "main reading": (main, 2)}
     for label, (reading, colour) in named.items():
         place = matching(rows, reading).place.item()

@@ -277,8 +277,8 @@ report.figure(
 # [The baseline's page](4_7_baseline.ipynb) judges the model with those fixed values. Here we judge
 # the model that runs the tuning itself, for every fold and body part.
 #
-# It must come within 2 points of the published accuracy, on the standard splits and under the paper
-# protocol. Note that the paper also tuned its CNN by hand, while ours has one fixed setting.
+# It must be at most 2 points below the published accuracy, on the standard splits and under the
+# paper protocol. The paper also tuned its CNN by hand, while ours has one fixed setting.
 
 # %%
 judged = [name for name in dataset_names if name in table4]
@@ -292,7 +292,7 @@ if judged:
         "sorn-e-accuracy",
         outcome,
         f"""With reservoirs tuned by SORN-E, an untuned CNN, and the epoch picked on the test
-        set, our model scores
+        set, our SO-ConvESN scores
         {report.on_each(judged, lambda name: f"{ours[name]:.1f}%")}.""",
         based_on=[standard],
     )

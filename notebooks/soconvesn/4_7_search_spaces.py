@@ -161,15 +161,14 @@ bo, asha, pbt = (trials[trials.method == method] for method in ("BO", "ASHA", "P
 distributions = search.distributions(space)
 seen = []
 for trial in bo.head(4).to_dict("records"):
-    params = {name: trial[name] for name in space}
-    seen.append(
-        optuna.trial.create_trial(params=params, distributions=distributions, value=trial["value"])
-    )
+    outcome = {"params": {name: trial[name] for name in space}, "value": trial["value"]}
+    seen.append(optuna.trial.create_trial(distributions=distributions, **outcome))
 surrogate = search.Surrogate(distributions, seen)
 
 rates = np.linspace(*space["learning_rate"], 100)
 forecast = pd.DataFrame(results.grid(**space | {"learning_rate": rates}))
-forecast[["mean", "sd", "EI"]] = 100 * np.transpose(surrogate.predict(forecast.to_dict("list")))
+mean, sd, improvement = surrogate.predict(forecast.to_dict("list"))
+forecast = forecast.assign(mean=100 * mean, sd=100 * sd, EI=100 * improvement)
 
 
 # %% tags=["hide-input"]
@@ -179,7 +178,7 @@ def labelled(table):
 
 
 colours = {f"{n} filters": plots.COLOURS[i] for i, n in enumerate(space["n_filters"])}
-look = {"x": "rate", "hue": "filters", "palette": colours}
+look = {"x": "rate", "hue": "filters", "style": "filters", "palette": colours}
 fig, axes = plt.subplots(2, 2, figsize=(5.8, 4.6), sharex=True, sharey="row", height_ratios=[2, 1])
 for (top, bottom), batch in zip(axes.T, space["batch_size"], strict=True):
     curves = labelled(forecast[forecast.batch_size == batch])
@@ -192,19 +191,23 @@ for (top, bottom), batch in zip(axes.T, space["batch_size"], strict=True):
         at, is_fifth = (trial.rate, 100 * trial.value), trial.iteration == 4
         marker = {"marker": "*", "ms": 13} if is_fifth else {"marker": "o", "ms": 7}
         top.plot(*at, color=colours[trial.filters], mec="black", clip_on=False, **marker)
-        top.annotate(f"{trial.iteration + 1:.0f}", at, (4, 6), textcoords="offset points")
+        offset = (-3, -17) if is_fifth else (-3, 8)
+        top.annotate(f"{trial.iteration + 1:.0f}", at, offset, textcoords="offset points")
         if is_fifth:
             bottom.axvline(trial.rate, color="#333333", ls="--", lw=1)
     top.set(title=f"batch size {batch}", ylabel="validation accuracy (%)")
     bottom.set(xlabel="learning rate (× 0.001)", ylabel="EI (points)")
 plots.legend_below(fig)
+remark = "Four trials are very few from which to estimate four curves."
+if bo["value"].head(4).nunique() == 1:
+    remark = """Here all four trials scored the same. So the prediction is flat, and BO simply tries
+    the setting about which it is least certain."""
 report.figure(
     fig,
     None,
-    """The accuracy that BO's surrogate predicts after four trials (dots), with a band of two
-    standard deviations, and the expected improvement below it. The fifth trial (star, dashed line)
-    is placed where that is largest. Four trials are very few from which to estimate four
-    curves.""",
+    f"""The accuracy that BO's surrogate predicts after four trials (dots), and the expected
+    improvement below it. The bands span two standard deviations each way, and are not capped at
+    100%. The fifth trial (star) is placed where the expected improvement is largest. {remark}""",
     alt="""Predicted accuracy and expected improvement against the learning rate, for two numbers of
     filters and two batch sizes.""",
 )
@@ -268,7 +271,8 @@ for child in by_job[by_job.generation > 0].itertuples():
         lw=3 if child.ancestor else 1,
         ls="-" if parent.member == child.member else "--",
     )
-sns.scatterplot(networks, x="last_epoch", y="rate", hue="accuracy", palette="viridis", zorder=3)
+dots = {"palette": "Blues", "edgecolor": "#333333", "zorder": 3, "ax": ax}
+sns.scatterplot(networks, x="last_epoch", y="rate", hue="accuracy", **dots)
 sns.move_legend(ax, "center left", bbox_to_anchor=(1, 0.5), title="validation\naccuracy (%)")
 ax.set(xlabel="epoch", ylabel="learning rate (× 0.001)", xticks=pbt.last_epoch.unique())
 report.figure(

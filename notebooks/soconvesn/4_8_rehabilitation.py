@@ -144,17 +144,17 @@ report.table(
 # %% tags=["hide-input"]
 counts = pd.DataFrame(paper["confusion"], paper["exercises"], paper["exercises"]).stack()
 published_pairs = counts.index.repeat(counts).to_frame()
-fig, (theirs, ours) = plt.subplots(2, figsize=(4.2, 6.4))
+fig, (theirs, ours) = plt.subplots(2, figsize=(3.7, 6.4))
 plots.confusion(published_pairs[0], published_pairs[1], theirs, labels=paper["exercises"])
 plots.confusion(lines["actual"], lines["predicted"], ours)
-theirs.set_title("Published: AHA-3D")
+theirs.set(title="Published: AHA-3D", xlabel=" ")
 ours.set_title(f"Ours: {datasets.TITLES.get(dataset, 'your recordings')}")
 recall = 100 * lines.groupby("actual")["correct"].mean()
 report.figure(
     fig,
     "Fig. 20",
     f"""Confusion matrices summed over all runs. The paper's is drawn from the counts in its text.
-    Ours is from {n_runs} runs on {source}, so the two show different exercises. Our model is least
+    Ours is from {n_runs} runs on {source}, so the two show different exercises. We are least
     accurate on “{report.literal(recall.idxmin())}”, at {recall.min():.0f}%. The paper's lowest
     accuracy on an exercise is {min(paper["class_accuracy"])}%.""",
     alt="The paper's confusion matrix of four exercises, beside ours on other recordings.",

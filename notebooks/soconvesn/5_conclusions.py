@@ -4,7 +4,7 @@
 # ---
 
 # %% [markdown]
-# # 5 What held of SO-ConvESN
+# # 5 What we found about SO-ConvESN
 #
 # SO-ConvESN recognises actions by feeding the states of reservoirs to a convolutional network
 # (CNN). With it, {cite:t}`lee2022` make three contributions: an algorithm, SORN, that grows the
@@ -46,14 +46,22 @@ steps = {
     "Our main reading, selected on a validation set": mean_of(asha.query("protocol == 'strict'")),
 }
 ladder = pd.DataFrame(steps).T
-lowest_published = min(table4["msr_action3d"].values())
-assert ladder.msr_action3d.iloc[1:].max() < lowest_published - report.TOLERANCE
+out_of_reach = min(table4["msr_action3d"].values()) - report.TOLERANCE
+assert ladder.msr_action3d.iloc[1:].max() < out_of_reach
+crossed = ["distance", "pruning", "top_up", "pad_to", "rescale", "origin", "remove_mean_pose"]
+for name, choices in {
+    "readings": crossed,
+    "reading_variants": ["settings", "parts", "shuffled"],
+}.items():
+    rows = results.read(name).query("dataset == 'msr_action3d'")
+    by_reading = rows.accuracy.groupby([rows[choice].map(str) for choice in choices]).mean()
+    assert 100 * by_reading.max() < out_of_reach
 report.table(
     ladder.round(1).rename(columns=report.title).rename_axis(columns=None),
     None,
-    """Accuracy in % after a search by ASHA. The drop from the first row to the second is what none
-    of our readings explains. The drop to the third is due to the reading, and the drop to the last
-    is due to no longer selecting on the test set.""",
+    """Accuracy in % after a search by ASHA. The drop from the first row to the second is what
+    even our kindest reading leaves unexplained. The drop to the third is due to the reading, and
+    the drop to the last is due to no longer selecting on the test set.""",
 )
 cited = report.published["lee_loo"]["table5"]["ConvESN"]
 convesn = mean_of(results.read("convesn"))["msr_action3d"]
@@ -68,10 +76,11 @@ report.say(
 # ## Self-organization
 #
 # SORN is fast, and it is deterministic: the same recordings in the same order give the same
-# reservoir. However, fixing the seed does the same for a random reservoir. SORN has two better
-# merits. With a spectral radius below 1, its reservoirs provably have the *echo state property*,
-# which means that they forget their initial state. And reservoirs grown from differently ordered
-# recordings [resemble each other](4_6_reproducibility.ipynb) more than random ones do.
+# reservoir. However, fixing the seed does the same for a random reservoir. Two other properties
+# count more in SORN's favour. With a spectral radius below 1, its reservoirs provably have the
+# *echo state property*, which means that they forget their initial state. And reservoirs grown from
+# differently ordered recordings [resemble each other](4_6_reproducibility.ipynb) more than random
+# ones do.
 #
 # We find no clear gain in accuracy from SORN alone, and whether there is a loss depends on the
 # reading. With the paper's tuning of the reservoirs (SORN-E), the mean accuracy is above that of
@@ -129,8 +138,8 @@ report.say(
 # highest, and on Florence3D it reaches its published figure. But it also has the most chances to be
 # lucky, since it scores the test set most often.
 #
-# ASHA comes last of the three, and is not clearly different from tuning by hand. It trains by far
-# the fewest epochs, and the paper does not say how many configurations it started.
+# ASHA comes last of the three, and is not clearly different from tuning by hand. It trains the
+# fewest epochs, and the paper does not say how many configurations it started.
 
 # %% tags=["remove-input"]
 runs = pd.concat([searches, results.read("baseline").assign(method="baseline")])
@@ -197,11 +206,12 @@ report.say(
     - **Time series in general.** On
       [{series.dataset.nunique()} problems with no skeleton](../beyond/time_series.ipynb), our
       default model averages {series.groupby("dataset").accuracy.mean().mean():.1%}. MultiRocket, a
-      strong general classifier, averages {by_setup.max(axis=1).mean():.1%}.
+      strong general classifier, averages {by_setup.max(axis=1).mean():.1%}. The test sets are
+      small, and that page gives the uncertainty.
     - **Robustness to noise.** We [damage the data](../beyond/noise.ipynb) with jitter, lost frames,
       lost joints, rotations and wrong labels. Averaged over all of these, our default model scores
       {under_damage["our default"]:.1%}, and the paper's model, untuned, scores
-      {papers_model:.1%}.
+      {papers_model:.1%}. We built repairs for several of these faults into ours.
     """
 )
 
