@@ -223,8 +223,8 @@ report.figure(
     None,
     f"""SORN's graph for the {body_part.replace("_", " ")} in {report.literal(data.title)}. Small
     blue dots mark where the last joint has been so far, and the larger dots are the nodes. An edge
-    joins two nodes that both matched one frame, so it is short, and often hidden by their dots. The
-    padding puts a node at the origin.""",
+    joins two nodes that both matched one frame, so it is short, and often hidden by their dots. A
+    node at the origin comes from the padding.""",
     alt="Four snapshots of a graph of limb poses growing over a grey stick figure.",
 )
 
@@ -246,6 +246,7 @@ def draw_graph(graph):
     ax.scatter(*tips.T, s=20, color=plots.COLOURS[1], edgecolor="white", lw=0.5, zorder=3)
     limits = {"xlim": middle[0] + [-reach, reach], "ylim": middle[1] + [-reach, reach]}
     ax.set(aspect="equal", xlabel="x (m)", ylabel="y (m)", **limits)
+    ax.locator_params(nbins=5)
     return fig
 
 
@@ -371,7 +372,7 @@ report.figure(
 #    more than the largest absolute value of its eigenvalues: $\lVert W^{res} \rVert_2 = S_R$.
 # 2. $\tanh$ never moves two numbers further apart.
 # 3. So for two states $x$ and $x'$ under the same input, each step of Eq. 15 gives
-#    $\lVert x(t+1) - x'(t+1) \rVert \le S_R \lVert x(t) - x'(t) \rVert$.
+#    $\lVert x(t+1) - x'(t+1) \rVert \le$ $S_R \lVert x(t) - x'(t) \rVert$.
 #
 # The distance between the two states shrinks at least as fast as $S_R^{\,t}$, whatever the input. A
 # random matrix is not symmetric, and can stretch some vectors by much more than its spectral
@@ -531,11 +532,11 @@ report.table(
     .round(1)
     .rename(index=report.title, columns=COLUMNS),
     None,
-    f"""Mean distance in cm from a test frame to the nearest stored pose, over all of a body part's
-    coordinates. Padding is not counted.
-    Of the {len(errors)} combinations of dataset and body part, SORN's nodes
-    are nearer than the mean pose in {(errors.from_nodes < errors.from_mean).sum() or "none"}, and
-    nearer than random frames in {(errors.from_nodes < errors.by_chance).sum() or "none"}.""",
+    f"""Mean distance in cm from a test frame to the nearest of those poses, over all of a body
+    part's coordinates. Padding is not counted. Of the {len(errors)} combinations of dataset and
+    body part, SORN's nodes are nearer than the mean pose in
+    {(errors.from_nodes < errors.from_mean).sum() or "none"}, and nearer than random frames in
+    {(errors.from_nodes < errors.by_chance).sum() or "none"}.""",
 )
 
 # %% [markdown]

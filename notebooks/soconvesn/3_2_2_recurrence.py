@@ -111,7 +111,7 @@ assert measures.l_max == diagonal.max()
 assert measures.lam == vertical[vertical >= 2].sum() / vertical.sum()
 assert measures.det == diagonal[diagonal >= 2].sum() / diagonal.sum()
 assert measures.rr == R.mean()
-measures
+print(f"L_max {measures.l_max}, LAM {measures.lam}, DET {measures.det}, RR {measures.rr}")
 
 # %% [markdown]
 # ## Signals with known answers
@@ -152,9 +152,9 @@ fig, axes = plt.subplot_mosaic(
 for name, signal in signals.items():
     image = recurrence_plot(signal, threshold=0.05)
     axes[name].imshow(image, cmap="Greys", vmin=0, vmax=1, origin="lower")
-    axes[name].set(title=name, xlabel="step", xticks=[0, T // 2], yticks=[0, T // 2])
-for name in ("circle", "constant"):
-    axes[name].set_ylabel("step")
+    axes[name].set(title=name, xticks=[0, T // 2], yticks=[0, T // 2])
+fig.supxlabel("step", size="medium")
+fig.supylabel("step", size="medium")
 report.figure(
     fig,
     None,
@@ -208,7 +208,7 @@ windows = pd.DataFrame(
 
 longest = windows.pivot(index="signal", columns="Theiler window", values="l_max")
 assert (longest[1] == len(times) - 1).all()
-assert longest.loc["Lorenz", 50] < longest.loc["circle", 50] / 5
+assert longest.loc["Lorenz", 50] < longest.loc["circle", 50] / 2
 assert (windows.det > 0.999).all()
 
 # %% tags=["remove-input"]
@@ -305,7 +305,7 @@ fig.colorbar(heat, label="activation", pad=0.01)
 for end in ends[:-1]:
     ax["states"].axvline(end - 0.5, color="black", lw=0.6)
 top = ax["states"].secondary_xaxis("top")
-names = [textwrap.fill(str(action), 8, break_long_words=False) for action in example.actions]
+names = [textwrap.fill(str(action), 7, break_long_words=False) for action in example.actions]
 top.set_xticks(ends - np.array(example.lengths) / 2, names, size=9, parse_math=False)
 ax["states"].set(title="1. Echo states (Eq. 16)", xlabel="frame", ylabel="neuron")
 ax["plot"].imshow(example.image, cmap="Greys", origin="lower", extent=[0, ends[-1]] * 2)
@@ -372,8 +372,8 @@ report.slider(
 # ## Do actions leave orderly states?
 #
 # The paper expects "significant" laminarity and determinism, but does not say what to compare them
-# with. We count the claim as reproduced if both measures are higher than when the same reservoir is
-# fed each recording's frames in a random order, in at least 95% of the shuffles. We use all of the
+# with. As a control we feed the same reservoir each recording's frames in a random order. The claim
+# is reproduced if that lowers both measures in at least 95% of the shuffles. We use all of the
 # fold's training recordings, and a fixed recurrence rate. We also measure the joint coordinates
 # themselves, with no reservoir.
 

@@ -215,14 +215,6 @@ for epoch in range(1, n_epochs + 1):
         rows.append({"epoch": epoch, "subjects": side, "accuracy": 100 * is_right.mean()})
 curves = pd.DataFrame(rows)
 
-# %% [markdown]
-# With the trained weights, our numpy function still gives the package's probabilities.
-
-# %%
-load_weights(network, training.state())
-kernel = np.exp(training.log_probabilities(training.pack([example])))
-assert np.allclose(probabilities(example, network), kernel, atol=1e-4)
-
 # %% tags=["hide-input"]
 on_test = curves[curves.subjects == "test"].set_index("epoch").accuracy
 fig, ax = plt.subplots(figsize=(6, 3))
@@ -242,10 +234,18 @@ report.figure(
 
 # %% [markdown]
 # The test subjects' curve is noisy, so its peak is partly luck. Reporting the peak amounts to
-# picking the epoch on the test set. The book's [two protocols](../../book/protocols.md) differ in
-# just this: the paper protocol picks the epoch on the test set, and the strict protocol on a
+# picking the epoch on the test set. The book's [two protocols](../../book/protocols.md) differ on
+# this point: the paper protocol picks the epoch on the test set, and the strict protocol on a
 # separate validation set.
 #
+# With the trained weights, our numpy function still gives the package's probabilities.
+
+# %%
+load_weights(network, training.state())
+compiled = np.exp(training.log_probabilities(training.pack([example])))
+assert np.allclose(probabilities(example, network), compiled, atol=1e-4)
+
+# %% [markdown]
 # ## Rerun this page
 #
 # ```bash

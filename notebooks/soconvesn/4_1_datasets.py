@@ -21,7 +21,7 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = None  # we draw the first; None takes the profile's value, below
-action = "tennis serve"  # to draw; the first action if the dataset has no such one
+action = "tennis serve"  # to draw; a dataset without this action shows its first
 n_jobs = 1
 
 # %%
@@ -286,7 +286,7 @@ filled = preprocessing.preprocess(nothing, data.skeleton)
 assert len(filled) == 1 and not filled.any()
 
 # %% [markdown]
-# That frame is not a real pose, so we keep it from [SORN](3_2_1_sorn.ipynb), which grows the
+# That frame is not a real pose, so we do not show it to [SORN](3_2_1_sorn.ipynb), which grows the
 # reservoirs. The classifier does train on the recording, padded like any other, as one example with
 # no information. The standard splits test only even-numbered subjects, and this subject's number is
 # odd, so it is never a test recording. [§4.7](4_7_errors.ipynb) measures how much accuracy the

@@ -282,12 +282,13 @@ report.table(
 )
 if benchmarks:
     ratio = float(f"{min(speedups):.2g}")
+    our_times = report.on_each(benchmarks, lambda name: f"{1000 * ours[name]:.1f} µs")
     report.verdict(
         "sorn-speed",
         report.judge(fast_enough),
-        f"""Our SORN needs at most {1000 * ours[benchmarks].max():.1f} µs a frame for all five body
-        parts, which is about {ratio:,g} times as fast as the paper's. The machines and the code
-        differ, so this shows only that the paper's time is easy to meet.""",
+        f"""For all five body parts together, our SORN's time a frame is {our_times}. That is about
+        {ratio:,g} times as fast as the paper's, or more. The machines and the code differ, so this
+        shows only that the paper's time is easy to meet.""",
         based_on=[times],
     )
 

@@ -221,9 +221,8 @@ def contrasts(pairs):
     lines = []
     for name in dataset_names:
         for label, (a, b) in pairs.items():
-            gain, low, high = evaluation.compare(
-                select(scores, name, **a), select(scores, name, **b)
-            )
+            with_a, with_b = select(scores, name, **a), select(scores, name, **b)
+            gain, low, high = evaluation.compare(with_a, with_b)
             lines.append([name, label, gain, low, high])
     return pd.DataFrame(lines, columns=["dataset", "label", "gain", "low", "high"])
 
@@ -282,8 +281,8 @@ if higher:
         {len(leads)} comparisons with a higher vigilance, and the 95% interval of its lead is above
         zero in {(leads.low > 0).sum()} of them. Its smallest lead is
         {listing(leads, -leads.gain, "over a vigilance of")}. We test this without the extra passes
-        that grow each reservoir to its full size, so many reservoirs are smaller than the
-        paper's.""",
+        that we add to bring each reservoir to its full size, so many reservoirs are smaller than
+        the paper's.""",
         based_on=[grown, trained],
     )
 
@@ -305,7 +304,7 @@ report.verdict(
     "noise",
     outcome,
     f"""Compared with no noise, the paper's noise changes accuracy by {listing(found, found.gain)}.
-    Without the extra passes that grow each reservoir to its full size, the change is
+    Without the extra passes that we add to bring each reservoir to its full size, the change is
     {listing(plain, plain.gain)}. We test Eq. 1 as printed, which adds a fixed offset and not random
     noise.""",
     based_on=[grown, trained],

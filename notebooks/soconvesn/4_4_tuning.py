@@ -165,7 +165,7 @@ AXES = {"input_scaling": "input scaling $I_S$", "spectral_radius": "spectral rad
 def draw_sweep(ax, rows, setting):
     """The values tried stand at equal distances, so that those near 1 can be told apart."""
     values = rows[setting].unique()
-    names = {fixed_rate: f"recurrence rate {recurrence_rate:g}"}
+    names = {fixed_rate: f"recurrence rate {recurrence_rate:g},\nno padding"}
     sns.pointplot(
         rows.replace({"rule": names}),
         x=setting,
@@ -191,7 +191,8 @@ def draw_sweep(ax, rows, setting):
 
 for dataset in dataset_names:
     rows = sweep[(sweep.dataset == dataset) & (sweep.part == body_part)]
-    fig, axes = plt.subplots(2, sharey=True, figsize=(6, 6.2))
+    fig, axes = plt.subplots(2, sharey=True, figsize=(6, 6.5))
+    fig.get_layout_engine().set(hspace=0.08)
     held = ["(a) $S_R$ = 0.99", f"(b) $I_S$ = {best_scaling[dataset]}"]
     for ax, setting, heading in zip(axes, AXES, held, strict=True):
         draw_sweep(ax, along(rows, setting), setting)
@@ -229,9 +230,12 @@ for dataset in dataset_names:
 
 # %%
 def plateau_end(rows, setting):
-    """The last value of a sweep's opening stretch at its highest L_max, if the sweep ends lower."""
+    """The last setting before L_max falls, if it starts at its highest value and ends lower."""
     at_top = (rows.l_max == rows.l_max.max()).to_numpy()
-    return rows[setting].iloc[at_top.argmin() - 1] if at_top[0] and not at_top[-1] else np.nan
+    if not at_top[0] or at_top[-1]:
+        return np.nan
+    first_lower = at_top.argmin()
+    return rows[setting].iloc[first_lower - 1]
 
 
 def plateau_ends(setting):
@@ -269,8 +273,8 @@ report.verdict(
     scaling_outcome,
     f"""{describe(scaling_ends.loc[scaling_case], "input scaling")} Of {len(scaling_ends)}
     combinations of body part and threshold, {reaches_choice.all(axis=1).sum()} have a plateau that
-    reaches the paper's input scaling on every dataset, and
-    {(overshoot == 0).all(axis=1).sum() or "none"} end exactly there.""",
+    reaches the paper's input scaling on every dataset. The plateaus end exactly at the paper's
+    values in {(overshoot == 0).all(axis=1).sum() or "none"} of the combinations.""",
     based_on=[sweep],
 )
 report.verdict(
@@ -366,7 +370,7 @@ report.figure(
     f"""The direct test on the {body_part.replace("_", " ")} of
     {report.literal(report.title(dataset_names[0]))}, on padded recordings. A reservoir has
     forgotten its initial state once the gap between its runs from different initial states falls
-    below the dotted line.""",
+    below the horizontal line.""",
     alt="The gap between runs against time, on a log scale, for four spectral radii.",
 )
 
@@ -457,8 +461,8 @@ exceptions = f"""Over all thresholds, {len(failed)} of the {len(as_written)} res
 report.verdict(
     "tuning-guarantees-esp",
     outcome,
-    f"""The paper's tuning always chooses a reservoir that forgets its initial state at
-    {f"a recurrence threshold of {safe}" if safe else "no recurrence threshold"}.
+    f"""At {f"a recurrence threshold of {safe}" if safe else "no recurrence threshold"}, the paper's
+    tuning always chooses a reservoir that forgets its initial state.
     {exceptions if len(failed) else ""} The spectral radius that the paper chose is below 1, which
     does ensure the echo state property.""",
     based_on=[choices],
@@ -544,6 +548,8 @@ report.say(
 
 # %% [markdown]
 # ## Tune your own
+#
+# The tuner takes any `Reservoir`, and a list of `(frames, channels)` arrays to drive it:
 #
 # ```python
 # import numpy as np

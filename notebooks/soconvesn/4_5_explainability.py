@@ -19,7 +19,7 @@ profile = "paper"  # or "quick"
 dataset_names = None  # None takes the profile's value, below
 reading = "main"  # or "literal"
 body_part = "right_arm"  # of the plots, and of the last section
-threshold = 1.0
+threshold = 1.0  # of the verdicts
 other_thresholds = None
 plot_threshold = 0.3
 recurrence_rate = 0.05
@@ -306,7 +306,8 @@ report.say(
     At {judged}, among the random reservoirs of one dataset and body part, the rank correlation of
     spread with RR is ${correlation:.2f}$. At the same input scaling and spectral radius, the median
     ratio of SORN's spread to a random reservoir's is
-    {report.on_each(dataset_names, lambda name: f"{median_ratio[name]:.1f}")}.
+    {report.on_each(dataset_names, lambda name: f"{median_ratio[name]:.1f}")}. Where the spreads
+    differ, a comparison at a fixed threshold is partly a comparison of amplitudes.
     """
 )
 
@@ -372,7 +373,7 @@ for name in dataset_names:
     for change, rows in labelled[labelled.dataset == name].groupby("change", sort=False):
         lines[report.title(name), change] = describe(rows)
 comparison = pd.DataFrame(
-    lines.values(), pd.MultiIndex.from_tuples(lines, names=["dataset", "recordings"])
+    lines.values(), pd.MultiIndex.from_tuples(lines, names=["dataset", "source"])
 )
 report.table(
     comparison[["states", "padding", "L_max", "LAM"]].round({"LAM": 6}),

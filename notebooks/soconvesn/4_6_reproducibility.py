@@ -17,7 +17,7 @@
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
 dataset_names = None  # the heatmaps show the first; None takes the profile's value, below
-action = "two hand wave"  # of the heatmaps; a dataset without this action shows its first
+action = "two hand wave"  # of the heatmaps; a dataset without this one shows its first
 n_frames = 40  # the heatmaps show the recording nearest to this length
 reading = "main"  # or "literal"
 seeds = None  # pairs of runs behind the numbers
@@ -290,6 +290,8 @@ fig, axes = plt.subplots(
 for ax, (name, rows) in zip(axes.flat, compared.groupby("dataset", sort=False), strict=True):
     sns.stripplot(rows, x="active_share", y="part", hue="kind", dodge=True, size=4, ax=ax)
     ax.set(title=plots.literal(report.title(name)), xlabel="active share", ylabel="")
+    for row in range(1, len(PARTS)):
+        ax.axhline(row - 0.5, color="#dddddd", lw=0.8)
 plots.legend_below(fig)
 report.figure(
     fig,
