@@ -24,7 +24,7 @@ noises = None
 learning_rates = None
 neurons_per_input = None
 n_epochs = None
-seeds = 2
+seeds = None
 n_jobs = 1
 
 # %%
@@ -48,6 +48,7 @@ noises = pick(noises, paper=[0.0, 0.001, 0.01, 0.1], quick=[0.0, 0.001])
 learning_rates = pick(learning_rates, paper=[0.1, 0.3, 0.5, 0.7, 0.9], quick=[0.1])
 neurons_per_input = pick(neurons_per_input, paper=[1, 2, 3, 6], quick=[6])
 n_epochs = pick(n_epochs, paper=64, quick=4)
+seeds = pick(seeds, paper=2, quick=1)
 if profile == "quick":  # Simulated data stands in for any dataset that is absent.
     dataset_names = list(dict.fromkeys(report.live_dataset(name).name for name in dataset_names))
 
@@ -103,6 +104,8 @@ def grow(dataset, fold, **setting):
 
 # %%
 folds = results.folds(dataset_names)
+if profile == "quick":
+    folds = [point for point in folds if point["fold"] < 2]
 points = [fold | setting for fold in folds for setting in settings.to_dict("records")]
 grown = results.run("sorn_growth", grow, points, n_jobs)
 
@@ -205,8 +208,9 @@ report.figure(
     fig,
     "Fig. 7",
     f"""Accuracy for each vigilance and noise level, without the top-up. Marks are means of {seeds}
-    seeds, and lines span the range of those seeds. At $\\eta$ = {PAPER["noise"]}, the best
-    vigilance is {report.on_each(dataset_names, best_vigilance)}.""",
+    {"seed" if seeds == 1 else "seeds"}, and lines span the range of the seeds.
+    At $\\eta$ = {PAPER["noise"]}, the best vigilance is
+    {report.on_each(dataset_names, best_vigilance)}.""",
     alt="Accuracy against vigilance, with the noise levels side by side at each vigilance.",
 )
 
@@ -363,7 +367,7 @@ if changed:
         fig,
         None,
         f"""Paired differences from the paper's settings, which are {PAPER["per_input"]} neurons per
-        input and a learning rate of {PAPER["rate"]}. Marks are means of {seeds} seeds, with 95%
+        input and a learning rate of {PAPER["rate"]}. Marks are means over the seeds, with 95%
         intervals over subjects. The grey band marks the book's tolerance of {report.TOLERANCE:g}
         points.""",
         alt="The change in accuracy for each size and learning rate, as dots with intervals.",
