@@ -243,7 +243,8 @@ for ax, ((variant, so_far), (nests, trials)) in zip(axes.flat, snapshots.items()
     ax.set_title(f"after {so_far} trials\nlowest value {lowest:.2g}")
     ax.set(xlabel="first parameter", ylabel=f"{LABELS[variant]}\nsecond parameter", aspect="equal")
     ax.label_outer()
-fig.colorbar(ground, ax=axes, label="value of the function", location="top", shrink=0.6, aspect=30)
+bar = {"location": "top", "shrink": 0.6, "aspect": 30, "ticks": range(0, 25, 5)}
+fig.colorbar(ground, ax=axes, label="value of the function", **bar)
 plots.legend_below(fig)
 report.figure(
     fig,

@@ -4,7 +4,7 @@
 # ---
 
 # %% [markdown]
-# # 3.2 The LSTM and its four hyperparameters
+# # 3.2 The LSTM network
 #
 # The second model that {cite:t}`tong2022` tune is a *long short-term memory* network, or LSTM
 # {cite:p}`hochreiter1997`. It reads a home's sensor events one by one, and then names the activity.
@@ -181,8 +181,9 @@ for ax, (setting, values) in zip(axes.flat, VALUES.items(), strict=True):
     ax.axvline(LSTMClassifier().get_params()[setting], color="#777777", ls=":", lw=1)
     ax.set(xlabel=LABELS[setting], ylabel="validation accuracy (%)")
     ax.set_xscale("linear" if setting == "rho" else "log")
-    ax.set_xticks(values, [f"{value:g}" for value in values])
+    ax.set_xticks(values, [f"{value:g}" for value in values], rotation=45)
     ax.minorticks_off()
+fig.align_xlabels()
 plots.legend_below(fig)
 means = shown.groupby(["setting", "dataset", "value"]).percent.mean()
 spans = means.groupby(["setting", "dataset"]).agg(np.ptp).groupby("setting").mean()
@@ -223,13 +224,13 @@ report.table(
     """Test accuracy with each hyperparameter's best value minus that with its worst, in points (95%
     interval).""",
 )
-n_clear = report.on_each(titles, lambda name: f"{is_clear[name].sum()} of the {len(VALUES)}")
+n_clear = report.on_each(titles, lambda name: f"{is_clear[name].sum()} of 4 hyperparameters")
 nowhere = " or ".join(f"the {LABELS[setting]}" for setting in matters.index[~matters])
 report.verdict(
     "lstm-settings-matter",
     outcome,
-    f"""We vary one hyperparameter at a time. Its best value gives a clearly higher test accuracy
-    than its worst for {n_clear}.
+    f"""We vary one hyperparameter at a time. The best value gives a clearly higher test accuracy
+    than the worst for {n_clear}.
     {f"We find no clear effect of {nowhere} on any dataset." if nowhere else ""}""",
     based_on=[sweeps],
 )

@@ -114,7 +114,8 @@ settings = [survey[0] | {"setting": name} | paper[name] for name in ["start", "o
 given = results.run("positioning_given", fixed, results.grid(settings, reading=["weight", "ridge"]))
 
 # %% [markdown]
-# The garage has more test positions than the paper uses, so we draw the paper's number at random.
+# The garage has more test positions than the paper uses, so we draw a random sample of the same
+# size.
 
 # %%
 actual = given.actual[0]
@@ -261,7 +262,7 @@ def longest_is_best(name):
 def on_stand_in(test):
     as_ridge = test(SHORT) or test(LONG)
     finding = "holds" if as_ridge else "holds in part" if test(WEIGHT) else "does not hold"
-    return f"The paper's data is not public. On public WiFi data, the claim {finding}."
+    return f"The paper's data is not public. On a public stand-in for it, the claim {finding}."
 
 
 # %% tags=["remove-input"]
@@ -427,7 +428,7 @@ def locates_all(name):
 
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(2, 2, figsize=(5.6, 6.2), sharex=True, sharey=True)
+fig, axes = plt.subplots(2, 2, figsize=(5.6, 6.6), sharex=True, sharey=True)
 for ax, name in zip(axes.flat, [BEFORE, better_step, VALIDATED, NEIGHBOURS], strict=True):
     true, predicted = actual[mapped], predictions[name][0]
     ax.plot(*actual.T, ".", color="#d5d5d5", ms=3, label="other test positions")
@@ -458,9 +459,9 @@ report.verdict(
     report.CANNOT_BE_TESTED,
     f"""{on_stand_in(locates_all)} The untuned model locates {counts[BEFORE]:g} of the {len(mapped)}
     positions to within {within:g} m. After the paper's search it locates {counts[LONG]:g} of them
-    with a step size of 1, and {counts[SHORT]:g} with 0.01 (medians of {seeds} seeds). Our
-    cross-validated search locates {counts[VALIDATED]:g}, and nearest neighbours
-    {counts[NEIGHBOURS]:g}.""",
+    with a step size of 1, and {counts[SHORT]:g} with 0.01. Our cross-validated search locates
+    {counts[VALIDATED]:g}, and nearest neighbours {counts[NEIGHBOURS]:g}. The searches' counts are
+    medians of {seeds} seeds.""",
     based_on=[given, searches, held_out],
 )
 if searches.attrs["book_grid"] and held_out.attrs["book_grid"]:  # What the text says.

@@ -122,7 +122,7 @@ points = [plan(*run, strategy, START, tuned) for run in runs for strategy, tuned
 
 same_runs = pd.DataFrame(points).drop(columns=["start", "tuned"])
 first = stored[stored.optimiser.isin([better_search, "none"])].merge(same_runs)
-# The stored searches reach the end of their range, so their smallest batch size tells what it was.
+# The stored searches reach the bottom of their range, so their trials show where it began.
 tried = pd.DataFrame(np.vstack(stored.trials), columns=[*START, "validation_accuracy"])
 if len(first) < len(points) or tried.batch_size.min() != smallest_batch:
     first = results.run("lstm_first_searches", search, points, n_jobs)
@@ -188,7 +188,7 @@ report.table(
 )
 
 # %% tags=["hide-input"]
-PALETTE = {PAPERS: plots.COLOURS[1], OURS: plots.COLOURS[2], "published": plots.COLOURS[3]}
+PALETTE = {PAPERS: plots.COLOURS[1], OURS: plots.COLOURS[2], "published": "black"}
 LABELS = ["learning rate", "decay rate ρ", "number of units", "batch size"]
 mixed = choices[choices.strategy == "MHO"].replace({"dataset": titles})
 fig, axes = plt.subplots(2, 2, figsize=(5.8, 4), sharey=True)
@@ -257,7 +257,7 @@ for name, title in titles.items():
     rows = pd.concat([rows, published.assign(search="published").reset_index(names="strategy")])
     rows = rows.assign(mean=rows["mean"].where(rows.strategy != "initial"))
     rows["strategy"] = rows.strategy.replace("initial", "untuned").str.replace(
-        "after C", "after\nC"
+        "MHO after ", "MHO after\n"
     )
     fig, axes = plt.subplots(1, 2, figsize=(6, 5), sharey=True)
     gain_rows = rows.assign(low=rows.low_gain, high=rows.high_gain)
@@ -443,8 +443,9 @@ reached = (shortfall <= report.TOLERANCE).sum()
 report.verdict(
     "table1-settings",
     outcome,
-    f"""Trained with the paper's tuned values, our LSTM exceeds or comes within two points of
-    {report.on_each(titles, lambda n: f"{reached[n]} of {len(published)} published accuracies")}.
+    f"""Trained with the paper's tuned values, our LSTM reaches the published accuracy, or falls at
+    most two points short, in
+    {report.on_each(titles, lambda n: f"{reached[n]} of {len(published)} experiments")}.
     Our accuracies differ from the paper's by {-shortfall.max(axis=None):+.1f} to
     {-shortfall.min(axis=None):+.1f} points.""".replace("-", "−"),
     based_on=[borrowed],

@@ -21,8 +21,8 @@
 # many trials it had. We give every optimiser the same number of trials, and repeat each search with
 # more than one seed.
 #
-# **In short:** tuning gains several points on adlnormal and little on Kasteren, as in the paper.
-# But in our short searches, cuckoo search does not beat Optuna.
+# **In short:** tuning gains several points on adlnormal and little on Kasteren. In our short
+# searches, cuckoo search does not beat Optuna.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -227,6 +227,7 @@ def draw(strategy, label, what):
         ax.locator_params(axis="x", integer=True, nbins=6)
         ax.grid(axis="y")
     fig.suptitle(f"{strategy}: tuning {what}", size="medium", weight="bold")
+    fig.get_layout_engine().set(hspace=0.08)
     plots.legend_below(fig)
     report.figure(
         fig,
@@ -356,7 +357,7 @@ report.verdict("cuckoo-beats-optuna", outcome, " ".join(sentences), based_on=[se
 #
 # The first three rows of each table are the baselines of
 # [the previous page](4_2_smart_homes.ipynb). Macro-F1 is a score that weighs rare and common
-# activities alike, and SD is the standard deviation of the test accuracy.
+# activities alike, and SD is the standard deviation of the test accuracy over seeds.
 
 # %% tags=["remove-input"]
 keys = ["dataset", "strategy", "optimiser"]
@@ -372,16 +373,17 @@ for name, title in titles.items():
     bounds = rows[["accuracy", "low", "high"]].to_numpy()
     rows["test"] = [f"{evaluation.Interval(*row):.1f}" for row in bounds]
     headers = {
-        "validation": "validation accuracy",
-        "test": "test accuracy (95% interval)",
-        "seed_sd": "SD over seeds",
-        "macro_f1": "test macro-F1",
+        "validation": "validation",
+        "test": "test",
+        "seed_sd": "SD",
+        "macro_f1": "macro-F1",
     }
     report.table(
         rows[list(headers)].round(1).rename(columns=headers),
         None,
-        f"""Scores on {title}, in %. The highest test accuracy is that of
-        “{rows.accuracy.idxmax()}”, and the highest macro-F1 that of “{rows.macro_f1.idxmax()}”.""",
+        f"""Validation accuracy, test accuracy (95% interval) and test macro-F1 on {title}, in %.
+        The highest test accuracy is that of “{rows.accuracy.idxmax()}”, and the highest macro-F1
+        that of “{rows.macro_f1.idxmax()}”.""",
     )
 
 # %% [markdown]
@@ -402,9 +404,11 @@ progress = tuned.assign(
 # %% tags=["hide-input"]
 size = (1 + 2.5 * len(titles), 6.4)
 fig, axes = plt.subplots(3, len(titles), figsize=size, sharex=True, sharey="col", squeeze=False)
+colours = [plots.COLOURS[i] for i in (0, 1, 2, 4, 6)][: len(OPTIMISERS)]
+lines = {"hue": "method", "style": "method", "palette": colours}
 panels = progress.groupby(["dataset", "strategy"], sort=False)
 for ax, ((name, strategy), rows) in zip(axes.T.flat, panels, strict=True):
-    sns.lineplot(rows, x="trial", y="best", hue="method", style="method", errorbar=None, ax=ax)
+    sns.lineplot(rows, x="trial", y="best", errorbar=None, ax=ax, **lines)
     ax.set(title=f"{titles[name]}, {strategy}", ylabel=None)
     ax.locator_params(integer=True, nbins=5)
 fig.supylabel("best validation accuracy so far (%)", size="medium")

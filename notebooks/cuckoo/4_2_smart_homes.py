@@ -160,6 +160,7 @@ means = 100 * tried.groupby(["dataset", "encoding", "window"])[["lstm", "logisti
 curves = means.rename(columns={"lstm": "LSTM"}).rename_axis(columns="model").stack()
 curves = curves.reset_index(name="percent")
 fig, axes = plt.subplots(len(titles), figsize=(5.8, 2.7 * len(titles)), sharey=True, squeeze=False)
+fig.get_layout_engine().set(hspace=0.08)
 choices = []
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     encodings = ENCODINGS.get(name, ["sensor"])
@@ -176,7 +177,7 @@ for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
             which has a validation accuracy of {lstm[ours]:.1f}%."""
         )
         choices.append(
-            "That is the highest of those that we tried."
+            "No input that we tried gives the LSTM more."
             if best == ours
             else f"The highest is {lstm[best]:.1f}%, with “{best[0]}” and a window of {best[1]}."
         )
@@ -303,6 +304,7 @@ report.verdict(
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(len(titles), figsize=(5, 3.8 * len(titles)), squeeze=False)
+fig.get_layout_engine().set(hspace=0.06)
 findings = []
 for ax, (name, title) in zip(axes.flat, titles.items(), strict=True):
     steps = evaluation.predictions(smart_homes.expand(of[name, "untuned LSTM"]))

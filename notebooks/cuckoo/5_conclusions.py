@@ -7,8 +7,8 @@
 # # 5 What we found about cuckoo search
 #
 # Cuckoo search is an optimiser for real numbers. {cite:t}`tong2022` extend it to whole numbers by
-# rounding, and use it to tune the hyperparameters of two models. They report that it beats both the
-# untuned models and Optuna, a library for tuning. This page sums up what we found when we repeated
+# rounding, and use it to tune the hyperparameters of two models. They report that it improves both,
+# and that it beats Optuna, a library for tuning. This page sums up what we found when we repeated
 # their experiments. [The scorecard](../../book/scorecard.md) lists every claim with its evidence.
 #
 # ## Rounding
@@ -89,8 +89,7 @@ report.say(
 # [that choice](4_2_smart_homes.ipynb) changes the accuracy more than any search does.
 #
 # Our adaptive variant is not part of the paper. On test functions it
-# [beats Optuna's default sampler](2_sampler_benchmark.ipynb), but only in searches of a few hundred
-# trials.
+# [beats Optuna's default sampler](2_sampler_benchmark.ipynb) once it has a few hundred trials.
 #
 # ## Tuning the LS-SVM
 #

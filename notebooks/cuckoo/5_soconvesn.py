@@ -78,7 +78,7 @@ cuckoos = results.run("cuckoo_soconvesn", cuckoo, points, n_jobs, varies=["accur
 # ## Beside the other optimisers
 #
 # We read the other optimisers' stored results on the same folds. A comparison is fair only if their
-# trials could train for as many epochs as ours, so we leave out any that could not.
+# trials had the same limit on epochs as ours, so we keep only those that did.
 
 # %%
 stored = results.read("optimisers")
@@ -123,7 +123,7 @@ for name in dataset_names:
         report.say(f"No other optimiser is stored for {title} with {n_epochs} epochs a trial.")
 
 # %% [markdown]
-# PBT is the fair rival, since it trains for the same number of epochs in all. The search spaces are
+# The comparison with PBT is the fairest, since both train equally long. The search spaces are
 # narrow and the searches short, so there is little for any optimiser to learn. Under the paper
 # protocol, a longer search also gains simply because it is scored on the test set more often.
 #
