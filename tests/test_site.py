@@ -106,6 +106,10 @@ def test_a_download_reads_as_the_page_does():
     assert code.outputs[0].data["text/markdown"] == "> The paper's claim: **So.**\n>\n> Partly."
 
 
+def test_a_surname_keeps_its_particle():
+    assert downloads.markdown("{cite:t}`kasteren2008`", []) == "van Kasteren et al. (2008)"
+
+
 def test_no_download_holds_markup_that_only_the_site_knows():
     for page in contents.pages():
         if page.is_notebook:

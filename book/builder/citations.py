@@ -12,7 +12,8 @@ from sphinx.application import Sphinx
 
 def authors(entry: Entry) -> str:
     """Return a work's authors as a citation names them."""
-    names = [str(Text.from_latex(" ".join(one.last_names))) for one in entry.persons["author"]]
+    surnames = [" ".join(one.prelast_names + one.last_names) for one in entry.persons["author"]]
+    names = [str(Text.from_latex(surname)) for surname in surnames]
     return " and ".join(names) if len(names) < 3 else f"{names[0]} et al."
 
 

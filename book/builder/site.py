@@ -116,7 +116,7 @@ def _shared_files(repository: str | None) -> dict[str, bytes]:
 def _pages(
     executed: Executed, only: Collection[Page] | None, repository: str | None
 ) -> dict[str, bytes]:
-    files = {}
+    files: dict[str, bytes] = {}
     for page in contents.pages():
         in_full = only is None or page in only or page.name == "book/bibliography"
         files |= _in_full(page, executed, repository) if in_full else _title_only(page, executed)

@@ -92,10 +92,11 @@ panels = [["fist", "point", "victory", "pinch"], 2 * ["swipe left"] + 2 * ["swip
 fig, axes = plt.subplot_mosaic(panels, figsize=(5.5, 3.4))
 for label, ax in axes.items():
     x = data.subset(data.y == label).X[0]
+    x = x - x[0, 0]  # from the wrist's first position
     if label.startswith("swipe"):
         plots.skeleton(x[0], data.skeleton, ax, alpha=0.25)
     plots.skeleton(x[-1], data.skeleton, ax)
-    ax.set_title(label)
+    ax.set(title=label, adjustable="box", ylim=(-0.02, 0.21))  # All share one scale.
     ax.set_axis_off()
 report.figure(
     fig,
