@@ -22,7 +22,13 @@ HEADER = """# Two channels.
 """
 PLAIN = HEADER + "1,2.5,?:4,NaN,-6e-1:Up\n7:8:down\n"
 EXPECTED = [[[1, 4], [2.5, np.nan], [np.nan, -0.6]], [[7, 8]]]
-UEA = {"basic_motions": (40, 40), "japanese_vowels": (270, 370), "racket_sports": (151, 152)}
+UEA = {
+    "basic_motions": (40, 40),
+    "japanese_vowels": (270, 370),
+    "racket_sports": (151, 152),
+    "natops": (180, 180),
+    "handwriting": (150, 850),
+}
 
 
 @pytest.fixture
@@ -168,6 +174,6 @@ def test_a_shared_folder_counts_only_for_the_problems_in_it(tmp_path, monkeypatc
     (tmp_path / "uea").mkdir()
     for part in ("TRAIN", "TEST"):
         (tmp_path / "uea" / f"BasicMotions_{part}.ts").write_text(PLAIN)
-    assert [datasets.available(name) for name in UEA] == [True, False, False]
+    assert [name for name in UEA if datasets.available(name)] == ["basic_motions"]
     with pytest.raises(ValueError, match="holds 4 recordings, but BasicMotions has 80"):
         datasets.load("basic_motions")

@@ -31,6 +31,8 @@ STAND_INS = dict.fromkeys(SOURCES, "simulated") | {
     "basic_motions": "simulated_series",
     "japanese_vowels": "simulated_series",
     "racket_sports": "simulated_series",
+    "natops": "simulated_series",
+    "handwriting": "simulated_series",
 }
 """For each public dataset, the simulated one that replaces it if it cannot be loaded."""
 

@@ -198,6 +198,23 @@ SOURCES = {
             fingerprint="cdfa7b8c62a1f9c351e102387da29cc57b749826daee6d4bb760647cd35d309b",
             download_hash="7430f3b280fd53d4611741e04b287d7c73edc968e53c632f81648b669b03cec3",
         ),
+        _uea_source(
+            "NATOPS",
+            f"{_GITHUB}Navidfoumani/Disjoint-CNN/"
+            "38180ccc1f050a3fee6961f5b4ea3bc132016ab3/Multivariate_ts/",
+            name="natops",
+            n_recordings=360,
+            fingerprint="13461835d2d23ca7a3f948d21c8b00cbe486ef47340bc0db97dc944be6889a5d",
+            download_hash="c6eebbbea9d971f34743e110108a7393c139e0e80f71eac2fead30f0c99a71a8",
+        ),
+        _uea_source(
+            "Handwriting",
+            f"{_GITHUB}thuml/Time-Series-Library/1e61f21d1498e97dd903287e6d4815e0a508b72c/dataset/",
+            name="handwriting",
+            n_recordings=1000,
+            fingerprint="accd7cd059d6b547de0eca5a5701fcc33596bc49adefc8ebf8fc0261854fc23a",
+            download_hash="c164cd7d0cb84960287778a59d2848d82092d6ba7070e56aa6f89a0456741a0d",
+        ),
     )
 }
 # It keeps the name of the cut recordings, and so shares their folder and their download.
