@@ -208,13 +208,7 @@ class Reservoir:
                 f"expected finite values of shape (sequences, frames, {self.w_in.shape[1]}), "
                 f"found shape {inputs.shape}"
             )
-        if len(inputs) == 1:
-            return self._run_alone(inputs[0], np.zeros(self.n_neurons))[None]
-        states = np.empty((*inputs.shape[:2], self.n_neurons))
-        x = np.zeros((len(inputs), self.n_neurons))
-        for t in range(inputs.shape[1]):
-            states[:, t] = x = self._step(x, inputs[:, t])
-        return states
+        return run_together([self], [inputs])[0]
 
     def _checked(self, sequence: ArrayLike, where: str) -> Array:
         inputs = check_frames(sequence, where)
@@ -245,6 +239,23 @@ class Reservoir:
         if _SPARSE_OVERHEAD + 10 * np.count_nonzero(self.w_res) < self.w_res.size:
             return self.w_in.T.copy(), sparse.csc_array(self.w_res.T)
         return self.w_in.T.copy(), self.w_res.T.copy()
+
+
+def run_together(reservoirs: Sequence[Reservoir], stacks: Sequence[Array]) -> list[Array]:
+    """Run each reservoir on its own stack, all of as many sequences and frames, in one loop."""
+    n_sequences, n_frames = stacks[0].shape[:2]
+    size = max(reservoir.n_neurons for reservoir in reservoirs)  # Spare neurons stay at zero.
+    w_res = np.zeros((len(reservoirs), size, size), dtype := stacks[0].dtype)
+    states = np.zeros((len(reservoirs), n_frames, n_sequences, size), dtype)
+    for i, (reservoir, stack) in enumerate(zip(reservoirs, stacks, strict=True)):
+        n, by_frame = reservoir.n_neurons, stack.swapaxes(0, 1).reshape(-1, stack.shape[2])
+        w_res[i, :n, :n] = reservoir.w_res.T
+        drives = states[i].reshape(-1, size)[:, :n]
+        np.matmul(by_frame, reservoir.w_in.T.astype(dtype), out=drives)
+    x = np.zeros((len(reservoirs), n_sequences, size), dtype)
+    for drives in states.swapaxes(0, 1):
+        x = np.tanh(x @ w_res + drives, out=drives)  # Eq. 15
+    return [x.swapaxes(0, 1)[..., : r.n_neurons] for x, r in zip(states, reservoirs, strict=True)]
 
 
 @compiled(nogil=True)

@@ -15,6 +15,7 @@ from tqdm import trange
 
 from soesn._cpu import cnn as kernel
 from soesn._cpu.cnn import KernelEngine
+from soesn._utils.threads import in_threads
 from soesn._utils.types import Array, Floats, Integers, State
 from soesn.checks import check_count, check_number
 from soesn.network import Committee, MultiscaleCNN
@@ -93,8 +94,10 @@ class AutogradEngine:
 class CommitteeEngine:
     """Trains each member of a `Committee` on its own columns, by an engine of its own."""
 
-    def __init__(self, engines: Sequence["Engine"], group_sizes: Sequence[int]) -> None:
-        self._engines = engines
+    def __init__(
+        self, engines: Sequence["Engine"], group_sizes: Sequence[int], n_jobs: int
+    ) -> None:
+        self._engines, self._n_jobs = engines, n_jobs
         self._columns = [slice(*ends) for ends in pairwise(np.cumsum([0, *group_sizes]))]
 
     def pack(self, sequences: Sequence[Floats]) -> list[Any]:
@@ -106,8 +109,11 @@ class CommitteeEngine:
         self, data: Any, labels: Integers, order: Integers, batch_size: int, learning_rate: float
     ) -> float:
         """Let each member take a step on each batch of `order`, and return the mean loss."""
-        members = zip(self._engines, data, strict=True)
-        return fmean(e.train(own, labels, order, batch_size, learning_rate) for e, own in members)
+
+        def train(i: int) -> float:
+            return self._engines[i].train(data[i], labels, order, batch_size, learning_rate)
+
+        return fmean(in_threads(train, range(len(data)), self._n_jobs))
 
     def logits(self, data: Any) -> Floats:
         """The members' mean scores."""
@@ -128,9 +134,10 @@ class CommitteeEngine:
 Engine = KernelEngine | AutogradEngine | CommitteeEngine
 
 
-def _engine(network: Any, device: torch.device) -> Engine:
+def _engine(network: Any, device: torch.device, n_jobs: int = 1) -> Engine:
     if isinstance(network, Committee):
-        return CommitteeEngine([_engine(m, device) for m in network.members], network.group_sizes)
+        engines = [_engine(member, device) for member in network.members]
+        return CommitteeEngine(engines, network.group_sizes, n_jobs if device.type == "cpu" else 1)
     return KernelEngine(network) if device.type == "cpu" else AutogradEngine(network, device)
 
 
@@ -153,9 +160,9 @@ def check_device(device: str) -> torch.device:
 class Runner:
     """Runs a network on sequences, by the fastest engine for `device`."""
 
-    def __init__(self, network: Network, device: str = "cpu") -> None:
+    def __init__(self, network: Network, device: str = "cpu", n_jobs: int = 1) -> None:
         self._width, self._shortest = sum(network.group_sizes), max(network.kernel_sizes)
-        self.engine = _engine(network, check_device(device))
+        self.engine = _engine(network, check_device(device), n_jobs)
 
     def pack(self, sequences: Sequence[Floats]) -> Any:
         """Prepare sequences for `log_probabilities`. One too short for a filter holds its end."""
@@ -198,6 +205,8 @@ class Training(Runner):
         Fixes the order of the sequences.
     device
         On "cpu" the compiled kernel trains; on "cuda", autograd.
+    n_jobs
+        The threads among which the members of a committee are shared, on the CPU.
 
     Examples
     --------
@@ -222,8 +231,9 @@ class Training(Runner):
         batch_size: int = 4,
         seed: int = 0,
         device: str = "cpu",
+        n_jobs: int = 1,
     ) -> None:
-        super().__init__(network, device)
+        super().__init__(network, device, n_jobs)
         self.network, self.seed, self.epoch = network, seed, 0
         self.learning_rate = check_number("learning_rate", learning_rate)
         self.batch_size = check_count("batch_size", batch_size)

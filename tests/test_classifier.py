@@ -20,6 +20,7 @@ from soesn import (
     checks,
     datasets,
 )
+from soesn.search.store import upgraded
 from soesn.search.task import ClassifierTask
 
 DATA = datasets.load("simulated")
@@ -130,7 +131,7 @@ OUR_VALUES = {
     "cnn_share": 0.9,
     "class_weight": "balanced",
     "mirror": False,
-    "augment": False,
+    "augment": True,
 }
 PAPERS_VALUES = {
     "distance": "euclidean",
@@ -158,7 +159,12 @@ def test_no_parameter_is_ignored(model, values):
         changed = clone(model).set_params(n_epochs=2).set_params(**change)
         return changed.fit(TRAIN.X[3::3], TRAIN.y[3::3]).predict_proba(TEST.X[:3])
 
-    assert model.get_params().keys() - values.keys() <= {"device", "progress", "channel_groups"}
+    assert model.get_params().keys() - values.keys() <= {
+        "device",
+        "progress",
+        "channel_groups",
+        "n_jobs",
+    }
     usual = probabilities()
     ignored = [n for n in values if np.array_equal(probabilities(**{n: values[n]}), usual)]
     assert not ignored
@@ -179,11 +185,23 @@ def test_a_recording_is_checked_once_on_its_way_in(make, monkeypatch):
     assert sum(where.startswith("sequence") for where in checked) == len(TRAIN.X[::10]) + 2 + 1
 
 
+DEFAULTS_OF_0_2_0 = {  # the changelog's step
+    "views": ["bones+motion", "offset+velocity", "distances+bones", "distances+velocity", "speed"],
+    "reservoir": "random",
+    "augment": True,
+    "cnn_share": 0.4,
+    "n_filters": 32,
+    "kernel_sizes": (1, 3, 7),
+    "learning_rate": 0.001,
+    "n_epochs": 36,
+}
+
+
 def test_a_study_of_0_2_0_finds_its_model_unchanged():
     stored = json.loads((Path(__file__).parent / "stored_0_2_0/study_models.json").read_text())
     literal = {"distance": "squared", "top_up": False, "pad_to": None}  # the changelog's step
     models = {
-        "default": SOConvESNClassifier(DATA.skeleton),
+        "default": SOConvESNClassifier(DATA.skeleton, n_jobs=2, **DEFAULTS_OF_0_2_0),
         "paper": SOConvESNClassifier.paper(DATA.skeleton, **literal),
         "SORN-E": SOConvESNClassifier.paper(DATA.skeleton, tuner=RecurrenceTuner(), **literal),
         "another reading": SOConvESNClassifier.paper(DATA.skeleton, **literal | {"top_up": True}),
@@ -193,7 +211,14 @@ def test_a_study_of_0_2_0_finds_its_model_unchanged():
         for name, model in models.items()
     }
     assert found.pop("another reading") != stored["paper"]
-    assert found == stored
+    assert found == {name: upgraded(text) for name, text in stored.items()}
+
+
+@pytest.mark.parametrize("augment", [False, True])
+def test_threads_change_no_probability(augment):
+    model = small(augment=augment, views=["bones", "speed"], n_neurons=8, n_epochs=2)
+    one, three = (clone(model).set_params(n_jobs=n).fit(DATA.X, DATA.y) for n in (1, 3))
+    np.testing.assert_array_equal(one.predict_proba(DATA.X), three.predict_proba(DATA.X))
 
 
 def test_a_tuner_chooses_each_parts_scales():
@@ -400,6 +425,11 @@ def test_bad_data_names_the_sequence_and_the_cause(X, y, message):
         {"whiten": "false"},
         {"skeleton": "kinect"},
         {"device": "gpu"},
+        {"n_jobs": 0},
+        {"n_jobs": 1.5},
+        {"vigilance": "high"},
+        {"input_scaling": -1},
+        {"spectral_radius": "0.5"},
         {"random_state": -1},
     ],
     ids=str,

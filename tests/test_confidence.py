@@ -51,7 +51,7 @@ def test_the_calibration_of_two_classes_is_logistic_regression():
     margins = rng.normal(0.3 * y - 0.15, 0.2)
     log_prior = np.log([0.8, 0.2])
     terms = np.stack(np.broadcast_arrays(np.outer(margins, [-0.5, 0.5]), log_prior))
-    slope, weight = confidence._calibrate(terms, y)
+    slope, weight = confidence._calibrate(terms, y, repeats=1)
     peer = LogisticRegression(C=1e9, tol=1e-8).fit(margins[:, None], y)
     expected = peer.coef_.item(), peer.intercept_.item()
     assert (slope, weight * np.diff(log_prior).item()) == pytest.approx(expected, rel=0.05)
@@ -72,11 +72,23 @@ def test_a_rare_class_gets_its_frequency_unless_balanced(class_weight, expected,
     assert model.predict_proba([X[0] * np.nan])[0, 1] == pytest.approx(expected)
 
 
-def test_calibration_holds_out_whole_people():
+def habits(seed):
     """Each person has a habit for each class, which tells nothing about anyone else."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     people, y = np.arange(160) // 10, np.arange(160) % 2
-    X = rng.normal(size=(16, 2, 30, 2))[people, y] + rng.normal(0, 0.1, (160, 30, 2))
+    return rng.normal(size=(16, 2, 30, 2))[people, y] + rng.normal(0, 0.1, (160, 30, 2)), y, people
+
+
+def test_lucky_repetitions_seldom_pass_for_skill():
+    confidences = []
+    for X, y, people in map(habits, range(8)):
+        model = small(n_epochs=1).fit(X[:100], y[:100], groups=people[:100])
+        confidences.append(model.predict_proba(X[100:]).max(axis=1).mean())
+    assert np.sum(np.array(confidences) > 0.55) <= 2
+
+
+def test_calibration_holds_out_whole_people():
+    X, y, people = habits(seed=1)
     known = datasets.Dataset(
         name="", title="", X=list(X), y=y, subjects=people, ids=np.arange(160), skeleton=None
     ).subset(people < 10)

@@ -57,7 +57,7 @@ def test_the_readout_equals_scikit_learns_ridge_on_shared_and_own_features(tie):
 
     centred = features - features.mean(axis=0)
     between = np.var([centred[:45][labels[:45] == c].mean(axis=0) for c in range(3)], axis=0)
-    scaled = centred * np.sqrt(between / centred.var(axis=0))
+    scaled = centred * between / centred.var(axis=0)
     scaled /= np.sqrt((scaled**2).sum(axis=1).mean())
 
     def tasks(side):

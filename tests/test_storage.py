@@ -126,6 +126,15 @@ def test_a_papers_model_of_format_2_did_not_top_up(tmp_path, monkeypatch):
     np.testing.assert_array_equal(old.predict_proba(DATA.X), model.predict_proba(DATA.X))
 
 
+def test_a_model_of_format_3_still_reads_padding_as_signal():
+    folder = Path(__file__).parent / "stored_format_3"
+    cases, model = (
+        load_file(folder / "cases.safetensors"),
+        soesn.load(folder / "padded_series.soesn"),
+    )
+    np.testing.assert_allclose(model.predict_proba(cases["X"]), cases["probabilities"], atol=1e-4)
+
+
 def test_any_cut_or_changed_byte_is_refused(path):
     whole, rng = path.read_bytes(), np.random.default_rng(0)
     for place in [0, 7, 20, len(whole) - 1, *rng.integers(len(whole), size=40)]:
@@ -154,8 +163,8 @@ def test_other_files_are_refused_and_never_run(tmp_path):
 def test_a_later_format_and_an_unknown_class_are_named(path):
     with safe_open(path, "numpy") as file:
         facts = file.metadata()
-    save_file(load_file(path), path, facts | {"format": "4"})
-    with pytest.raises(ValueError, match="format '4', but this soesn reads formats up to 3"):
+    save_file(load_file(path), path, facts | {"format": "5"})
+    with pytest.raises(ValueError, match="format '5', but this soesn reads formats up to 4"):
         soesn.load(path)
     text = json.dumps(["Popen", ["dict", []]])
     arrays = {"0": np.ones(2)}

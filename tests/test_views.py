@@ -62,9 +62,13 @@ def test_unit_place_and_heading_change_no_state(encoder):
     np.testing.assert_allclose(encoder.transform(moved), encoder.transform(TEST.X), atol=1e-4)
 
 
-def test_any_axis_may_be_upright(encoder):
+def test_any_axis_may_be_upright():
     turn = Rotation.from_euler("xz", [90, 30], degrees=True).as_matrix()
-    tilted = ViewEncoder(BODY, random_state=0).fit([x @ turn for x in TRAIN.X])
+    # Random weights, since the slightest change of a frame can make SORN grow another node.
+    encoder, tilted = (
+        ViewEncoder(BODY, reservoir="random", random_state=0).fit(X)
+        for X in (TRAIN.X, [x @ turn for x in TRAIN.X])
+    )
     found = tilted.transform([x @ turn for x in TEST.X])
     np.testing.assert_allclose(found, encoder.transform(TEST.X), atol=0.1)
 
@@ -170,7 +174,7 @@ def test_one_wild_value_does_not_silence_its_channel():
 
 def test_a_setting_of_sorn_without_sorn_is_pointed_out():
     with pytest.warns(UserWarning, match="vigilance has no effect"):
-        ViewEncoder(BODY, vigilance=0.2).fit(TRAIN.X[:3])
+        ViewEncoder(BODY, reservoir="random", vigilance=0.2).fit(TRAIN.X[:3])
 
 
 SERIES = np.random.default_rng(0).normal(size=(6, 30, 8))

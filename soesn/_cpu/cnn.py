@@ -89,11 +89,11 @@ class KernelEngine:
         width = self._layout.n_channels
         by_channel, by_frame = np.zeros((2, starts[-1] * width + SLACK), np.float32)
         for start, sequence in zip(starts * width, sequences, strict=False):
-            by_channel[start : start + sequence.size] = sequence.T.ravel()
+            by_channel[start : start + sequence.size].reshape(width, -1)[:] = sequence.T
             first = 0
             for size in self._network.group_sizes:
                 group = sequence[:, first : first + size]
-                by_frame[start + first * len(sequence) :][: group.size] = group.ravel()
+                by_frame[start + first * len(sequence) :][: group.size].reshape(-1, size)[:] = group
                 first += size
         return Packed(by_channel, by_frame, starts)
 

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from soesn._utils.threads import in_chunks
 from soesn._utils.types import Array, Floats, Integers, Sequences, State
 from soesn.checks import (
     MAX_FILTERS,
@@ -46,18 +47,14 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
     _encoder_class: ClassVar[type[Encoder]]
     _network_class: ClassVar[type[MultiscaleCNN | Committee]]
 
-    n_filters: int
-    kernel_sizes: Sequence[int]
-    learning_rate: float
     batch_size: int
-    n_epochs: int
     device: str
     progress: bool
     random_state: int | None
 
     def fit(self, X: Sequences, y: ArrayLike) -> Self:
         """Build the reservoirs on `X`, then fit the readouts to their echo states."""
-        n_epochs = check_count("n_epochs", self.n_epochs)
+        n_epochs = check_count("n_epochs", self.setting("n_epochs"))
         self._filter_shape()  # A bad setting is refused before the work, not after it.
         sequences = check_sequences(X)
         classes, labels = encode_labels(y, len(sequences))
@@ -73,14 +70,18 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         A warning names the likely cause if many of the sequences are unlike the training data.
         """
-        sequences, scorer, scores, trust = self._checked(X), self.scorer_, [], []
+        sequences, scorer = self._checked(X), self.scorer_
         runner = self._cpu_runner if self.device == "cpu" else Runner(self.network_, self.device)
-        for states, reading in scorer.read(sequences):
-            packed = runner.pack([*map(self.encoder_.shorten, states)])
-            scores.append(scorer.blend(runner.log_probabilities(packed), reading, self.cnn_share_))
-            trust += list(reading.trust)
-        scorer.training_data.warn_if_unlike(sequences, np.array(trust), self.encoder_.skeleton)
-        return np.exp(np.concatenate(scores))
+
+        def score(rows: Integers) -> Iterator[tuple[Array, Array]]:
+            for states, reading in scorer.read(sequences.subset(rows)):
+                cnn = runner.log_probabilities(runner.pack([*map(self.encoder_.shorten, states)]))
+                yield scorer.blend(cnn, reading, self.cnn_share_), reading.trust
+
+        batches = in_chunks(score, len(sequences), self.n_threads())
+        scores, trust = map(np.concatenate, zip(*batches, strict=True))
+        scorer.training_data.warn_if_unlike(sequences, trust, self.encoder_.skeleton)
+        return np.exp(scores)
 
     def predict(self, X: Sequences) -> NDArray[Any]:
         """The most probable label of each sequence."""
@@ -134,10 +135,11 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
             states,
             labels,
             n_copies=len(states) // len(labels),
-            learning_rate=self.learning_rate,
+            learning_rate=self.setting("learning_rate"),
             batch_size=self.batch_size,
             seed=seed,
             device=self.device,
+            n_jobs=self.n_threads(),
         )
 
     def adopt(self, classes: NDArray[Any], scorer: Scorer, state: State) -> Self:
@@ -151,6 +153,14 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         self._cpu_runner = Runner(network)  # Making one takes as long as predicting a recording.
         return self
 
+    def setting(self, name: str) -> Any:
+        """The value that a parameter of the CNN takes."""
+        return getattr(self, name)
+
+    def n_threads(self) -> int:
+        """The threads that `fit` and `predict` share their work among."""
+        return 1
+
     def share(self) -> float:
         """The CNN's weight in the class scores."""
         return 1.0
@@ -160,10 +170,10 @@ class EchoStateClassifier(ClassifierMixin, BaseEstimator, ABC):
         return check_sequences(X, self.encoder_.frame_shape_, self.columns_)
 
     def _filter_shape(self) -> tuple[int, list[int]]:
-        n_filters = check_count("n_filters", self.n_filters, high=MAX_FILTERS)
-        if np.ndim(self.kernel_sizes) != 1 or not len(self.kernel_sizes):
-            raise ValueError(f"kernel_sizes must be like (2, 3, 4), found {self.kernel_sizes!r}")
-        return n_filters, [check_count("a kernel size", k) for k in self.kernel_sizes]
+        n_filters = check_count("n_filters", self.setting("n_filters"), high=MAX_FILTERS)
+        if np.ndim(sizes := self.setting("kernel_sizes")) != 1 or not len(sizes):
+            raise ValueError(f"kernel_sizes must be like (2, 3, 4), found {sizes!r}")
+        return n_filters, [check_count("a kernel size", size) for size in sizes]
 
     def _make_network(
         self, encoder: Encoder, n_classes: int, seed: int

@@ -42,6 +42,8 @@ def load(path: str | os.PathLike[str]) -> EchoStateClassifier | ActionSegmenter:
         if version <= 2:
             _upgrade_format_2(contents)
         encoder = contents["encoder"]
+        if version <= 3 and isinstance(encoder, ViewEncoder):
+            encoder.is_padded_ = False  # It took padding for part of a series.
         kind = SOConvESNClassifier if isinstance(encoder, ViewEncoder) else LeeLooClassifier
         model = kind(**contents["settings"] | {"device": "cpu"})
         weights = {f"weight/{name}": values for name, values in contents["weights"].items()}

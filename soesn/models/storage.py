@@ -37,7 +37,7 @@ from soesn.skeleton import Hand, Skeleton
 from soesn.sorn import SORN
 from soesn.stability import RecurrenceTuner, Tuning
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_MODEL_BYTES = 2_000_000_000
 
 _LABEL_TYPES = {kind: kind for kind in "OSTU"}  # objects, bytes and two kinds of text

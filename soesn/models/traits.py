@@ -68,12 +68,15 @@ class Traits:
 
 def _mean(values: Array) -> Array:
     """The mean along the first axis of what is not NaN; NaN if all is."""
+    if not np.isnan(mean := values.mean(axis=0)).any():
+        return np.asarray(mean)
     count = np.sum(~np.isnan(values), axis=0)
     return np.asarray(np.nansum(values, axis=0) / np.where(count, count, np.nan))
 
 
 def _rms(values: Array) -> float:
-    return float(np.sqrt(np.nan_to_num(_mean(values.ravel() ** 2))))
+    seen = values[~np.isnan(values)]
+    return float(np.sqrt(seen @ seen / max(len(seen), 1)))
 
 
 def _spine(joints: Array, skeleton: Skeleton) -> Array:

@@ -13,6 +13,7 @@ from soesn._utils.recordings import lost_frames
 from soesn._utils.types import Array, Integers
 from soesn.models.multiview.signals import BodySignals, SeriesSignals, named_groups
 from soesn.models.multiview.view_inputs import ViewInputs
+from soesn.models.multiview.wiring import with_bias
 from soesn.reservoir import Reservoir
 from soesn.skeleton import Skeleton
 
@@ -23,7 +24,7 @@ _EDGES = np.array([0, 2, 3, 4, 6]) / 6  # of a window's four spans; the middle o
 _LAGS = {"change1": (1, 2, 3, 4), "change2": (3, 6, 9, 12)}
 _HISTORY = 12  # earlier frames that a frame's signals may depend on
 _VIEW_NEURONS = 160
-_INPUT_SCALING, _SPECTRAL_RADIUS, _BIAS = 1.0, 0.6, 1.7
+_INPUT_SCALING, _SPECTRAL_RADIUS = 1.0, 0.6
 _SAMPLE = 3000  # frames to learn the scales from
 _BLOCK = 2048  # frames encoded at once, which bounds the memory
 
@@ -57,8 +58,7 @@ class RunningEncoder:
         for name, columns in inputs.columns.items():
             scales = _INPUT_SCALING, _SPECTRAL_RADIUS
             bare = Reservoir.random(len(columns), size, *scales, random_state=rng)
-            bias = rng.uniform(-_BIAS, _BIAS, (size, 1))
-            reservoirs[name] = Reservoir(np.hstack([bare.w_in, bias]), bare.w_res)
+            reservoirs[name] = with_bias(bare, rng)
         return cls(signals, inputs, reservoirs)
 
 

@@ -108,10 +108,21 @@ def _open(storage: Storage, name: str | None, settings: dict[str, str]) -> optun
         raise ValueError(f"the study {name!r} holds trials of another program; use another folder")
     if stored is None:
         study.set_user_attr("soesn", settings)
-    elif changed := [key for key in settings if stored.get(key) != settings[key]]:
+    elif changed := [key for key in settings if upgraded(stored.get(key, "")) != settings[key]]:
         raise ValueError(
             f"the study {name!r} was started with another {changed[0]} ({stored.get(changed[0])}, "
             f"now {settings[changed[0]]}); restore that setting to resume the study, or use "
             "another folder"
         )
     return study
+
+
+def upgraded(model: str) -> str:
+    """A model's stored settings, with what two of them meant in version 0.2.0 written out."""
+    if "'views': " not in model or "'views': None" in model:
+        return model  # It is the paper's model.
+    if "'skeleton': None" in model:
+        return model.replace("'cnn_share': None", "'cnn_share': 0.25")
+    views = ["bones+motion", "offset+velocity", "distances+bones", "distances+velocity", "speed"]
+    model = model.replace("'views': 'auto'", f"'views': {views}")
+    return model.replace("'cnn_share': None", "'cnn_share': 0.4")

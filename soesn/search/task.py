@@ -11,6 +11,8 @@ from sklearn.base import clone
 from soesn._utils.types import Floats, Sequences, State
 from soesn.checks import Checked, check_sequences, encode_labels
 from soesn.models.base import EchoStateClassifier, Prepared
+from soesn.models.multiview.classifier import SOConvESNClassifier
+from soesn.models.multiview.signals import BodySignals
 from soesn.models.paper.encoder import FORMAT_1_READING
 from soesn.models.scorer import Reading, Scorer
 from soesn.training import Training, check_device
@@ -119,11 +121,18 @@ def _settings(estimator: Any) -> dict[str, Any]:
 
 def _study_text(model: EchoStateClassifier) -> str:
     """The settings as studies of format 1 list them, which a study must match to be resumed."""
-    listed = {
-        name: value
-        for name, value in _settings(model).items()
-        if (name, value) not in (FORMAT_1_READING | {"class_weight": None}).items()
-    }
+    settings = _settings(model)
+    for name in ("n_filters", "kernel_sizes", "learning_rate", "n_epochs"):
+        settings[name] = model.setting(name)
+    if isinstance(model, SOConvESNClassifier):
+        del settings["n_jobs"]  # It changes no result.
+        settings["cnn_share"] = model.share()
+        if model.skeleton and isinstance(model.views, str):
+            settings["views"] = list(BodySignals.VIEWS)
+        if model.reservoir != "sorn":
+            settings["vigilance"] = 0.05  # It is unused, and stored studies list this value.
+    unlisted = (FORMAT_1_READING | {"class_weight": None}).items()
+    listed = {name: value for name, value in settings.items() if (name, value) not in unlisted}
     if not hasattr(model, "tuner"):
         listed["tuner"] = None
     return repr(dict(sorted(listed.items())))

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from soesn._utils.threads import count_threads
 from soesn._utils.types import Array, Integers, Sequences
 from soesn.checks import (
     Checked,
@@ -27,10 +28,19 @@ from soesn.network import Committee
 from soesn.skeleton import Skeleton
 from soesn.sorn import Pruning
 
+# For a body and for a series. Larger CNNs take most of a fit's time, and gain only on series.
+_CNN_DEFAULTS = {
+    "cnn_share": (0.1, 0.25),
+    "n_filters": (8, 32),
+    "kernel_sizes": ((1, 3), (1, 3, 7)),
+    "learning_rate": (0.01, 0.001),
+    "n_epochs": (6, 36),
+}
+
 
 @dataclass(eq=False, repr=False)
 class SOConvESNClassifier(EchoStateClassifier):
-    """Reservoirs for several views of each body part, read by CNNs and by ridge regression.
+    """Self-organized reservoirs for several views of the data, read by ridge regression and CNNs.
 
     This is our own model. Its defaults are our best recipe for a small dataset, and need no
     search. `SOConvESNClassifier.paper(...)` returns Lee & Loo's model instead.
@@ -50,7 +60,7 @@ class SOConvESNClassifier(EchoStateClassifier):
     views
         What the reservoirs are fed: signals joined by "+", such as `["pose", "bones+motion"]`.
         A body has the signals pose, offset, velocity, motion, speed, bones and distances. A series
-        has value, change1 to change4, and time. "auto" takes five views of a body or eight of a
+        has value, change1 to change4, and time. "auto" takes four views of a body or eight of a
         series.
     channel_groups
         With no skeleton: the channels that belong together, such as each sensor's three axes, as
@@ -66,12 +76,14 @@ class SOConvESNClassifier(EchoStateClassifier):
         does not explain, as on a mat that was turned. Switch it off if the direction tells classes
         apart. A hand is turned too, but keeps its tilt and its path. A series has no direction.
     reservoir
-        "random" draws each reservoir's weights, "sorn" grows them from the shuffled training
-        frames, and None passes the signals straight on.
+        "sorn" grows each reservoir from the shuffled training frames, "random" draws its weights,
+        and None passes the signals straight on.
     n_neurons
         The size of each reservoir; by default 32, or 64 if there is only one part.
     vigilance
         With "sorn": a frame whose squared distance from every node exceeds this becomes a new node.
+        "auto" scales the frames to length 1, and sets it so that the nodes cover them all. A number
+        gives Lee & Loo's form, which takes the frames as they are and its weights from Eq. 11.
     sorn_learning_rate
         With "sorn": the share of the way that a node moves towards a frame that it wins.
     noise
@@ -79,7 +91,8 @@ class SOConvESNClassifier(EchoStateClassifier):
     pruning
         With "sorn": which nodes with no edge it removes: the "idle" ones, "all", or None.
     input_scaling
-        The size of the largest input weight. The inputs form a vector of about unit length.
+        The size of the largest random input weight. Weights that SORN grows with "auto" drive the
+        neurons equally hard. The inputs form a vector of about unit length.
     spectral_radius
         The size of the largest eigenvalue of the recurrent weights. A larger one remembers longer.
     smoothing_window
@@ -94,7 +107,7 @@ class SOConvESNClassifier(EchoStateClassifier):
         Decorrelate each reservoir's states, by statistics of the training data.
     cnn_share
         The CNNs' weight in the class scores, from 0 to 1. The rest goes to ridge regression on the
-        covariance of the echo states. By default it is 0.4 for a body and 0.25 for a series.
+        covariance of the echo states. By default it is 0.1 for a body and 0.25 for a series.
         At 1 the probabilities are the CNNs' own: not calibrated, and there is no `novelty`.
     class_weight
         With None, classes are taken to be as common in new data as in training. With "balanced",
@@ -109,19 +122,24 @@ class SOConvESNClassifier(EchoStateClassifier):
         unless the training data has both hands.
     augment
         Learn from up to 11 copies of each body at other paces, sizes and angles too; fewer as the
-        dataset grows, and none from about 1,300 short recordings. A series is not copied.
+        dataset grows, and none from about 1,300 short recordings. A series is not copied. It makes
+        the fit several times slower, and helps mainly large CNNs.
     n_filters
-        The CNN's filters for each kernel size and each view.
+        The CNN's filters for each kernel size and each view: by default 8 for a body, and 32 for a
+        series.
     kernel_sizes
-        The lengths of those filters, in frames.
+        The lengths of those filters, in frames: (1, 3) for a body, and (1, 3, 7) for a series.
     learning_rate
-        Adam's step size.
+        Adam's step size: 0.01 for a body, and 0.001 for a series.
     batch_size
         The recordings in one step.
     n_epochs
-        Passes over the training data.
+        Passes over the training data: 6 for a body, and 36 for a series.
     device
         Where the CNN runs: "cpu" or "cuda".
+    n_jobs
+        Threads that share the recordings and the CNNs, in `fit` and `predict`; -1 takes every
+        core. The result is the same for any number.
     progress
         Show a progress bar once training has taken two seconds.
     random_state
@@ -145,7 +163,7 @@ class SOConvESNClassifier(EchoStateClassifier):
     --------
     >>> from soesn import SOConvESNClassifier, datasets
     >>> data = datasets.load("simulated")
-    >>> model = SOConvESNClassifier(data.skeleton, n_epochs=4, random_state=0).fit(data.X, data.y)
+    >>> model = SOConvESNClassifier(data.skeleton, random_state=0).fit(data.X, data.y)
     >>> model.predict_proba(data.X[:2]).shape
     (2, 6)
     """
@@ -156,9 +174,9 @@ class SOConvESNClassifier(EchoStateClassifier):
     channel_groups: ChannelGroups | None = None
     n_frames: int | None = None
     face_front: bool = True
-    reservoir: Literal["sorn", "random"] | None = "random"
+    reservoir: Literal["sorn", "random"] | None = "sorn"
     n_neurons: int | None = None
-    vigilance: float = 0.05
+    vigilance: float | Literal["auto"] = "auto"
     sorn_learning_rate: float = 0.5
     noise: float = 0.1
     pruning: Pruning = None
@@ -172,13 +190,14 @@ class SOConvESNClassifier(EchoStateClassifier):
     cnn_share: float | None = None
     class_weight: Literal["balanced"] | None = None
     mirror: bool = True
-    augment: bool = True
-    n_filters: int = 32
-    kernel_sizes: Sequence[int] = (1, 3, 7)
-    learning_rate: float = 0.001
+    augment: bool = False
+    n_filters: int | None = None
+    kernel_sizes: Sequence[int] | None = None
+    learning_rate: float | None = None
     batch_size: int = 8
-    n_epochs: int = 36
+    n_epochs: int | None = None
     device: str = "cpu"
+    n_jobs: int | None = 1
     progress: bool = True
     random_state: int | None = None
 
@@ -246,10 +265,20 @@ class SOConvESNClassifier(EchoStateClassifier):
             with_ridge=self.share() < 1,
             mirror=check_flag("mirror", self.mirror),
             augment=check_flag("augment", self.augment),
+            n_jobs=self.n_threads(),
         )
 
+    def setting(self, name: str) -> Any:
+        """A parameter's value or, if that is None, its default for this kind of data."""
+        if (value := getattr(self, name)) is not None:
+            return value
+        for_body, for_series = _CNN_DEFAULTS[name]
+        return for_body if self.skeleton else for_series
+
+    def n_threads(self) -> int:
+        """`n_jobs` as a positive number."""
+        return count_threads(self.n_jobs)
+
     def share(self) -> float:
-        """`cnn_share`, or its default for this kind of data."""
-        if self.cnn_share is None:
-            return 0.4 if self.skeleton else 0.25
-        return check_number("cnn_share", self.cnn_share, zero=True, high=1)
+        """The CNNs' weight in the class scores."""
+        return check_number("cnn_share", self.setting("cnn_share"), zero=True, high=1)

@@ -15,7 +15,6 @@ from soesn.models.multiview.covariance import CovarianceReadout
 RIDGE_SCALE = 12.0  # brings the ridge's scores, which differ by up to 1, to the size of logits
 
 _N_FOLDS = 5
-_FOLD_FEATURES = 4000  # With so few, all folds take less time than one ridge, and score alike.
 _PROFILED_NEURONS = 300
 _POOLED = 2  # the recordings that the variance within all classes counts for, in that of one
 _SIDED = 0.6  # of the score that a class gives its own recordings
@@ -30,14 +29,11 @@ _FEWEST = 12  # held-out recordings, to calibrate on
 _FALL = 1.5  # the power of the distance by which trust falls
 
 
-def profiles(states: Sequence[Floats]) -> Array:
-    """For each sequence, the level, swing and speed of a sample of the neurons."""
-
-    def profile(x: Floats) -> Floats:
-        swings = x.std(axis=0), np.diff(x, axis=0, prepend=x[:1]).std(axis=0)
-        return np.concatenate([x.mean(axis=0), np.log(np.concatenate(swings) + 1e-3)])
-
-    return np.array([profile(_thinned(x, _PROFILED_NEURONS)) for x in states], np.float64)
+def profiles(states: Sequence[Floats] | Floats) -> Array:
+    """For each sequence of a batch, the level, swing and speed of a sample of the neurons."""
+    x = thinned(np.asarray(states), _PROFILED_NEURONS)
+    swings = x.std(axis=1), np.diff(x, axis=1, prepend=x[:, :1]).std(axis=1)
+    return np.hstack([x.mean(axis=1), np.log(np.hstack(swings) + 1e-3)], dtype=np.float64)
 
 
 class Match(NamedTuple):
@@ -124,24 +120,32 @@ class Confidence:
     reach: float
 
     @classmethod
-    def fit(cls, features: Floats, rows: Array, labels: Integers, people: Integers) -> Self:
+    def fit(
+        cls, features: Floats, rows: Array, labels: Integers, people: Integers, imaged: Integers
+    ) -> Self:
         """Learn from the ridge's `features` and from profiles, each `(sides, sequences, values)`.
 
-        The first side is as recorded, and the second, if there is one, is mirrored.
+        The first side is as recorded, and the second, if there is one, is mirrored in the rows
+        `imaged`.
         """
         counts = np.bincount(labels)
         classes, sided = ClassProfiles.fit(rows[0], labels), np.ones(len(counts), bool)
-        tested, (own, *mirrored) = _held_out(features, rows, labels, people)
+        units = _units(labels, people)
+        tested, (own, *mirrored) = _held_out(features, rows, labels, _folds(labels, units))
         if not tested.any():
             return cls(classes, RIDGE_SCALE, np.zeros(len(counts)), sided, np.inf)
         trusted, median = np.quantile(own.distances, [_TRUSTED, 0.5]).tolist()
         reach = max(min(trusted, _MOST_REACH * median), 1.0)
         for scores, distances in mirrored:
-            sided, some = _sided(own.scores, scores, labels[tested]), own.doubtful(reach)
+            both = np.isin(np.flatnonzero(tested), imaged)
+            sided = _sided(own.scores[both], scores[both], labels[tested][both])
+            some = own.doubtful(reach)
             own.take_better(some, Match(scores[some], distances[some]), sided)
         log_prior = np.log(counts / counts.sum())
         terms = np.stack(np.broadcast_arrays(own.scores, log_prior))
-        slope, weight = _calibrate(terms * _trust(own.distances, reach)[:, None], labels[tested])
+        terms = terms * _trust(own.distances, reach)[:, None]
+        repeats = tested.sum() / len({*zip(labels[tested], units[tested], strict=True)})
+        slope, weight = _calibrate(terms, labels[tested], repeats)
         return cls(classes, slope, weight * log_prior, sided, reach)
 
     def trust(self, distances: Array) -> Array:
@@ -153,13 +157,13 @@ def _trust(distances: Array, reach: float) -> Array:
     return np.asarray(np.maximum(distances / reach, 1) ** -_FALL)
 
 
-def _thinned(values: Floats, most: int) -> Floats:
+def thinned(values: Floats, most: int) -> Floats:
     """An even sample along the last axis."""
     return np.ascontiguousarray(values[..., :: -(-values.shape[-1] // most)])
 
 
 def _held_out(
-    features: Floats, rows: Array, labels: Integers, people: Integers
+    features: Floats, rows: Array, labels: Integers, folds: Integers
 ) -> tuple[NDArray[np.bool_], list[Match]]:
     """Which recordings could be held out, and how each side of those then matched.
 
@@ -168,7 +172,6 @@ def _held_out(
     """
     scores = np.zeros((*rows.shape[:2], labels.max() + 1))
     distances, tested = np.zeros(rows.shape[:2]), np.zeros(len(labels), bool)
-    features, folds = _thinned(features, _FOLD_FEATURES), _folds(labels, people)
     for fold in range(_N_FOLDS):
         out = (folds == fold) & np.isin(labels, labels[folds != fold])
         if not out.any():
@@ -182,10 +185,14 @@ def _held_out(
     return tested, list(map(Match, scores[:, tested], distances[:, tested]))
 
 
-def _folds(labels: Integers, people: Integers) -> Integers:
-    """Deal people into folds, class by class. A class of one person is dealt by recordings."""
+def _units(labels: Integers, people: Integers) -> Integers:
+    """What is held out together: a person or, in a class of only one person, a recording."""
     n_people = np.bincount(np.unique([labels, people], axis=1)[0])
-    units = np.where(n_people[labels] > 1, people, -1 - np.arange(len(labels)))
+    return np.where(n_people[labels] > 1, people, -1 - np.arange(len(labels)))
+
+
+def _folds(labels: Integers, units: Integers) -> Integers:
+    """Deal the units into folds, class by class."""
     order = np.argsort(labels, kind="stable")
     turns = {unit: turn for turn, unit in enumerate(dict.fromkeys(units[order]))}
     return np.array([turns[unit] % _N_FOLDS for unit in units])
@@ -200,8 +207,12 @@ def _sided(own: Array, mirrored: Array, labels: Integers) -> NDArray[np.bool_]:
     return np.asarray((passes & passes.T).any(axis=0))
 
 
-def _calibrate(terms: Array, labels: Integers) -> tuple[float, float]:
-    """The factors of two `terms`, the scores and the log prior, with the least cross-entropy."""
+def _calibrate(terms: Array, labels: Integers, repeats: float) -> tuple[float, float]:
+    """The factors of two `terms`, the scores and the log prior, with the least cross-entropy.
+
+    One person `repeats` an action so often on average. Those are right or wrong together, so they
+    count once as evidence that the scores beat chance.
+    """
     _, n, n_classes = terms.shape
     if n < _FEWEST or not np.ptp(labels):
         return RIDGE_SCALE, 0.0
@@ -216,5 +227,5 @@ def _calibrate(terms: Array, labels: Integers) -> tuple[float, float]:
         minimize(loss, [_FLAT, 1], jac=True, bounds=[(_FLAT, most), (-1, 1)])
         for most in (_FLAT, 100)
     )
-    slope, weight = (steep if flat.fun - steep.fun > _CHANCE_GAIN else flat).x
+    slope, weight = (steep if flat.fun - steep.fun > _CHANCE_GAIN * repeats else flat).x
     return float(slope), float(weight)

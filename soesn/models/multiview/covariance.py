@@ -13,12 +13,12 @@ from soesn._utils.types import Array, Floats, Integers
 
 MAX_BLOCK = 512
 N_SQUARINGS = 13
-PENALTY = 0.2  # of a training row's mean squared distance from the mean
+PENALTY = 0.1  # of a training row's mean squared distance from the mean
 SHARD = 2200  # rows solved for at once; more are swept, so that time grows linearly
 _SWEEPS = 4
 
 
-def log_covariances(states: Sequence[Floats], blocks: Sequence[Integers]) -> Floats:
+def log_covariances(states: Sequence[Floats] | Floats, blocks: Sequence[Integers]) -> Floats:
     """For each sequence, the upper triangles of the soft logarithm of each block's covariance.
 
     C is the mean of x xᵀ over the frames, for the n neurons x of a block. With
@@ -97,7 +97,7 @@ class CovarianceReadout:
         """Fit to rows of `features`, which is overwritten. `sides` is 1 for a mirror image, else 0.
 
         The two sides are two tasks that share part of their weights: none at `tie` 0, all at 1.
-        Each feature is first scaled by its correlation ratio with the class.
+        Each feature is first scaled by the share of its variance that lies between the classes.
         """
         mean, scale = _standardise(features, labels, sides)
         targets = _targets(labels)
@@ -105,12 +105,15 @@ class CovarianceReadout:
 
         ties = np.array([[1, tie], [tie, 1]], np.float32)
         n_shards = -(-len(features) // SHARD)
-        shards = np.array_split(np.random.default_rng(0).permutation(len(features)), n_shards)
+        shards: list[Integers | slice] = [slice(None)]  # A slice copies nothing.
+        if n_shards > 1:
+            order = np.random.default_rng(0).permutation(len(features))
+            shards = [*np.array_split(order, n_shards)]
         factors = []
         for shard in shards:
             rows = features[shard]
             system = (rows @ rows.T * ties[np.ix_(sides[shard], sides[shard])]).astype(np.float64)
-            factors.append(linalg.cho_factor(system + PENALTY * np.eye(len(shard))))
+            factors.append(linalg.cho_factor(system + PENALTY * np.eye(len(rows))))
 
         # Block Gauss-Seidel on the dual problem. With one shard, one sweep solves it exactly.
         duals = np.zeros_like(targets)
@@ -118,12 +121,13 @@ class CovarianceReadout:
         for _ in range(_SWEEPS if n_shards > 1 else 1):
             for shard, factor in zip(shards, factors, strict=True):
                 rows, side = features[shard], sides[shard]
-                fitted = (rows @ weights).reshape(len(shard), 2, -1)[np.arange(len(shard)), side]
-                errors = targets[shard] - fitted - PENALTY * duals[shard]
+                errors = targets[shard] - PENALTY * duals[shard]
+                if n_shards > 1:  # Otherwise the weights are still zero.
+                    errors -= (rows @ weights).reshape(len(rows), 2, -1)[np.arange(len(rows)), side]
                 step = linalg.cho_solve(factor, errors)
                 duals[shard] += step
                 shared = ties[side, :, None] * step[:, None].astype(np.float32)
-                weights += rows.T @ shared.reshape(len(shard), -1)
+                weights += rows.T @ shared.reshape(len(rows), -1)
         unscaled = np.ascontiguousarray(weights[:, :n_classes].T * scale, np.float32)
         return cls(unscaled, -(unscaled @ mean))
 
@@ -159,12 +163,12 @@ def _targets(labels: Integers) -> Array:
 
 
 def _standardise(features: Floats, labels: Integers, sides: Integers) -> tuple[Array, Array]:
-    """Centre between the classes and scale by the correlation ratio, in place. Return both."""
+    """Centre between the classes and scale by the variance between them, in place. Return both."""
     own_side = _class_means(features, labels, among=sides == 0).astype(np.float64)
     mean = _class_means(features, labels).mean(axis=0, dtype=np.float64)
     features -= mean.astype(np.float32)
     spread = np.einsum("nf,nf->f", features, features) / len(features)
-    scale = np.sqrt(own_side.var(axis=0) / (spread + 1e-6))
+    scale = own_side.var(axis=0) / (spread + 1e-6)
     scale /= np.sqrt(spread @ scale**2) or 1.0
     features *= scale.astype(np.float32)
     return mean, scale
@@ -180,8 +184,10 @@ def _block_features(frames: Floats, starts: Integers) -> Floats:
     """One block's share of `log_covariances`, for sequences that lie end to end in `frames`."""
     n = frames.shape[1]
     features = np.empty((len(starts) - 1, n * (n + 1) // 2), np.float32)
+    log = np.empty((n, n), np.float32)
+    power, square = np.empty_like(log), np.empty_like(log)
     for sequence, row in enumerate(features):
-        log = _soft_logarithm(frames[starts[sequence] : starts[sequence + 1]])
+        _soft_logarithm(frames[starts[sequence] : starts[sequence + 1]], log, power, square)
         at = 0
         for i in range(n):
             log[i, i] *= np.sqrt(0.5)  # Keeps the distance between two matrices as it is in full.
@@ -192,16 +198,21 @@ def _block_features(frames: Floats, starts: Integers) -> Floats:
 
 
 @compiled(error_model="numpy")
-def _soft_logarithm(x: Floats) -> Floats:
+def _soft_logarithm(x: Floats, log: Floats, power: Floats, square: Floats) -> None:
+    """Fill in `log`. The other two matrices are room to work in."""
     n_frames, n = x.shape
-    identity = np.eye(n, dtype=np.float32)
-    scatter = x.T @ x  # C, times the number of frames
-    power = identity - scatter * np.float32(1 / (np.trace(scatter) + n * n_frames))  # Q
-    log, square = identity - power, np.empty_like(power)
+    np.dot(x.T, x, square)  # C, times the number of frames
+    factor = np.float32(1 / (np.trace(square) + n * n_frames))
+    logs, powers, squares = log.ravel(), power.ravel(), square.ravel()
+    for i in range(n * n):
+        logs[i] = squares[i] * factor
+        powers[i] = -logs[i]
+    for i in range(n):
+        power[i, i] += 1  # Q
+        log[i, i] += N_SQUARINGS - 1  # the I of every later term
     for _ in range(1, N_SQUARINGS):
         np.dot(power, power, square)
         for i in range(n * n):
             # High powers of Q fade into subnormal numbers, which are very slow.
-            power.flat[i] = square.flat[i] if abs(square.flat[i]) > np.float32(1e-15) else 0
-            log.flat[i] += identity.flat[i] - power.flat[i]
-    return log
+            powers[i] = squares[i] if abs(squares[i]) > np.float32(1e-15) else np.float32(0)
+            logs[i] -= powers[i]

@@ -8,7 +8,7 @@ from scipy import fft
 
 from soesn._utils.types import Array, Integers
 from soesn.models.multiview.agreement import agreement
-from soesn.models.multiview.signals import BodySignals, mean_seen
+from soesn.models.multiview.signals import BodySignals, axes_first, mean_seen
 from soesn.skeleton import Hand
 
 _NEW_TILT = np.radians(20)  # from that of every training clip
@@ -73,7 +73,8 @@ class Restorer:
     def _steady(self, clips: Array, body: BodySignals) -> None:
         """A Wiener filter: the fainter a mode and frequency were in training, the less is kept."""
         size, jitter = _size_and_jitter(clips, body)
-        shaky = jitter > _SHAKY * self.usual_jitter
+        if not (shaky := jitter > _SHAKY * self.usual_jitter).any():
+            return
         noise = _NOISE_GAIN * (jitter[shaky] - self.usual_jitter)[:, None, None, None]
         waves = self.modes.T @ _waves(clips[shaky])
         waves *= noise / (noise + self.power[:, :, None])
@@ -108,7 +109,7 @@ def _size_and_jitter(clips: Array, body: BodySignals) -> tuple[Array, Array]:
     Bones keep their lengths however fast they move, so what varies is the tracker's error.
     """
     starts, ends = np.transpose(body.skeleton.bones)
-    joints = np.moveaxis(clips, -1, 0)
+    joints = axes_first(clips)
     lengths = np.sqrt(((joints[..., starts] - joints[..., ends]) ** 2).sum(axis=0))
     size = mean_seen(lengths.mean(axis=1))
     size[size == 0] = 1

@@ -62,13 +62,13 @@ class BodySignals:
     resize: bool
     face_front: bool
 
-    VIEWS = ("bones+motion", "offset+velocity", "distances+bones", "distances+velocity", "speed")
+    VIEWS = ("offset+bones+motion", "distances+bones", "distances+velocity", "speed")
     NAMES = ("pose", "offset", "velocity", "motion", "speed", "bones", "distances")
 
     @classmethod
     def fit(cls, clips: Array, skeleton: Skeleton, resize: bool, face_front: bool) -> Self:
         """Find which way is up, and which is right."""
-        joints = np.moveaxis(clips, -1, 0)
+        joints = axes_first(clips)
         spine = _spine(joints, skeleton)
         if not spine.any():  # Arms alone have none, but they mostly hang.
             arms = _middle(joints, [*skeleton.left_arm[:2], *skeleton.right_arm[:2]])
@@ -99,7 +99,7 @@ class BodySignals:
         What an unseen joint decides is NaN.
         """
         chains, parents, outer, anchors = self._chains()
-        joints = np.moveaxis(clips, -1, 0)  # Axes first: numpy is slow on rows of three.
+        joints = axes_first(clips)
         hips, shoulders = _torso(joints, self.skeleton)
         joints = np.concatenate([joints, hips[..., None], shoulders[..., None]], axis=-1)
         place = self._place_hand if isinstance(self.skeleton, Hand) else self._place_body
@@ -142,7 +142,7 @@ class BodySignals:
 
         They are zero where unseen joints would make an upright spine seem to lean.
         """
-        joints = np.moveaxis(clips, -1, 0)
+        joints = axes_first(clips)
         spine = _unit(np.median(_spine(joints, self.skeleton), axis=2))
         axes = np.array(_axes(spine, _across(joints, self.skeleton)))
         unseen = np.isnan(joints[0, :, 0])
@@ -194,7 +194,10 @@ class BodySignals:
         """Turn each clip about the upright, so that its axes are right, up and forward."""
         own = _across(joints, self.skeleton) * self.face_front
         axes = _axes(self.up[:, None], np.where(own.any(axis=0), own, self.across[:, None]))
-        return np.stack([(axis[..., None, None] * joints).sum(axis=0) for axis in axes])
+        turned = np.empty_like(joints)
+        for axis, along in zip(axes, turned, strict=True):
+            np.sum(axis[..., None, None] * joints, axis=0, out=along)
+        return turned
 
 
 @dataclass(frozen=True, eq=False)
@@ -317,6 +320,11 @@ def _past_peaks(peaks: Array, margin: Array, labels: Integers) -> Array:
     return widened
 
 
+def axes_first(clips: Array) -> Array:
+    """As `(axes, clips, frames, joints)`, with each joint in one piece: short rows are slow."""
+    return np.moveaxis(np.asfortranarray(clips), -1, 0)
+
+
 def _axes(up: Array, across: Array) -> list[Array]:
     """Right, up and, in space, forward: unit vectors along the first axis, at right angles."""
     if len(up) == 2:
@@ -356,7 +364,8 @@ def _across(joints: Array, skeleton: Skeleton) -> Array:
 
 def mean_seen(values: Array) -> Array:
     """The mean along the last axis of what is not NaN, or 0 if all is."""
-    seen = ~np.isnan(values)
+    if (seen := ~np.isnan(values)).all():
+        return np.asarray(values.mean(axis=-1))
     return np.asarray(np.where(seen, values, 0).sum(axis=-1) / np.maximum(seen.sum(axis=-1), 1))
 
 

@@ -1,5 +1,6 @@
 """From signals to the input of each view's reservoirs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from soesn._utils.types import Array, Integers
-from soesn.models.multiview.signals import BodySignals, SeriesSignals
+from soesn.models.multiview.signals import BodySignals, SeriesSignals, mean_seen
 
 _SERIES_GAIN = 5.5  # a few channels need a stronger nonlinearity than a limb's many
 _FILL_NOISE = 0.05  # the variance that no other signal explains, when one is predicted from them
@@ -49,10 +50,9 @@ class ViewInputs:
         means: list[Array] = []
         scales, starts, own = [], {}, source.columns()
         for name in names:
-            values = np.ma.masked_invalid(signals[name].reshape(-1, signals[name].shape[2]))
             starts[name] = sum(map(len, means))
-            means.append(values.mean(axis=0).filled(0))
-            spread = np.sqrt(values.var(axis=0).filled(0).mean())
+            means.append(mean_seen(values := _by_channel(signals[name])))
+            spread = np.sqrt(mean_seen((values - means[-1][:, None]) ** 2).mean())
             scales.append(np.full(len(means[-1]), 1 / spread if spread > 1e-9 else 0))
         columns = {
             f"{view}/{part}": np.concatenate(
@@ -64,14 +64,17 @@ class ViewInputs:
         inputs = cls(names, np.concatenate(means), np.concatenate(scales), columns, _SERIES_GAIN)
         if isinstance(source, SeriesSignals):
             return inputs
-        frames = inputs.standardise(signals).reshape(-1, len(inputs.mean))
-        noisy = frames.T @ frames / len(frames) + _FILL_NOISE * np.eye(len(inputs.mean))
+        rows = _by_channel(inputs.standardise(signals))
+        noisy = rows @ rows.T / rows.shape[1] + _FILL_NOISE * np.eye(len(inputs.mean))
         return replace(inputs, gain=1.0, precision=np.asarray(np.linalg.inv(noisy), np.float64))
 
     def standardise(self, signals: dict[str, Array]) -> Array:
         """All `(clips, frames, channels)`. A missing channel is predicted, or gets its mean."""
-        values = np.concatenate([signals[name] for name in self.names], axis=2)
-        values = np.subtract(values, self.mean, order="C")  # or each `take` below copies it all
+        # Each channel lies in one piece, frame by frame, which is quickest to deal and to run.
+        shape = signals[self.names[0]].T.shape[1:]
+        values = np.empty((len(self.mean), *shape)).T
+        np.concatenate([signals[name] for name in self.names], axis=2, out=values)
+        values -= self.mean
         values *= self.scale
         values.clip(-_FARTHEST, _FARTHEST, out=values)
         unseen = np.asarray(np.isnan(values).any(axis=1))
@@ -86,10 +89,14 @@ class ViewInputs:
         """Each reservoir's share of standardised values, followed by a constant 1."""
         inputs = {}
         for name, columns in self.columns.items():
-            inputs[name] = stack = values.take(np.append(columns, 0), axis=2)
-            stack *= self.gain / np.sqrt(len(columns))
+            inputs[name] = stack = values.T[np.append(columns, 0)].T
+            stack *= self.gain / math.sqrt(len(columns))
             stack[:, :, -1] = 1
         return inputs
+
+
+def _by_channel(values: Array) -> Array:
+    return values.T.reshape(values.shape[2], -1)
 
 
 def _checked(views: Sequence[str], source: BodySignals | SeriesSignals) -> list[str]:

@@ -14,12 +14,14 @@ from soesn._utils import recordings
 from soesn._utils.types import Array, Floats, Integers, Sequences
 from soesn.checks import MAX_FRAMES, check_count, check_flag, check_sequences
 from soesn.models.encoder import Encoder, Parts, place, whitening
-from soesn.models.multiview.clips import distort, stretching, to_clip, tracked
+from soesn.models.multiview import wiring
+from soesn.models.multiview.clips import stretching, to_clip, tracked
 from soesn.models.multiview.pace import keeps_rate
+from soesn.models.multiview.padding import is_padded, without_padding
 from soesn.models.multiview.restorer import Restorer
 from soesn.models.multiview.signals import BodySignals, ChannelGroups, SeriesSignals, named_groups
 from soesn.models.multiview.view_inputs import ViewInputs
-from soesn.reservoir import Reservoir
+from soesn.reservoir import Reservoir, run_together
 from soesn.skeleton import Skeleton
 from soesn.sorn import SORN, Pruning
 
@@ -29,9 +31,10 @@ MAX_UNSTRETCHED_FRAMES = 100_000
 _FEWEST_FRAMES = 24
 _CNN_FRAMES = 48
 _BATCH_FRAMES = 768  # few enough for a batch's arrays to stay in the processor's cache
-_SAMPLE_FRAMES, _SAMPLE_VALUES = 20_000, 300_000  # to learn the scales from
+_SAMPLE_FRAMES, _SAMPLE_VALUES = 600, 300_000  # to learn the scales and the reservoirs from
+# At a fixed vigilance SORN may need this many. The CNNs of stored studies rest on these scales too.
+_LARGE_SAMPLE_FRAMES = 20_000
 _JUDGED_CLIPS = 400  # to judge from whether series keep their rate
-_BIAS = 1.7
 _SORNS_OWN = ("vigilance", "sorn_learning_rate", "noise", "pruning")
 _STATE_SPREAD = 0.5
 
@@ -50,7 +53,7 @@ class ViewEncoder(Encoder):
     views
         What the reservoirs are fed: signals joined by "+", such as `["pose", "bones+motion"]`.
         A body has the signals pose, offset, velocity, motion, speed, bones and distances. A series
-        has value, change1 to change4, and time. "auto" takes five views of a body or eight of a
+        has value, change1 to change4, and time. "auto" takes four views of a body or eight of a
         series.
     channel_groups
         With no skeleton: the channels that belong together, such as each sensor's three axes, as
@@ -66,12 +69,14 @@ class ViewEncoder(Encoder):
         does not explain, as on a mat that was turned. Switch it off if the direction tells classes
         apart. A hand is turned too, but keeps its tilt and its path. A series has no direction.
     reservoir
-        "random" draws each reservoir's weights, "sorn" grows them from the shuffled training
-        frames, and None passes the signals straight on.
+        "sorn" grows each reservoir from the shuffled training frames, "random" draws its weights,
+        and None passes the signals straight on.
     n_neurons
         The size of each reservoir; by default 32, or 64 if there is only one part.
     vigilance
         With "sorn": a frame whose squared distance from every node exceeds this becomes a new node.
+        "auto" scales the frames to length 1, and sets it so that the nodes cover them all. A number
+        gives Lee & Loo's form, which takes the frames as they are and its weights from Eq. 11.
     sorn_learning_rate
         With "sorn": the share of the way that a node moves towards a frame that it wins.
     noise
@@ -79,7 +84,8 @@ class ViewEncoder(Encoder):
     pruning
         With "sorn": which nodes with no edge it removes: the "idle" ones, "all", or None.
     input_scaling
-        The size of the largest input weight. The inputs form a vector of about unit length.
+        The size of the largest random input weight. Weights that SORN grows with "auto" drive the
+        neurons equally hard. The inputs form a vector of about unit length.
     spectral_radius
         The size of the largest eigenvalue of the recurrent weights. A larger one remembers longer.
     smoothing_window
@@ -107,6 +113,9 @@ class ViewEncoder(Encoder):
         The sets of columns whose covariances the ridge regression reads.
     n_frames_ : int
         The length that recordings are stretched to; if they keep their rate, that of a usual one.
+    is_padded_ : bool
+        Whether the training series were padded to one length, with zeros or with their last frame.
+        If so, a run of equal frames at the end of a series is left out.
     rate_ : float or None
         None if every recording is stretched. Otherwise series keep their rate, and this many frames
         of states stand for one of theirs: 1, unless a usual series is very short or very long.
@@ -119,7 +128,7 @@ class ViewEncoder(Encoder):
     >>> data = datasets.load("simulated")
     >>> encoder = ViewEncoder(data.skeleton, random_state=0).fit(data.X)
     >>> encoder.transform(data.X[:1])[0].shape, list(encoder.reservoirs_)[0]
-    ((24, 800), 'bones+motion/left_arm')
+    ((24, 640), 'offset+bones+motion/left_arm')
     """
 
     skeleton: Skeleton | None = None
@@ -128,9 +137,9 @@ class ViewEncoder(Encoder):
     channel_groups: ChannelGroups | None = None
     n_frames: int | None = None
     face_front: bool = True
-    reservoir: Literal["sorn", "random"] | None = "random"
+    reservoir: Literal["sorn", "random"] | None = "sorn"
     n_neurons: int | None = None
-    vigilance: float = 0.05
+    vigilance: float | Literal["auto"] = "auto"
     sorn_learning_rate: float = 0.5
     noise: float = 0.1
     pruning: Pruning = None
@@ -155,6 +164,9 @@ class ViewEncoder(Encoder):
         check_consistent_length(sequences, labels)
         sequences = [sequences[i] for i in seen]
         labels = np.unique(labels[seen], return_inverse=True)[1]
+        self.is_padded_ = not self.skeleton and is_padded(
+            [tracked(s, None) for s in sequences], labels
+        )
         self.n_frames_ = self._choose_length(sequences)
         width = sequences[0][0].size
         if self.n_frames_ * width > MAX_CLIP_VALUES:
@@ -164,7 +176,9 @@ class ViewEncoder(Encoder):
             )
         clips, durations = self._fit_signals(sequences, labels)
         rng = np.random.default_rng(self.random_state)
-        budget = _SAMPLE_FRAMES if self.skeleton else min(_SAMPLE_FRAMES, _SAMPLE_VALUES // width)
+        is_default = self.reservoir == "sorn" and self.vigilance == "auto"
+        budget = _SAMPLE_FRAMES if is_default else _LARGE_SAMPLE_FRAMES
+        budget = budget if self.skeleton else min(budget, _SAMPLE_VALUES // width)
         sample = rng.permutation(len(clips))[: max(4, budget // self.n_frames_)]
         clips, durations = self._restored(clips[sample]), durations[sample]
         sides = [False, True] if self.has_mirror_image else [False]
@@ -174,9 +188,9 @@ class ViewEncoder(Encoder):
 
         inputs = self._inputs(signals)
         for name, stack in inputs.items() if self.reservoir else ():
-            frames = stack.reshape(-1, stack.shape[2])[:, :-1]
-            self.reservoirs_[name] = self._make_reservoir(name, frames, rng)
-        self._fit_states(self._states(inputs))
+            bare = self._make_reservoir(name, stack[:, :, :-1], rng)
+            self.reservoirs_[name] = wiring.with_bias(bare, rng)
+        self._fit_states(self._states({name: x.astype(np.float32) for name, x in inputs.items()}))
         return self
 
     def fit_transform(self, X: Sequences, y: object = None) -> list[Floats]:
@@ -186,7 +200,7 @@ class ViewEncoder(Encoder):
 
     def inputs(self, X: Sequences) -> Parts:
         """Return what each reservoir is fed: a list of `(frames, channels)` by "view/part"."""
-        batches = [self._inputs(self.signals_.measure(*pair)) for pair in self._clip_batches(X)]
+        batches = [self._inputs(self.signals_.measure(*pair)) for pair in self.clip_batches(X)]
         return {name: [x for batch in batches for x in batch[name]] for name in batches[0]}
 
     @property
@@ -194,19 +208,32 @@ class ViewEncoder(Encoder):
         """Whether `batches` can swap left and right."""
         return self.signals_.has_mirror_image
 
-    def batches(
-        self, X: Sequences, mirrored: bool = False, rng: np.random.Generator | None = None
-    ) -> Iterator[list[Floats]]:
-        """The states of a few sequences at a time: as they are, mirrored, or distorted by `rng`."""
-        for clips, durations in self._clip_batches(X):
-            signals = self.signals_.measure(
-                distort(clips, rng) if rng else clips, durations, mirrored
-            )
-            stacks = self._whitened(self._states(self._inputs(signals)))
-            states = np.concatenate(list(stacks.values()), axis=2, dtype=np.float32)
-            states -= self.state_mean_
-            states *= self.state_scale_
-            yield list(states)
+    def batches(self, X: Sequences, mirrored: bool = False) -> Iterator[list[Floats]]:
+        """The states of a few sequences at a time: as they are, or mirrored."""
+        for clips, durations in self.clip_batches(X):
+            yield list(self.encode(clips, durations, mirrored))
+
+    def clip_batches(self, X: Sequences) -> Iterator[tuple[Array, Array]]:
+        """The stretched clips and the durations of a few sequences at a time, for `encode`."""
+        for length, alike in groupby(self._checked(X), self._clip_length):
+            while batch := list(islice(alike, max(1, _BATCH_FRAMES // length))):
+                clips, durations = self._clips(batch, length)
+                yield self._restored(clips), durations
+
+    def encode(
+        self, clips: Array, durations: Array, mirrored: bool = False, dtype: type = np.float64
+    ) -> Floats:
+        """The `(clips, frames, neurons)` states of one batch, computed in `dtype`.
+
+        Single precision is quicker, but lets the size of the batch change a state's last digit.
+        """
+        inputs = self._inputs(self.signals_.measure(clips, durations, mirrored), dtype)
+        stacks = list(self._whitened(self._states(inputs)).values())
+        states = np.empty((*stacks[0].shape[:2], len(self.state_mean_)), np.float32)
+        np.concatenate(stacks, axis=2, out=states)
+        states -= self.state_mean_
+        states *= self.state_scale_
+        return states
 
     def shorten(self, states: Floats) -> Floats:
         """What the CNN reads of a sequence's states: at most 48 averages for each `n_frames_`."""
@@ -220,7 +247,7 @@ class ViewEncoder(Encoder):
         n_frames = self._clip_length(sequence)
         values = stretching(self.pad_to or n_frames, len(values)).T @ values
         clip = place(values, slice(0, n_frames), n_frames)
-        span = recordings.seen_span(tracked(sequence, self.skeleton))
+        span = recordings.seen_span(self._tracked(sequence))
         return place(stretching(span.stop - span.start, len(clip)).T @ clip, span, len(sequence))
 
     def _check_own_settings(self) -> None:
@@ -229,29 +256,38 @@ class ViewEncoder(Encoder):
         if self.skeleton and self.channel_groups is not None:
             raise ValueError("channel_groups is for series with no skeleton; a body has its parts")
         check_flag("face_front", self.face_front)
+        if isinstance(self.vigilance, str) and self.vigilance != "auto":
+            raise ValueError(f"vigilance must be 'auto' or a number, found {self.vigilance!r}")
         if self.pad_to is not None:
             check_count("pad_to", self.pad_to, high=MAX_FRAMES)
         for name in _SORNS_OWN if self.reservoir != "sorn" else ():
             if getattr(self, name) != getattr(ViewEncoder, name):
                 warnings.warn(f"{name} has no effect unless reservoir='sorn'", stacklevel=3)
 
-    def _make_reservoir(self, name: str, frames: Array, rng: np.random.Generator) -> Reservoir:
-        """A reservoir for these inputs, with a column of weights for the constant after them."""
+    def _make_reservoir(self, name: str, stack: Array, rng: np.random.Generator) -> Reservoir:
         size = self.n_neurons or (32 if len(self.signals_.parts) > 1 else 64)
         scales = self.input_scaling, self.spectral_radius
         if self.reservoir == "random":
-            bare = Reservoir.random(frames.shape[1], size, *scales, random_state=rng)
-        else:
-            sorn = SORN(size, self.vigilance, self.sorn_learning_rate, self.noise, self.pruning)
-            self.sorns_[name] = sorn.fit(rng.permutation(frames)[:MAX_FRAMES])
-            bare = Reservoir.from_sorn(sorn, *scales)
-        bias = rng.uniform(-_BIAS, _BIAS, (bare.n_neurons, 1))
-        return Reservoir(np.hstack([bare.w_in, bias]), bare.w_res)
+            return Reservoir.random(stack.shape[2], size, *scales, random_state=rng)
+        shuffled = np.divmod(rng.permutation(stack[..., 0].size)[:MAX_FRAMES], stack.shape[1])
+        settings = self.sorn_learning_rate, self.noise, self.pruning
+        if self.vigilance != "auto":
+            self.sorns_[name] = SORN(size, self.vigilance, *settings).fit(stack[shuffled])
+            return Reservoir.from_sorn(self.sorns_[name], *scales)
+        frames = stack[tuple(index[: wiring.N_FRAMES_A_NODE * size] for index in shuffled)]
+        directions = wiring.directions(frames)
+        sorn = SORN(size, wiring.choose_vigilance(directions), *settings, top_up=True)
+        self.sorns_[name] = sorn.fit(directions)
+        return wiring.from_directions(sorn, frames, *scales)
+
+    def _tracked(self, sequence: Array) -> Array:
+        marked = tracked(sequence, self.skeleton)
+        return without_padding(marked) if self.is_padded_ else marked
 
     def _choose_length(self, sequences: list[Array]) -> int:
         if self.n_frames is not None:
             return check_count("n_frames", self.n_frames, low=2, high=MAX_CLIP_FRAMES)
-        typical = np.median([len(recordings.trim(tracked(s, self.skeleton))) for s in sequences])
+        typical = np.median([len(recordings.trim(self._tracked(s))) for s in sequences])
         if self.skeleton:
             typical = max(min(typical / 2, _CNN_FRAMES), typical / 4)
         return int(np.clip(typical, _FEWEST_FRAMES, MAX_CLIP_FRAMES))
@@ -277,7 +313,7 @@ class ViewEncoder(Encoder):
     def _clip_length(self, sequence: Array) -> int:
         if self.rate_ is None:
             return self.n_frames_
-        duration = len(recordings.trim(tracked(sequence, self.skeleton)))
+        duration = len(recordings.trim(self._tracked(sequence)))
         most = min(MAX_UNSTRETCHED_FRAMES, MAX_CLIP_VALUES // sequence[0].size)
         if (length := max(1, round(duration * self.rate_))) > most:
             raise ValueError(
@@ -286,15 +322,8 @@ class ViewEncoder(Encoder):
             )
         return length
 
-    def _clip_batches(self, X: Sequences) -> Iterator[tuple[Array, Array]]:
-        """The clips and durations of a few sequences at a time. A batch has one length."""
-        for length, alike in groupby(self._checked(X), self._clip_length):
-            while batch := list(islice(alike, max(1, _BATCH_FRAMES // length))):
-                clips, durations = self._clips(batch, length)
-                yield self._restored(clips), durations
-
     def _clips(self, sequences: list[Array], length: int) -> tuple[Array, Array]:
-        marked = (tracked(sequence, self.skeleton) for sequence in sequences)
+        marked = (self._tracked(sequence) for sequence in sequences)
         pairs = [to_clip(sequence, length, self.smoothing_window) for sequence in marked]
         return np.stack([clip for clip, _ in pairs]), np.array([float(n) for _, n in pairs])
 
@@ -303,8 +332,8 @@ class ViewEncoder(Encoder):
             return self.restorer_.restore(clips, self.signals_)
         return clips
 
-    def _inputs(self, signals: dict[str, Array]) -> dict[str, Array]:
-        values = self.inputs_.standardise(signals)
+    def _inputs(self, signals: dict[str, Array], dtype: type = np.float64) -> dict[str, Array]:
+        values: Array = self.inputs_.standardise(signals).astype(dtype, copy=False)
         if self.remove_mean_pose:
             values -= values.mean(axis=1, keepdims=True)
         if (n := self.pad_to) is not None:
@@ -314,7 +343,8 @@ class ViewEncoder(Encoder):
     def _states(self, inputs: dict[str, Array]) -> dict[str, Array]:
         if not self.reservoirs_:
             return {name: stack[:, :, :-1] for name, stack in inputs.items()}
-        return {name: self.reservoirs_[name].run_stack(stack) for name, stack in inputs.items()}
+        states = run_together([*self.reservoirs_.values()], [*inputs.values()])
+        return dict(zip(inputs, states, strict=True))
 
     def _whitened(self, states: dict[str, Array]) -> dict[str, Array]:
         pairs = self.whitening_.items()
@@ -322,7 +352,9 @@ class ViewEncoder(Encoder):
 
     def _fit_states(self, stacks: dict[str, Array]) -> None:
         """Centre the states, give every view one spread, and say which covary in the readout."""
-        frames = {name: stack.reshape(-1, stack.shape[2]) for name, stack in stacks.items()}
+        frames = {
+            name: stack.swapaxes(0, 1).reshape(-1, stack.shape[2]) for name, stack in stacks.items()
+        }
         self.whitening_ = {
             name: whitening(frames[name]) for name in (frames if self.whiten else ())
         }
