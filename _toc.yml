@@ -47,6 +47,7 @@ parts:
   - caption: Beyond the papers
     chapters:
       - file: notebooks/beyond/default_model
+      - file: notebooks/beyond/self_organization
       - file: notebooks/beyond/confidence
       - file: notebooks/beyond/noise
       - file: notebooks/beyond/time_series

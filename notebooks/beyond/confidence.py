@@ -20,10 +20,10 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-body_names = ["msr_action3d", "utkinect"]  # or paths of CSV files
-series_names = ["basic_motions", "japanese_vowels", "racket_sports"]  # or folders of .ts files
-novelty_names = ["utkinect", "florence3d"]
-seeds = 2
+body_names = None  # or paths of CSV files; None takes the profile's value, below
+series_names = None  # or folders of .ts files
+novelty_names = None
+seeds = None
 n_jobs = 1
 
 # %%
@@ -38,9 +38,15 @@ from sklearn.metrics import roc_auc_score
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results
 
 plots.use_style()
-if profile == "quick":
-    body_names, series_names, novelty_names = body_names[-1:], series_names[:1], novelty_names[:1]
-    seeds = min(seeds, 1)
+pick = results.picker(profile)
+body_names = pick(body_names, paper=["msr_action3d", "utkinect"], quick=["utkinect"])
+series_names = pick(
+    series_names,
+    paper=["basic_motions", "japanese_vowels", "racket_sports", "natops", "handwriting"],
+    quick=["basic_motions"],
+)
+novelty_names = pick(novelty_names, paper=["utkinect", "florence3d"], quick=["utkinect"])
+seeds = pick(seeds, paper=2, quick=1)
 
 # %% [markdown]
 # ## How the model calibrates itself
@@ -56,7 +62,8 @@ if profile == "quick":
 #
 # where $f_c$ is the share of class $c$ in the training data. For a new recording, $s$ blends the
 # ridge regression with the CNNs. If the scores do no better than chance, $a$ stays near zero and
-# the model answers with those shares.
+# the model answers with those shares. In that test, one person's repetitions of an action count
+# only once.
 #
 # Recordings that come from `soesn.datasets` carry their subject with them. With arrays of your own,
 # pass the subjects to `fit` as `groups=`. Otherwise single recordings are held out, and the
@@ -116,6 +123,7 @@ def with_faults(dataset, seed, faults):
     return rows
 
 
+# %%
 body_faults, series_faults = ["mirrored", "noise", "y down", "z up"], ["noise", "divided by 9.81"]
 points = results.grid(dataset=body_names, seed=range(seeds), faults=[body_faults])
 points += results.grid(dataset=series_names, seed=range(seeds), faults=[series_faults])
@@ -148,19 +156,23 @@ runs = pd.concat([results.read("default_model"), series])
 diagrams = {name: reliability(rows) for name, rows in runs.groupby("dataset", sort=False)}
 
 # %% tags=["hide-input"]
-n_rows = -(-len(diagrams) // 4)
-fig, axes = plt.subplots(n_rows, 4, figsize=(8, 0.3 + 2.2 * n_rows), sharey=True, squeeze=False)
-for ax, (name, bins) in zip(axes.flat, diagrams.items(), strict=False):
-    ax.plot([0, 1], [0, 1], color="0.6", lw=0.8)
-    ax.scatter(
-        bins.confidence, bins.correct, 6 + 150 * np.sqrt(bins["count"] / bins["count"].sum())
-    )
-    ax.set(title=report.title(name), xlabel="confidence", xlim=(-0.05, 1.1), ylim=(-0.05, 1.1))
-    ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
-for ax in axes.flat[len(diagrams) :]:
-    ax.remove()
-for ax in axes[:, 0]:
-    ax.set_ylabel("share that is right")
+bins = pd.concat({report.title(name): bins for name, bins in diagrams.items()}, names=["dataset"])
+bins["share"] = bins["count"] / bins.groupby("dataset")["count"].transform("sum")
+grid = sns.relplot(
+    bins.reset_index("dataset").reset_index(drop=True),
+    x="confidence",
+    y="correct",
+    size="share",
+    sizes=(10, 150),
+    col="dataset",
+    col_wrap=3,
+    height=1.9,
+    legend=False,
+)
+for ax in grid.axes:
+    ax.axline((0, 0), slope=1, color="0.6", lw=0.8, zorder=0)
+grid.set(xlim=(-0.05, 1.1), ylim=(-0.05, 1.1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+fig = grid.set_titles("{col_name}").set_ylabels("share right").figure
 report.figure(
     fig,
     None,
@@ -249,11 +261,13 @@ def withheld_actions(dataset, fold, seed):
     return rows
 
 
+# %%
 points = results.grid(dataset=novelty_names, fold=[0] if profile == "quick" else [0, 1], seed=[0])
 novel = results.run("novelty", withheld_actions, points, n_jobs, varies=["auroc"])
 
 # %% tags=["hide-input"]
-fig, axes = plt.subplots(1, len(novelty_names), figsize=(8, 3.2), sharex=True, squeeze=False)
+n_panels = len(novelty_names)
+fig, axes = plt.subplots(n_panels, figsize=(5.2, 2.5 * n_panels), sharex=True, squeeze=False)
 for ax, name in zip(axes.flat, novelty_names, strict=True):
     rows = novel[novel.dataset == name]
     order = rows.groupby("action").auroc.mean().sort_values(ascending=False).index

@@ -22,11 +22,11 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d", "utkinect", "ui_prmd"]  # or paths of CSV files
-development_names = ["msr_action3d", "utkinect", "ui_prmd"]  # for the ablations
+dataset_names = None  # or paths of CSV files; None takes the profile's value, below
+development_names = None  # for the ablations
 settings = {}  # changes to the defaults, such as {"mirror": False}
-seeds = 5
-ablation_seeds = 1
+seeds = None
+ablation_seeds = None
 n_jobs = 1
 
 # %%
@@ -46,42 +46,52 @@ from soesn import (
 )
 
 plots.use_style()
+pick = results.picker(profile)
+dataset_names = pick(
+    dataset_names,
+    paper=["msr_action3d", "florence3d", "utkinect", "ui_prmd"],
+    quick=["msr_action3d"],
+)
+development_names = pick(
+    development_names, paper=["msr_action3d", "utkinect", "ui_prmd"], quick=["msr_action3d"]
+)
+seeds = pick(seeds, paper=5, quick=1)
+ablation_seeds = pick(ablation_seeds, paper=3, quick=1)
 folds = results.folds(dataset_names)
 if profile == "quick":
-    dataset_names, folds, seeds = dataset_names[:1], folds[:1], min(seeds, 1)
-    development_names, ablation_seeds = development_names[:1], min(ablation_seeds, 1)
+    folds = [point for point in folds if point["fold"] == 0]
 
 # %% [markdown]
 # ## The recipe
 #
-# The model keeps the paper's outline: a small [reservoir](../../book/glossary.md) for each body
-# part, and a CNN that reads their echo states. But the reservoirs have random weights, because
-# those grown by the paper's self-organizing network, SORN, did no better. Four more things change.
+# The model keeps the paper's outline. A self-organizing network, SORN, grows a small
+# [reservoir](../../book/glossary.md) for each body part, and CNNs read their echo states.
+# [The next page](self_organization.ipynb) describes our form of SORN. Four more things change.
 #
 # **It measures the body in several ways.** Each recording is stretched to one length, turned to
 # face the front, and measured in its own bone lengths. So units, position and heading do not
-# matter. The model then computes five sets of features, which we call *views*. Each view feeds five
+# matter. The model then computes four sets of features, which we call *views*. Each view feeds five
 # reservoirs of 32 neurons, one for each body part.
 #
 # | View | What a part's reservoir is fed |
 # |---|---|
-# | `bones+motion` | the direction of each bone, and each joint's velocity as the camera sees it |
-# | `offset+velocity` | joints' offsets from their mean positions; velocity relative to the hips |
+# | `offset+bones+motion` | joints' offsets from their mean positions; bone directions; velocities |
 # | `distances+bones` | its joints' distances to the head, trunk, hands and feet; the bones |
-# | `distances+velocity` | those distances, and the velocities |
+# | `distances+velocity` | those distances, and the velocities relative to the hips |
 # | `speed` | the velocities alone, at the pace of the recording before it was stretched |
 #
-# **It augments the training data.** It adds distorted copies of each recording, with another pace,
-# size and angle, and it adds mirror images. These images get almost full weight if the training
-# data shows people who use the other hand or leg, and a small weight otherwise. If the model is
-# unsure of a new recording, it also scores that recording's mirror image, so a left-hander is
-# recognised even if training had none. Classes that mirror one another, such as "wave left" and
+# **It learns from mirror images** of some training recordings. These get almost full weight if the
+# training data shows people who use the other hand or leg, and a small weight otherwise. If the
+# model is unsure of a new recording, it also scores that recording's mirror image, so a left-hander
+# is recognised even if training had none. Classes that mirror one another, such as "wave left" and
 # "wave right", are detected in the training data, and are mirrored neither in training nor in
 # prediction.
 #
-# **Each view has its own small CNN**, and their scores are averaged.
+# **Each view has its own CNN**, and their scores are averaged. For a body these CNNs are very small
+# and train for a few epochs, because larger ones take most of the time and gain nothing that we can
+# measure. [Other time series](time_series.ipynb) get larger ones.
 #
-# **A second readout works beside the CNNs.** This classifier needs no training loop, and uses which
+# **A second readout does most of the work.** This classifier needs no training loop, and uses which
 # neurons rise and fall together. Let $x(t)$ be the states of a part's $n$ neurons in frame $t$ of
 # $T$. For each part, and for a sample of the neurons of both arms and of the whole body, it takes
 # the covariance
@@ -107,7 +117,7 @@ if profile == "quick":
 
 # %%
 data = report.live_dataset("florence3d")
-model = SOConvESNClassifier(data.skeleton, n_epochs=1, augment=False, random_state=0)
+model = SOConvESNClassifier(data.skeleton, random_state=0)
 encoder = model.fit(data.X[::4], data.y[::4]).encoder_
 (states,) = encoder.transform(data.X[:1])
 
@@ -122,7 +132,7 @@ assert np.allclose(features[1:n], L[0, 1:], atol=0.01)
 # %% [markdown]
 # Ridge regression maps the entries of all these matrices to class scores. Each entry is first
 # scaled by how well it separates the training classes. The prediction weights ridge regression by
-# 0.6 and the CNNs by 0.4, and [the next page](confidence.ipynb) explains how that score becomes a
+# 0.9 and the CNNs by 0.1, and [a later page](confidence.ipynb) explains how that score becomes a
 # probability.
 #
 # ## Accuracy
@@ -143,18 +153,19 @@ def default_model(dataset, fold, seed, settings):
     return row | {"confidence": probabilities.max(axis=1).round(3).tolist()}
 
 
+# %%
 points = results.grid(folds, seed=range(seeds), settings=[settings])
 ours = results.run("default_model", default_model, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
 # We compare it with two strong general classifiers of time series, its *peers*. They are MiniRocket
 # and MultiRocket from the aeon library, set up as in [§4.7](../soconvesn/4_7_comparison.ipynb).
-# They get hip-centred coordinates, but none of our views, mirror images or copies, which might help
+# They get hip-centred coordinates, but none of our views or mirror images, which might help
 # them too. Our target on the paper's two benchmarks, MSR-Action3D and Florence3D, was its best
 # accuracy. On the other datasets it was half the error rate of the better peer.
 
 
-# %% tags=["hide-input"]
+# %%
 def peer(dataset, fold, seed, method):
     from aeon.classification import convolution_based
 
@@ -165,6 +176,7 @@ def peer(dataset, fold, seed, method):
     return evaluation.outcome(data.subset(test), predicted)
 
 
+# %%
 peers = results.read("peers")  # §4.7 has run them on the two benchmarks
 if others := [point for point in folds if point["dataset"] not in set(peers.dataset)]:
     methods = ["MiniRocket", "MultiRocket"]
@@ -219,7 +231,7 @@ report.say("\n".join(lines))
 # the figures for UTKinect and UI-PRMD are optimistic, and no dataset here is new to us. We also
 # chose the ingredients knowing the two benchmarks, and what the earlier chapters found on them.
 #
-# We scored the test sets of the two benchmarks eight times in all: for seven drafts, and for this
+# We scored the test sets of the two benchmarks nine times in all: for eight drafts, and for this
 # model. The pages on confidence, noise and explanations score the finished model again. One weak
 # test score prompted us to develop on harder folds, but the recipe was decided on development
 # data. The exceptions are two changes to [its repairs of damaged recordings](noise.ipynb). Some
@@ -246,23 +258,23 @@ def ablation(dataset, fold, seed, settings):
     return evaluation.evaluate(model, data, split, "last", seed)
 
 
-views = ["bones+motion", "offset+velocity", "distances+bones", "distances+velocity", "speed"]
+# %%
 variants = {
     "the defaults": {},
     "only the pose as a view": {"views": ["pose"]},
-    "no views with distances": {"views": [views[0], views[1], views[4]]},
-    "only views with distances": {"views": views[2:4]},
+    "no views with distances": {"views": ["offset+bones+motion", "speed"]},
+    "only views with distances": {"views": ["distances+bones", "distances+velocity"]},
     "not turned to the front": {"face_front": False},
     "not resized": {"normalise": False},
     "no mirror images": {"mirror": False},
-    "no distorted copies": {"augment": False},
-    "the CNNs alone": {"cnn_share": 1.0},
     "the ridge alone": {"cnn_share": 0.0},
     "no reservoirs": {"reservoir": None},
     "no recurrence": {"spectral_radius": 0.0},
-    "SORN's reservoirs": {"reservoir": "sorn"},
     "whitened states": {"whiten": True},
 }
+large = {"n_filters": 32, "kernel_sizes": [1, 3, 7], "learning_rate": 0.001, "n_epochs": 36}
+variants["large CNNs, more data"] = large | {"augment": True, "cnn_share": 0.4}
+variants["those CNNs alone"] = large | {"augment": True, "cnn_share": 1.0}
 if profile == "quick":
     variants = {name: variants[name] for name in ("the defaults", "no reservoirs")}
 changes = [settings | change for change in variants.values()]

@@ -23,7 +23,7 @@ profile = "paper"  # or "quick"
 dataset_name = "msr_action3d"  # or the path of a CSV file
 recording = 26  # which test recording of the last fold to draw
 shares = [0.1, 0.2, 0.4]  # of the frames, to remove
-seeds = 3
+seeds = None  # None takes the profile's value, below
 n_jobs = 1
 
 # %%
@@ -32,14 +32,17 @@ import warnings
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, report, results
 
 plots.use_style()
 warnings.filterwarnings("ignore", "recordings are unlike")  # we damage them on purpose
+pick = results.picker(profile)
+seeds = pick(seeds, paper=3, quick=1)
 folds = results.folds([dataset_name])
 if profile == "quick":
-    folds, seeds = folds[:1], min(seeds, 1)
+    folds = [point for point in folds if point["fold"] == 0]
 
 # %% [markdown]
 # ## One recording
@@ -136,21 +139,25 @@ def removal(dataset, fold, seed, model, shares):
     return rows
 
 
+# %%
 models = ["our default", "the paper's model"]
 points = results.grid(folds, seed=range(seeds), model=models, shares=[shares])
 table = results.run("explanation_removal", removal, points, n_jobs, varies=["accuracy"])
 
 # %% tags=["hide-input"]
 summary = evaluation.summarise(table, by=["model", "choice", "share"])
-fig, axes = plt.subplots(1, 2, figsize=(7.5, 3.2), sharey=True)
+summary = summary.assign(percent=100 * summary.share, frames=summary.choice + " frames")
+order = ["named frames", "shifted frames", "random frames"]
+fig, axes = plt.subplots(1, 2, figsize=(5.6, 3.2), sharey=True)
 for ax, name in zip(axes, models, strict=True):
-    for choice, marker in zip(("named", "shifted", "random"), "osD", strict=True):
-        line = summary.query("model == @name and choice == @choice").sort_values("share")
-        ax.plot(100 * line.share, line.accuracy, marker=marker, label=f"{choice} frames")
-        ax.fill_between(100 * line.share, line.low, line.high, alpha=0.12)
-    ax.set(title=name, xlabel="frames removed (%)")
+    rows = summary[summary.model == name].sort_values("percent")
+    lines = {"hue": "frames", "style": "frames", "hue_order": order, "style_order": order}
+    sns.lineplot(rows, x="percent", y="accuracy", markers=True, ax=ax, **lines)
+    for frames, colour in zip(order, plots.COLOURS, strict=False):
+        band = rows[rows.frames == frames]
+        ax.fill_between(band.percent, band.low, band.high, color=colour, alpha=0.12, lw=0)
+    ax.set(title=name, xlabel="frames removed (%)", ylabel="accuracy (%)")
     ax.grid(axis="y")
-axes[0].set_ylabel("accuracy (%)")
 plots.legend_below(fig)
 report.figure(
     fig,

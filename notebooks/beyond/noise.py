@@ -17,14 +17,14 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["msr_action3d", "florence3d"]  # or paths of CSV files, in metres
-model_names = ["our default", "the paper's model", "MiniRocket"]
+dataset_names = None  # or paths of CSV files, in metres; None takes the profile's value, below
+model_names = None
 jitters = [0.01, 0.02, 0.05, 0.1]  # standard deviations, in metres
 lost_frames = [0.2, 0.4, 0.6]
 lost_joints = [0.1, 0.2, 0.4]
 turns = [45, 90, 180]  # in degrees
-wrong_labels = [0.1, 0.3]
-seeds = 2
+wrong_labels = None
+seeds = None
 n_jobs = 1
 
 # %%
@@ -33,6 +33,7 @@ import warnings
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from scipy.spatial.transform import Rotation
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -40,10 +41,18 @@ from sklearn.preprocessing import FunctionTransformer
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, preprocessing, report, results
 
 plots.use_style()
+pick = results.picker(profile)
+dataset_names = pick(dataset_names, paper=["msr_action3d", "florence3d"], quick=["msr_action3d"])
+model_names = pick(
+    model_names,
+    paper=["our default", "the paper's model", "MiniRocket"],
+    quick=["our default", "the paper's model"],
+)
+wrong_labels = pick(wrong_labels, paper=[0.1, 0.3], quick=[0.1])
+seeds = pick(seeds, paper=2, quick=1)
 folds = results.folds(dataset_names)
 if profile == "quick":
-    dataset_names, folds, seeds = dataset_names[:1], folds[:1], min(seeds, 1)
-    model_names, wrong_labels = model_names[:2], wrong_labels[:1]
+    folds = [point for point in folds if point["fold"] == 0]
 
 # %% [markdown]
 # ## Five kinds of damage
@@ -126,6 +135,7 @@ def under_noise(dataset, fold, seed, model, wrong_share, faults):
         ]
 
 
+# %%
 faults = {
     "jitter": jitters,
     "lost frames": lost_frames,
@@ -150,19 +160,20 @@ axis_labels = {
 }
 summary = evaluation.summarise(table, by=["dataset", "model", "kind", "level"])
 fig, axes = plt.subplots(
-    len(dataset_names), 5, figsize=(8, 0.6 + 2.2 * len(dataset_names)), sharey=True, squeeze=False
+    5, len(dataset_names), figsize=(0.8 + 2.4 * len(dataset_names), 9), sharey=True, squeeze=False
 )
-for row, name in zip(axes, dataset_names, strict=True):
-    for ax, (kind, label) in zip(row, axis_labels.items(), strict=True):
-        for model, marker in zip(model_names, "osD", strict=False):
-            line = summary[(summary.dataset == name) & (summary.model == model)]
-            line = line[line.kind.isin(["none", kind])].sort_values("level")
-            levels = line.level * (1 if kind == "turned" else 100)
-            ax.plot(levels, line.accuracy, marker=marker, markersize=4, label=model)
-            ax.fill_between(levels, line.low, line.high, alpha=0.12)
-        ax.set(xlabel=label, ylim=(0, 100))
+for column, name in zip(axes.T, dataset_names, strict=True):
+    for ax, (kind, label) in zip(column, axis_labels.items(), strict=True):
+        rows = summary.query("dataset == @name and kind in ['none', @kind]").sort_values("level")
+        rows["level"] *= 1 if kind == "turned" else 100
+        lines = {"hue": "model", "style": "model", "hue_order": model_names, "markers": True}
+        sns.lineplot(rows, x="level", y="accuracy", style_order=model_names, ax=ax, **lines)
+        for model, colour in zip(model_names, plots.COLOURS, strict=False):
+            band = rows[rows.model == model]
+            ax.fill_between(band.level, band.low, band.high, color=colour, alpha=0.12, lw=0)
+        ax.set(xlabel=label, ylabel="accuracy (%)", ylim=(0, 100))
         ax.grid(axis="y")
-    row[0].set_ylabel(f"{plots.literal(report.title(name))}\naccuracy (%)")
+    column[0].set_title(plots.literal(report.title(name)))
 plots.legend_below(fig)
 report.figure(
     fig,

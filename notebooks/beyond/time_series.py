@@ -19,9 +19,9 @@
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
-dataset_names = ["basic_motions", "japanese_vowels", "racket_sports"]  # or folders of .ts files
-peer_names = ["MiniRocket", "MultiRocket"]
-seeds = 5
+dataset_names = None  # or folders of .ts files; None takes the profile's value, below
+peer_names = None
+seeds = None
 n_jobs = 1
 
 # %%
@@ -35,8 +35,14 @@ from sklearn.neighbors import KNeighborsClassifier
 from soesn import SOConvESNClassifier, datasets, evaluation, plots, preprocessing, report, results
 
 plots.use_style()
-if profile == "quick":
-    dataset_names, peer_names, seeds = dataset_names[:1], peer_names[:1], min(seeds, 1)
+pick = results.picker(profile)
+dataset_names = pick(
+    dataset_names,
+    paper=["basic_motions", "japanese_vowels", "racket_sports", "natops", "handwriting"],
+    quick=["basic_motions"],
+)
+peer_names = pick(peer_names, paper=["MiniRocket", "MultiRocket"], quick=["MiniRocket"])
+seeds = pick(seeds, paper=5, quick=1)
 folds = results.folds(dataset_names)
 
 # %% [markdown]
@@ -157,6 +163,7 @@ def default_model(dataset, fold, groups, seed):
     return evaluation.evaluate(model, datasets.load(dataset), fold, "last", seed)
 
 
+# %%
 watches = [fold for fold in folds if fold["dataset"] in ("basic_motions", "racket_sports")]
 points = results.grid(folds, groups=[None], seed=range(seeds))
 points += results.grid(watches, groups=[[[0, 1, 2], [3, 4, 5]]], seed=range(seeds))
@@ -181,6 +188,8 @@ def as_panels(data, fold, setup):
         return np.interp(np.linspace(0, len(channel) - 1, n_frames), range(len(channel)), channel)
 
     filled = (preprocessing.fill_missing(x).reshape(len(x), -1) for x in data.X)
+    if setup == "unpadded":
+        filled = (x[: np.flatnonzero((x != x[-1]).any(axis=1))[-1] + 1] for x in filled)
     panel = np.array([[one_length(channel) for channel in x.T] for x in filled])
     train, test = data.splits()[fold]
     if setup == "standardised":
@@ -198,8 +207,11 @@ def peer(dataset, fold, method, setup, seed):
     return evaluation.outcome(data.subset(test), model.fit(X_train, data.y[train]).predict(X_test))
 
 
+# %%
 setups = ["stretched", "padded", "standardised"]
-points = results.grid(folds, method=peer_names, setup=setups, seed=range(seeds))
+runs = results.grid(folds, method=peer_names, seed=range(seeds))
+points = results.grid(runs, setup=setups)
+points += results.grid([run for run in runs if run["dataset"] == "handwriting"], setup="unpadded")
 peers = results.run("series_peers", peer, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
@@ -215,6 +227,7 @@ def nearest_neighbour(dataset, fold):
     return evaluation.outcome(data.subset(test), model.predict(X_test))
 
 
+# %%
 simple = results.run("series_baseline", nearest_neighbour, folds).assign(seed=0)
 
 # %% [markdown]
