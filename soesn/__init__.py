@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from soesn.sorn import SORN
     from soesn.stability import RecurrenceTuner
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "SORN",

@@ -190,10 +190,6 @@ DEFAULTS_OF_0_2_0 = {  # the changelog's step
     "reservoir": "random",
     "augment": True,
     "cnn_share": 0.4,
-    "n_filters": 32,
-    "kernel_sizes": (1, 3, 7),
-    "learning_rate": 0.001,
-    "n_epochs": 36,
 }
 
 
@@ -219,6 +215,15 @@ def test_threads_change_no_probability(augment):
     model = small(augment=augment, views=["bones", "speed"], n_neurons=8, n_epochs=2)
     one, three = (clone(model).set_params(n_jobs=n).fit(DATA.X, DATA.y) for n in (1, 3))
     np.testing.assert_array_equal(one.predict_proba(DATA.X), three.predict_proba(DATA.X))
+
+
+@pytest.mark.parametrize(
+    ("skeleton", "share", "n_filters"),
+    [(DATA.skeleton, None, 8), (DATA.skeleton, 1, 32), (None, None, 32), (None, 0, 8)],
+)
+def test_the_cnns_are_large_if_their_share_is(skeleton, share, n_filters):
+    model = SOConvESNClassifier(skeleton, cnn_share=share, n_neurons=4, n_epochs=1)
+    assert model.fit(TRAIN.X[::6], TRAIN.y[::6]).network_.members[0].n_filters == n_filters
 
 
 def test_a_tuner_chooses_each_parts_scales():

@@ -262,7 +262,8 @@ def withheld_actions(dataset, fold, seed):
 
 
 # %%
-points = results.grid(dataset=novelty_names, fold=[0] if profile == "quick" else [0, 1], seed=[0])
+both_halves = [0] if profile == "quick" else [0, 1]
+points = results.grid(dataset=novelty_names, fold=both_halves, seed=[0])
 novel = results.run("novelty", withheld_actions, points, n_jobs, varies=["auroc"])
 
 # %% tags=["hide-input"]

@@ -271,10 +271,10 @@ variants = {
     "no reservoirs": {"reservoir": None},
     "no recurrence": {"spectral_radius": 0.0},
     "whitened states": {"whiten": True},
+    "large CNNs": {"cnn_share": 0.4},
+    "large CNNs, distorted copies": {"cnn_share": 0.4, "augment": True},
+    "large CNNs alone": {"cnn_share": 1.0},
 }
-large = {"n_filters": 32, "kernel_sizes": [1, 3, 7], "learning_rate": 0.001, "n_epochs": 36}
-variants["large CNNs, more data"] = large | {"augment": True, "cnn_share": 0.4}
-variants["those CNNs alone"] = large | {"augment": True, "cnn_share": 1.0}
 if profile == "quick":
     variants = {name: variants[name] for name in ("the defaults", "no reservoirs")}
 changes = [settings | change for change in variants.values()]

@@ -28,14 +28,10 @@ from soesn.network import Committee
 from soesn.skeleton import Skeleton
 from soesn.sorn import Pruning
 
-# For a body and for a series. Larger CNNs take most of a fit's time, and gain only on series.
-_CNN_DEFAULTS = {
-    "cnn_share": (0.1, 0.25),
-    "n_filters": (8, 32),
-    "kernel_sizes": ((1, 3), (1, 3, 7)),
-    "learning_rate": (0.01, 0.001),
-    "n_epochs": (6, 36),
-}
+_BODY_SHARE, _SERIES_SHARE = 0.1, 0.25
+# Large CNNs take most of a fit's time, which only a larger share than a body's repays.
+_SMALL_CNN = {"n_filters": 8, "kernel_sizes": (1, 3), "learning_rate": 0.01, "n_epochs": 6}
+_LARGE_CNN = {"n_filters": 32, "kernel_sizes": (1, 3, 7), "learning_rate": 0.001, "n_epochs": 36}
 
 
 @dataclass(eq=False, repr=False)
@@ -125,16 +121,16 @@ class SOConvESNClassifier(EchoStateClassifier):
         dataset grows, and none from about 1,300 short recordings. A series is not copied. It makes
         the fit several times slower, and helps mainly large CNNs.
     n_filters
-        The CNN's filters for each kernel size and each view: by default 8 for a body, and 32 for a
-        series.
+        The CNN's filters for each kernel size and each view. By default there are 32, or 8 if the
+        CNNs are small, as they are with a `cnn_share` of at most 0.1.
     kernel_sizes
-        The lengths of those filters, in frames: (1, 3) for a body, and (1, 3, 7) for a series.
+        The lengths of those filters, in frames: by default (1, 3, 7), or (1, 3) for small CNNs.
     learning_rate
-        Adam's step size: 0.01 for a body, and 0.001 for a series.
+        Adam's step size: by default 0.001, or 0.01 for small CNNs.
     batch_size
         The recordings in one step.
     n_epochs
-        Passes over the training data: 6 for a body, and 36 for a series.
+        Passes over the training data: by default 36, or 6 for small CNNs.
     device
         Where the CNN runs: "cpu" or "cuda".
     n_jobs
@@ -269,16 +265,16 @@ class SOConvESNClassifier(EchoStateClassifier):
         )
 
     def setting(self, name: str) -> Any:
-        """A parameter's value or, if that is None, its default for this kind of data."""
-        if (value := getattr(self, name)) is not None:
-            return value
-        for_body, for_series = _CNN_DEFAULTS[name]
-        return for_body if self.skeleton else for_series
+        """A parameter of the CNNs or, if it is None, the default that suits their share."""
+        defaults = _SMALL_CNN if self.share() <= _BODY_SHARE else _LARGE_CNN
+        return defaults[name] if (value := getattr(self, name)) is None else value
 
     def n_threads(self) -> int:
         """`n_jobs` as a positive number."""
         return count_threads(self.n_jobs)
 
     def share(self) -> float:
-        """The CNNs' weight in the class scores."""
-        return check_number("cnn_share", self.setting("cnn_share"), zero=True, high=1)
+        """`cnn_share`, or its default for this kind of data."""
+        if self.cnn_share is None:
+            return _BODY_SHARE if self.skeleton else _SERIES_SHARE
+        return check_number("cnn_share", self.cnn_share, zero=True, high=1)
