@@ -96,7 +96,10 @@ def evaluate(
     result = search.tune(
         model,
         space or {},
-        optimiser or search.GridSearch(n_epochs=getattr(model, "n_epochs", 1)),
+        optimiser
+        or search.GridSearch(
+            n_epochs=model.setting("n_epochs") if hasattr(model, "setting") else 1
+        ),
         train=(fitting.X, fitting.y),
         validation=(choosing.X, choosing.y),
         seed=seed,

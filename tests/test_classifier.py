@@ -19,6 +19,7 @@ from soesn import (
     ViewEncoder,
     checks,
     datasets,
+    evaluation,
 )
 from soesn.search.store import upgraded
 from soesn.search.task import ClassifierTask
@@ -164,6 +165,7 @@ def test_no_parameter_is_ignored(model, values):
         "progress",
         "channel_groups",
         "n_jobs",
+        "trim_padding",
     }
     usual = probabilities()
     ignored = [n for n in values if np.array_equal(probabilities(**{n: values[n]}), usual)]
@@ -189,6 +191,7 @@ DEFAULTS_OF_0_2_0 = {  # the changelog's step
     "views": ["bones+motion", "offset+velocity", "distances+bones", "distances+velocity", "speed"],
     "reservoir": "random",
     "augment": True,
+    "trim_padding": False,
     "cnn_share": 0.4,
 }
 
@@ -224,6 +227,12 @@ def test_threads_change_no_probability(augment):
 def test_the_cnns_are_large_if_their_share_is(skeleton, share, n_filters):
     model = SOConvESNClassifier(skeleton, cnn_share=share, n_neurons=4, n_epochs=1)
     assert model.fit(TRAIN.X[::6], TRAIN.y[::6]).network_.members[0].n_filters == n_filters
+
+
+@pytest.mark.parametrize("protocol", ["strict", "paper"])
+def test_the_default_model_is_evaluated_under_either_protocol(protocol):
+    model = SOConvESNClassifier(DATA.skeleton, n_neurons=8, progress=False)
+    assert evaluation.evaluate(model, DATA, 0, protocol)["accuracy"] > 0.7
 
 
 def test_a_tuner_chooses_each_parts_scales():

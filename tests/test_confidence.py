@@ -51,7 +51,7 @@ def test_the_calibration_of_two_classes_is_logistic_regression():
     margins = rng.normal(0.3 * y - 0.15, 0.2)
     log_prior = np.log([0.8, 0.2])
     terms = np.stack(np.broadcast_arrays(np.outer(margins, [-0.5, 0.5]), log_prior))
-    slope, weight = confidence._calibrate(terms, y, repeats=1)
+    slope, weight = confidence._calibrate(terms, y, dependence=1)
     peer = LogisticRegression(C=1e9, tol=1e-8).fit(margins[:, None], y)
     expected = peer.coef_.item(), peer.intercept_.item()
     assert (slope, weight * np.diff(log_prior).item()) == pytest.approx(expected, rel=0.05)
@@ -85,6 +85,12 @@ def test_lucky_repetitions_seldom_pass_for_skill():
         model = small(n_epochs=1).fit(X[:100], y[:100], groups=people[:100])
         confidences.append(model.predict_proba(X[100:]).max(axis=1).mean())
     assert np.sum(np.array(confidences) > 0.55) <= 2
+
+
+def test_repetitions_count_once_only_if_they_are_right_or_wrong_together():
+    labels, units = np.zeros(8, int), np.repeat([0, 1], 4)
+    assert confidence._design_effect(units == 0, labels, units) == 4
+    assert confidence._design_effect(np.arange(8) % 2 == 0, labels, units) == 1
 
 
 def test_calibration_holds_out_whole_people():

@@ -133,6 +133,7 @@ def test_a_model_of_format_3_still_reads_padding_as_signal():
         soesn.load(folder / "padded_series.soesn"),
     )
     np.testing.assert_allclose(model.predict_proba(cases["X"]), cases["probabilities"], atol=1e-4)
+    assert (model.trim_padding, model.cnn_share, model.vigilance) == (False, 0.25, "auto")
 
 
 def test_any_cut_or_changed_byte_is_refused(path):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from soesn import SORN, Reservoir, ViewEncoder, datasets
+from soesn import SORN, Reservoir, SOConvESNClassifier, ViewEncoder, datasets
 from soesn.models.multiview import wiring
 from soesn.reservoir import run_together
 
@@ -39,6 +39,25 @@ def test_the_chosen_vigilance_finds_a_rare_pose_that_a_narrow_one_misses(seed):
 
     assert has_a_node_there(wiring.choose_vigilance(frames))
     assert not has_a_node_there(1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_short_events_of_rare_classes_are_learnt(seed):
+    def events(rng):
+        y, X = np.repeat([0, 1, 2], [64, 8, 8]), np.zeros((80, 300, 1))
+        for x, label, start in zip(X, y, rng.integers(10, 280, 80), strict=True):
+            x[start : start + 3] = [0, 1, -1][label]
+        return X + 1, y
+
+    model = SOConvESNClassifier(cnn_share=0, views=["value+change1"], random_state=seed)
+    rng = np.random.default_rng(seed)
+    assert model.fit(*events(rng)).score(*events(rng)) == 1
+
+
+def test_a_peak_that_the_sample_misses_is_shown_to_sorn_first():
+    frames = np.random.default_rng(0).normal(size=(10_000, 2))
+    frames[777] = 0, 50
+    assert wiring.choose_frames(frames, 4, np.random.default_rng(0))[0].tolist() == [0, 50]
 
 
 def test_the_default_grows_every_reservoir_to_its_size():

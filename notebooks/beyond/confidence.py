@@ -62,8 +62,8 @@ seeds = pick(seeds, paper=2, quick=1)
 #
 # where $f_c$ is the share of class $c$ in the training data. For a new recording, $s$ blends the
 # ridge regression with the CNNs. If the scores do no better than chance, $a$ stays near zero and
-# the model answers with those shares. In that test, one person's repetitions of an action count
-# only once.
+# the model answers with those shares. That test allows for one person's repetitions of an action
+# being right or wrong together.
 #
 # Recordings that come from `soesn.datasets` carry their subject with them. With arrays of your own,
 # pass the subjects to `fit` as `groups=`. Otherwise single recordings are held out, and the

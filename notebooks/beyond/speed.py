@@ -23,6 +23,7 @@ import math
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import repeat
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -34,6 +35,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from soesn import (
     SORN,
@@ -127,7 +129,9 @@ def race_read_ts(dataset, scale, turns):
 # %% [markdown]
 # **The default model.** The peer is aeon's MultiRocket {cite:p}`tan2021`. It needs recordings of
 # one length, so we stretch them to 64 frames for it and do not count that time. Ours starts from
-# the raw joints. [Another page](default_model.ipynb) compares their accuracy.
+# the raw joints. [Another page](default_model.ipynb) compares their accuracy. We made the fit
+# faster while timing it on UI-PRMD, so we also time it on MSR-Action3D, and on NATOPS as a plain
+# time series. For a series the model trains larger CNNs.
 
 
 # %% tags=["hide-input"]
@@ -143,7 +147,7 @@ def fit_multirocket(panel, y):
 
 def race_fit(dataset, scale, turns):
     X, y, skeleton = draw(dataset, 100 * scale)
-    panel = preprocessing.to_panel(X, skeleton, 64)
+    panel = preprocessing.to_panel(X, skeleton, 64) if skeleton else np.swapaxes(X, 1, 2).copy()
     sides = {
         "soesn": lambda: fit_default(X, y, skeleton).classes_,
         "MultiRocket": lambda: fit_multirocket(panel, y).classes_,
@@ -375,6 +379,8 @@ RACES = {
     "read_csv": race_read_csv,
     "read_ts": race_read_ts,
     "default fit": race_fit,
+    "default fit, MSR": race_fit,
+    "default fit, series": race_fit,
     "default predict": race_predict,
     "CNN training": race_cnn,
     "reservoir states": race_reservoir,
@@ -388,6 +394,8 @@ RACES = {
 DATASETS = {
     **dict.fromkeys(["read_csv", "read_ts", "default fit", "default predict"], "ui_prmd"),
     **dict.fromkeys(["CNN training", "reservoir states", "SORN", "rqa"], "msr_action3d"),
+    "default fit, MSR": "msr_action3d",
+    "default fit, series": "natops",
     "LS-SVM": "wifi_garage",
     "LSTM on a log": "kasteren",
     "LSTM on dense input": "casas_adlnormal",
@@ -465,6 +473,35 @@ if len(missed):
         "Target speed": missed.target.map("{:g}×".format),
     }
     report.table(pd.DataFrame(shortfalls), None, "These races miss their target.")
+
+# %% [markdown]
+# ## More cores
+#
+# With `n_jobs`, the default model shares its recordings and its CNNs among threads, and gives the
+# same result. Here we count elapsed time, and keep the fastest of several fits.
+
+
+# %%
+def threaded_fit(dataset, n_recordings, threads, turns):
+    data = datasets.load(dataset)
+    data = data.subset(np.resize(np.arange(len(data)), n_recordings))
+    model = SOConvESNClassifier(data.skeleton, n_jobs=threads, progress=False, random_state=0)
+    with threadpool_limits(1):  # Otherwise numpy would start threads of its own.
+        return {"best": min(repeat(partial(model.fit, data.X, data.y), number=1, repeat=turns))}
+
+
+# %%
+names = ["simulated"] if profile == "quick" else ["ui_prmd", "natops"]
+n_recordings = round(100 * max(scales))
+points = results.grid(dataset=names, n_recordings=n_recordings, threads=[1, 2], turns=min(turns, 3))
+threaded = results.run("speed_threads", threaded_fit, points, replay=False)
+
+# %% tags=["remove-input"]
+seconds = threaded.pivot_table("best", "dataset", "threads")
+gain = report.on_each(
+    names, lambda name: f"{seconds[1][name] / seconds[2][name]:.1f} times as fast"
+)
+report.say(f"With two threads, a fit to {n_recordings:,} recordings is {gain}.")
 
 # %% [markdown]
 # ## Memory of recurrence analysis

@@ -15,6 +15,14 @@ from soesn.models.scorer import Scorer
 from soesn.models.segmenter import FITTED, ActionSegmenter
 from soesn.models.training_data import TrainingData
 
+FORMAT_3_VIEWS = [
+    "bones+motion",
+    "offset+velocity",
+    "distances+bones",
+    "distances+velocity",
+    "speed",
+]
+
 
 def load(path: str | os.PathLike[str]) -> EchoStateClassifier | ActionSegmenter:
     """Read a classifier or a segmenter that `save` wrote. It predicts as it did, on the CPU.
@@ -43,7 +51,7 @@ def load(path: str | os.PathLike[str]) -> EchoStateClassifier | ActionSegmenter:
             _upgrade_format_2(contents)
         encoder = contents["encoder"]
         if version <= 3 and isinstance(encoder, ViewEncoder):
-            encoder.is_padded_ = False  # It took padding for part of a series.
+            _upgrade_format_3(contents["settings"], encoder, contents["cnn_share"])
         kind = SOConvESNClassifier if isinstance(encoder, ViewEncoder) else LeeLooClassifier
         model = kind(**contents["settings"] | {"device": "cpu"})
         weights = {f"weight/{name}": values for name, values in contents["weights"].items()}
@@ -85,3 +93,14 @@ def _upgrade_format_2(contents: dict[str, Any]) -> None:
     encoder.rate_ = encoder.restorer_ = None  # It stretched all, and took bodies as they came.
     if isinstance(encoder.signals_, SeriesSignals):
         encoder.signals_ = replace(encoder.signals_, n_frames=encoder.n_frames_)
+
+
+def _upgrade_format_3(settings: dict[str, Any], encoder: ViewEncoder, cnn_share: float) -> None:
+    """Write out the defaults that our model then had, so that a refit follows the same recipe."""
+    then: dict[str, Any] = {"trim_padding": False}
+    if encoder.skeleton and isinstance(encoder.views, str):
+        then["views"] = FORMAT_3_VIEWS
+    if encoder.reservoir != "sorn":
+        then["vigilance"] = "auto"
+    settings |= then | {"cnn_share": cnn_share}
+    encoder.set_params(**then).is_padded_ = False

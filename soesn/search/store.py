@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save_file
 from sqlalchemy import URL
 
 from soesn._utils.types import State
+from soesn.models.loading import FORMAT_3_VIEWS
 
 Folder = str | PathLike[str] | None
 Storage = str | BaseStorage | None
@@ -123,6 +124,5 @@ def upgraded(model: str) -> str:
         return model  # It is the paper's model.
     if "'skeleton': None" in model:
         return model.replace("'cnn_share': None", "'cnn_share': 0.25")
-    views = ["bones+motion", "offset+velocity", "distances+bones", "distances+velocity", "speed"]
-    model = model.replace("'views': 'auto'", f"'views': {views}")
+    model = model.replace("'views': 'auto'", f"'views': {FORMAT_3_VIEWS}")
     return model.replace("'cnn_share': None", "'cnn_share': 0.4")

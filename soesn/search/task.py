@@ -126,12 +126,12 @@ def _study_text(model: EchoStateClassifier) -> str:
         settings[name] = model.setting(name)
     if isinstance(model, SOConvESNClassifier):
         del settings["n_jobs"]  # It changes no result.
-        settings["cnn_share"] = model.share()
+        settings["cnn_share"] = model.share() if model.cnn_share is None else model.cnn_share
         if model.skeleton and isinstance(model.views, str):
             settings["views"] = list(BodySignals.VIEWS)
         if model.reservoir != "sorn":
             settings["vigilance"] = 0.05  # It is unused, and stored studies list this value.
-    unlisted = (FORMAT_1_READING | {"class_weight": None}).items()
+    unlisted = (FORMAT_1_READING | {"class_weight": None, "trim_padding": False}).items()
     listed = {name: value for name, value in settings.items() if (name, value) not in unlisted}
     if not hasattr(model, "tuner"):
         listed["tuner"] = None

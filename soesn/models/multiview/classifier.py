@@ -67,6 +67,10 @@ class SOConvESNClassifier(EchoStateClassifier):
         takes the median training length. A body takes half of that, or a quarter if it is long;
         raise it to see a fast tremor. By default series are stretched only if the training data
         shows them to be gestures. Those that go on, as walking does, keep their rate.
+    trim_padding
+        If the training series were padded to one length, with zeros or with their last frame, leave
+        out a run of equal frames at the end of any series. A run whose place or value goes with the
+        class is not taken for padding. A body's frames of zeros are always left out.
     face_front
         Turn each body in space to face one way, and stand up any body whose tilt the training data
         does not explain, as on a mat that was turned. Switch it off if the direction tells classes
@@ -118,7 +122,7 @@ class SOConvESNClassifier(EchoStateClassifier):
         unless the training data has both hands.
     augment
         Learn from up to 11 copies of each body at other paces, sizes and angles too; fewer as the
-        dataset grows, and none from about 1,300 short recordings. A series is not copied. It makes
+        dataset grows, and none from about 1,600 short recordings. A series is not copied. It makes
         the fit several times slower, and helps mainly large CNNs.
     n_filters
         The CNN's filters for each kernel size and each view. By default there are 32, or 8 if the
@@ -169,6 +173,7 @@ class SOConvESNClassifier(EchoStateClassifier):
     views: Sequence[str] | Literal["auto"] = "auto"
     channel_groups: ChannelGroups | None = None
     n_frames: int | None = None
+    trim_padding: bool = True
     face_front: bool = True
     reservoir: Literal["sorn", "random"] | None = "sorn"
     n_neurons: int | None = None

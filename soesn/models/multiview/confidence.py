@@ -144,8 +144,9 @@ class Confidence:
         log_prior = np.log(counts / counts.sum())
         terms = np.stack(np.broadcast_arrays(own.scores, log_prior))
         terms = terms * _trust(own.distances, reach)[:, None]
-        repeats = tested.sum() / len({*zip(labels[tested], units[tested], strict=True)})
-        slope, weight = _calibrate(terms, labels[tested], repeats)
+        is_right = own.scores.argmax(axis=1) == labels[tested]
+        dependence = _design_effect(is_right, labels[tested], units[tested])
+        slope, weight = _calibrate(terms, labels[tested], dependence)
         return cls(classes, slope, weight * log_prior, sided, reach)
 
     def trust(self, distances: Array) -> Array:
@@ -207,11 +208,19 @@ def _sided(own: Array, mirrored: Array, labels: Integers) -> NDArray[np.bool_]:
     return np.asarray((passes & passes.T).any(axis=0))
 
 
-def _calibrate(terms: Array, labels: Integers, repeats: float) -> tuple[float, float]:
+def _design_effect(is_right: NDArray[np.bool_], labels: Integers, units: Integers) -> float:
+    """How many recordings count as one, where repetitions are right or wrong together."""
+    residuals = is_right - is_right.mean()
+    sums = np.bincount(
+        np.unique([labels, units], axis=1, return_inverse=True)[1].ravel(), residuals
+    )
+    return max(1.0, float(sums @ sums / (residuals @ residuals or 1.0)))
+
+
+def _calibrate(terms: Array, labels: Integers, dependence: float) -> tuple[float, float]:
     """The factors of two `terms`, the scores and the log prior, with the least cross-entropy.
 
-    One person `repeats` an action so often on average. Those are right or wrong together, so they
-    count once as evidence that the scores beat chance.
+    To beat chance, the scores must gain `dependence` times what independent recordings must.
     """
     _, n, n_classes = terms.shape
     if n < _FEWEST or not np.ptp(labels):
@@ -227,5 +236,5 @@ def _calibrate(terms: Array, labels: Integers, repeats: float) -> tuple[float, f
         minimize(loss, [_FLAT, 1], jac=True, bounds=[(_FLAT, most), (-1, 1)])
         for most in (_FLAT, 100)
     )
-    slope, weight = (steep if flat.fun - steep.fun > _CHANCE_GAIN * repeats else flat).x
+    slope, weight = (steep if flat.fun - steep.fun > _CHANCE_GAIN * dependence else flat).x
     return float(slope), float(weight)

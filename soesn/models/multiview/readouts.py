@@ -25,7 +25,7 @@ from soesn.models.training_data import TrainingData
 
 _WEAK_TIE, _STRONG_TIE = 0.25, 0.9
 _CLEAR_GAIN, _CLEAR_HARM, _TIE_SAMPLE = 0.8, 1.2, 600
-_FEW_IMAGES, _WIDEST_STEP = 40, 3  # Past 40 images, every second or third recording will do.
+_FEW_IMAGES, _WIDEST_STEP = 3, 3  # In a large class, an image of every third recording will do.
 _FEW_FEATURES = 3000  # to make choices on: they are quicker than all, and score alike
 _CNN_COPIES, _RIDGE_COPIES = 11, 3  # distorted ones
 _COPIED_STATES = 50_000_000  # 0.6 GB with their packed forms; a large dataset gets fewer copies
@@ -100,8 +100,9 @@ class _Rows:
 
     @classmethod
     def empty(cls, labels: Integers, n_copies: int, mirror: bool, n_features: int) -> Self:
-        step = min(math.ceil(len(labels) / _FEW_IMAGES), _WIDEST_STEP)
-        imaged = _deal(labels, step)[0] if mirror else labels[:0]
+        steps = np.clip(np.bincount(labels) // _FEW_IMAGES, 1, _WIDEST_STEP)
+        turns = pd.Series(labels).groupby(labels).cumcount()
+        imaged = np.flatnonzero(mirror & (turns % steps[labels] == 0))
         features = np.empty((n_copies * len(labels) + len(imaged), n_features), np.float32)
         copies, images = np.split(features, [n_copies * len(labels)])
         return cls(labels, imaged, features, copies.reshape(n_copies, len(labels), -1), images)

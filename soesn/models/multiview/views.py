@@ -8,6 +8,7 @@ from itertools import groupby, islice
 from typing import Literal, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_consistent_length
 
 from soesn._utils import recordings
@@ -31,9 +32,8 @@ MAX_UNSTRETCHED_FRAMES = 100_000
 _FEWEST_FRAMES = 24
 _CNN_FRAMES = 48
 _BATCH_FRAMES = 768  # few enough for a batch's arrays to stay in the processor's cache
-_SAMPLE_FRAMES, _SAMPLE_VALUES = 600, 300_000  # to learn the scales and the reservoirs from
-# At a fixed vigilance SORN may need this many. The CNNs of stored studies rest on these scales too.
-_LARGE_SAMPLE_FRAMES = 20_000
+_SAMPLE_FRAMES, _SAMPLE_VALUES = 20_000, 300_000  # at most, to learn the scales from
+_FEW_FRAMES = 600  # enough for a body, in which every frame shows every joint
 _JUDGED_CLIPS = 400  # to judge from whether series keep their rate
 _SORNS_OWN = ("vigilance", "sorn_learning_rate", "noise", "pruning")
 _STATE_SPREAD = 0.5
@@ -64,6 +64,10 @@ class ViewEncoder(Encoder):
         takes the median training length. A body takes half of that, or a quarter if it is long;
         raise it to see a fast tremor. By default series are stretched only if the training data
         shows them to be gestures. Those that go on, as walking does, keep their rate.
+    trim_padding
+        If the training series were padded to one length, with zeros or with their last frame, leave
+        out a run of equal frames at the end of any series. A run whose place or value goes with the
+        class is not taken for padding. A body's frames of zeros are always left out.
     face_front
         Turn each body in space to face one way, and stand up any body whose tilt the training data
         does not explain, as on a mat that was turned. Switch it off if the direction tells classes
@@ -114,8 +118,7 @@ class ViewEncoder(Encoder):
     n_frames_ : int
         The length that recordings are stretched to; if they keep their rate, that of a usual one.
     is_padded_ : bool
-        Whether the training series were padded to one length, with zeros or with their last frame.
-        If so, a run of equal frames at the end of a series is left out.
+        Whether the training series were found to be padded.
     rate_ : float or None
         None if every recording is stretched. Otherwise series keep their rate, and this many frames
         of states stand for one of theirs: 1, unless a usual series is very short or very long.
@@ -136,6 +139,7 @@ class ViewEncoder(Encoder):
     views: Sequence[str] | Literal["auto"] = "auto"
     channel_groups: ChannelGroups | None = None
     n_frames: int | None = None
+    trim_padding: bool = True
     face_front: bool = True
     reservoir: Literal["sorn", "random"] | None = "sorn"
     n_neurons: int | None = None
@@ -164,9 +168,8 @@ class ViewEncoder(Encoder):
         check_consistent_length(sequences, labels)
         sequences = [sequences[i] for i in seen]
         labels = np.unique(labels[seen], return_inverse=True)[1]
-        self.is_padded_ = not self.skeleton and is_padded(
-            [tracked(s, None) for s in sequences], labels
-        )
+        may_trim = check_flag("trim_padding", self.trim_padding) and not self.skeleton
+        self.is_padded_ = may_trim and is_padded([tracked(s, None) for s in sequences], labels)
         self.n_frames_ = self._choose_length(sequences)
         width = sequences[0][0].size
         if self.n_frames_ * width > MAX_CLIP_VALUES:
@@ -176,10 +179,7 @@ class ViewEncoder(Encoder):
             )
         clips, durations = self._fit_signals(sequences, labels)
         rng = np.random.default_rng(self.random_state)
-        is_default = self.reservoir == "sorn" and self.vigilance == "auto"
-        budget = _SAMPLE_FRAMES if is_default else _LARGE_SAMPLE_FRAMES
-        budget = budget if self.skeleton else min(budget, _SAMPLE_VALUES // width)
-        sample = rng.permutation(len(clips))[: max(4, budget // self.n_frames_)]
+        sample = self._sample(labels, width, rng)
         clips, durations = self._restored(clips[sample]), durations[sample]
         sides = [False, True] if self.has_mirror_image else [False]
         measured = [self.signals_.measure(clips, durations, mirrored) for mirrored in sides]
@@ -264,17 +264,28 @@ class ViewEncoder(Encoder):
             if getattr(self, name) != getattr(ViewEncoder, name):
                 warnings.warn(f"{name} has no effect unless reservoir='sorn'", stacklevel=3)
 
+    def _sample(self, labels: Integers, width: int, rng: np.random.Generator) -> Integers:
+        """The recordings that the scales and the reservoirs are learnt from."""
+        budget = _SAMPLE_FRAMES if self.skeleton else min(_SAMPLE_FRAMES, _SAMPLE_VALUES // width)
+        order, n = rng.permutation(len(labels)), max(4, budget // self.n_frames_)
+        if self.reservoir != "sorn" or self.vigilance != "auto":
+            return order[:n]  # The CNNs of stored studies were trained on these scales.
+        if self.skeleton:
+            n = min(n, max(4, labels.max() + 1, _FEW_FRAMES // self.n_frames_))
+        turns = pd.Series(order).groupby(labels[order]).cumcount()  # The classes take turns.
+        return order[np.argsort(turns, kind="stable")[:n]]
+
     def _make_reservoir(self, name: str, stack: Array, rng: np.random.Generator) -> Reservoir:
         size = self.n_neurons or (32 if len(self.signals_.parts) > 1 else 64)
         scales = self.input_scaling, self.spectral_radius
         if self.reservoir == "random":
             return Reservoir.random(stack.shape[2], size, *scales, random_state=rng)
-        shuffled = np.divmod(rng.permutation(stack[..., 0].size)[:MAX_FRAMES], stack.shape[1])
         settings = self.sorn_learning_rate, self.noise, self.pruning
         if self.vigilance != "auto":
-            self.sorns_[name] = SORN(size, self.vigilance, *settings).fit(stack[shuffled])
+            frames = rng.permutation(stack.reshape(-1, stack.shape[2]))[:MAX_FRAMES]
+            self.sorns_[name] = SORN(size, self.vigilance, *settings).fit(frames)
             return Reservoir.from_sorn(self.sorns_[name], *scales)
-        frames = stack[tuple(index[: wiring.N_FRAMES_A_NODE * size] for index in shuffled)]
+        frames = wiring.choose_frames(stack.T.reshape(stack.shape[2], -1).T, size, rng)
         directions = wiring.directions(frames)
         sorn = SORN(size, wiring.choose_vigilance(directions), *settings, top_up=True)
         self.sorns_[name] = sorn.fit(directions)

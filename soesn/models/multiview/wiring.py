@@ -8,10 +8,22 @@ from soesn.checks import check_number
 from soesn.reservoir import Reservoir
 from soesn.sorn import SORN
 
-N_FRAMES_A_NODE = 12  # the frames that SORN is shown
+_FRAMES_A_NODE = 12  # the frames that SORN is shown
+_RARE_PEAK = 2  # times the largest value in those frames
 _PAIRED = 64  # frames whose distances set the vigilance
 _WITHIN_VIGILANCE = 0.25  # the share of those distances
 _BIAS = 1.7
+
+
+def choose_frames(frames: Array, n_nodes: int, rng: np.random.Generator) -> Array:
+    """A shuffled sample for SORN, led by the peaks of any channel that the sample barely shows.
+
+    Without them, no neuron would respond to a rare event.
+    """
+    sample = frames[rng.permutation(len(frames))[: _FRAMES_A_NODE * n_nodes]]
+    is_missed = np.abs(frames).max(axis=0) > _RARE_PEAK * np.abs(sample).max(axis=0)
+    peaks = np.unique(np.abs(frames[:, is_missed]).argmax(axis=0))
+    return np.vstack([frames[rng.permutation(peaks)[: n_nodes // 2]], sample])
 
 
 def directions(frames: Array) -> Array:
