@@ -190,3 +190,20 @@ def test_memory_stays_level_and_every_part_of_the_data_is_learnt_from(monkeypatc
     assert models[1].score(X[600:], y[600:]) > 0.95
     parts = readouts._deal(np.array([0] * 7 + [1]), 3)
     assert [part.tolist() for part in parts] == [[0, 3, 6, 7], [1, 4, 7], [2, 5, 7]]
+
+
+@pytest.mark.parametrize(("wrong_labels", "n_images"), [(False, 18), (True, 54)])
+def test_every_recording_is_mirrored_only_if_errors_are_left(monkeypatch, wrong_labels, n_images):
+    counts, fit = [], readouts.CovarianceReadout.fit
+
+    def counting(features, labels, sides, tie):
+        counts.append(sides.sum())
+        return fit(features, labels, sides, tie)
+
+    monkeypatch.setattr(readouts.CovarianceReadout, "fit", counting)
+    X = [mirror(x) if i % 4 == 0 else np.asarray(x) for i, x in enumerate(TRAIN.X)]
+    y = TRAIN.y.copy()
+    if wrong_labels:
+        y[:18] = np.roll(y[:18], 3)
+    SOConvESNClassifier(BODY, random_state=0).fit(X, y)
+    assert counts[-1] == n_images

@@ -345,15 +345,12 @@ if profile != "quick":
 
         - **The views and ridge regression matter most.** Five views gain
           {gain["only the pose as a view"]} over the pose alone, and adding ridge regression gains
-          {gain["the CNNs alone"]} over the CNNs alone.
+          {gain["large CNNs alone"]} over large CNNs alone.
         - **The reservoirs add nothing that we can measure.** They gain {gain["no reservoirs"]} over
           feeding the views straight to the readouts. They stay because this is a reservoir model,
           and because they give the readouts one size for any number of channels.
-        - **SORN does not help.** Random weights gain {gain["SORN's reservoirs"]} over it, so they
-          are the default. Whitening the states does not help either, so it is left out.
-        - **The other parts add little or nothing**: the CNNs add {gain["the ridge alone"]}. Turning
-        and resizing are there to make heading and units irrelevant, and this experiment varies
-        neither."""
+        - **The other parts add little or nothing.** The small CNNs add {gain["the ridge alone"]},
+          and large ones {(effect["large CNNs"] - effect["the ridge alone"]):+.1f}."""
     )
 
 # %% [markdown]

@@ -122,18 +122,18 @@ class Confidence:
     @classmethod
     def fit(
         cls, features: Floats, rows: Array, labels: Integers, people: Integers, imaged: Integers
-    ) -> Self:
+    ) -> tuple[Self, NDArray[np.bool_]]:
         """Learn from the ridge's `features` and from profiles, each `(sides, sequences, values)`.
 
         The first side is as recorded, and the second, if there is one, is mirrored in the rows
-        `imaged`.
+        `imaged`. Also mark the recordings that were held out and got a wrong label.
         """
         counts = np.bincount(labels)
         classes, sided = ClassProfiles.fit(rows[0], labels), np.ones(len(counts), bool)
         units = _units(labels, people)
         tested, (own, *mirrored) = _held_out(features, rows, labels, _folds(labels, units))
         if not tested.any():
-            return cls(classes, RIDGE_SCALE, np.zeros(len(counts)), sided, np.inf)
+            return cls(classes, RIDGE_SCALE, np.zeros(len(counts)), sided, np.inf), tested
         trusted, median = np.quantile(own.distances, [_TRUSTED, 0.5]).tolist()
         reach = max(min(trusted, _MOST_REACH * median), 1.0)
         for scores, distances in mirrored:
@@ -147,7 +147,9 @@ class Confidence:
         is_right = own.scores.argmax(axis=1) == labels[tested]
         dependence = _design_effect(is_right, labels[tested], units[tested])
         slope, weight = _calibrate(terms, labels[tested], dependence)
-        return cls(classes, slope, weight * log_prior, sided, reach)
+        is_wrong = tested.copy()
+        is_wrong[tested] = ~is_right
+        return cls(classes, slope, weight * log_prior, sided, reach), is_wrong
 
     def trust(self, distances: Array) -> Array:
         """1 among the training data, and falling towards 0 beyond it."""

@@ -1,8 +1,6 @@
 """Turn echo states into what the two readouts learn from, and fit the closed-form one."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -25,7 +23,8 @@ from soesn.models.training_data import TrainingData
 
 _WEAK_TIE, _STRONG_TIE = 0.25, 0.9
 _CLEAR_GAIN, _CLEAR_HARM, _TIE_SAMPLE = 0.8, 1.2, 600
-_FEW_IMAGES, _WIDEST_STEP = 3, 3  # In a large class, an image of every third recording will do.
+_FEW_IMAGES, _WIDEST_STEP = 3, 3  # At first a large class gets an image of every third recording.
+_FEW_ERRORS = 0.03
 _FEW_FEATURES = 3000  # to make choices on: they are quicker than all, and score alike
 _CNN_COPIES, _RIDGE_COPIES = 11, 3  # distorted ones
 _COPIED_STATES = 50_000_000  # 0.6 GB with their packed forms; a large dataset gets fewer copies
@@ -58,14 +57,20 @@ def prepare(
         affordable = _COPIED_STATES // (len(X) * encoder.n_frames_ * sum(encoder.group_sizes_))
         n_distorted = int(np.clip(affordable - 1, 0, _CNN_COPIES))
     n_copies = 1 + min(n_distorted, _RIDGE_COPIES)
-    n_values = len(X) * (n_copies + mirror / _WIDEST_STEP) * n_features
+    n_values = len(X) * (n_copies + mirror) * n_features
     first, *others = _deal(labels, math.ceil(n_values / _MOST_FEATURES))
 
     # The first part, which is usually all, also serves the CNNs and makes every choice.
     part, for_cnn = X.subset(first), _for_cnn(encoder, labels[first])
-    rows = _Rows.empty(labels[first], n_copies, mirror, n_features)
+    rows = _Rows(part, labels[first], n_copies, n_features)
     states, profiled = copier.encode(part, rows.copies[0], for_cnn)
-    confidence, tie = _choose(copier, part, rows, profiled)
+    if mirror:
+        rows.add_images(copier, of_all=False)
+    confidence, tie, error = rows.choose(profiled)
+    # More images help only where people use either side, and there are errors left to mend.
+    if image_all := tie == _STRONG_TIE and error > _FEW_ERRORS:
+        rows.add_images(copier, of_all=True)
+        confidence, tie, _ = rows.choose(profiled)
     free, sides = ~confidence.sided[rows.labels], [0]
     for copy in range(1, 1 + n_distorted):
         sides.append(int(tie == _STRONG_TIE and copy % 2 == 1))
@@ -78,60 +83,60 @@ def prepare(
 
     ridge = rows.fit_ridge(sides[:n_copies], confidence.sided, tie)
     for count, indices in enumerate(others, start=2):
-        part, rows = X.subset(indices), _Rows.empty(labels[indices], 1, mirror, n_features)
-        copier.encode(part, rows.copies[0])
+        rows = _Rows(X.subset(indices), labels[indices], 1, n_features)
+        copier.encode(rows.X, rows.copies[0])
         if mirror:
-            copier.encode(part.subset(rows.imaged), rows.images, mirrored=True)
+            rows.add_images(copier, image_all)
         more = rows.fit_ridge([0], confidence.sided, tie)
         ridge.weights[:] += (more.weights - ridge.weights) / count
         ridge.intercepts[:] += (more.intercepts - ridge.intercepts) / count
     return Prepared(Scorer(known, encoder, ridge, confidence), states, cnn_labels)
 
 
-@dataclass(frozen=True, eq=False)
 class _Rows:
     """What a ridge regression is fitted to: copies of the recordings, then some mirror images."""
 
-    labels: Integers
-    imaged: Integers  # the recordings that have a mirror image
-    features: Floats
-    copies: Floats  # (copies, recordings, features); this and `images` are views of `features`
-    images: Floats
+    def __init__(self, X: Checked, labels: Integers, n_copies: int, n_features: int) -> None:
+        self.X, self.labels, self.imaged = X, labels, labels[:0]
+        self._features = np.empty(((n_copies + 1) * len(X), n_features), np.float32)
+        *self.copies, self._images = np.split(self._features, n_copies + 1)
+        self._image_profiles: list[Array] = []
 
-    @classmethod
-    def empty(cls, labels: Integers, n_copies: int, mirror: bool, n_features: int) -> Self:
-        steps = np.clip(np.bincount(labels) // _FEW_IMAGES, 1, _WIDEST_STEP)
-        turns = pd.Series(labels).groupby(labels).cumcount()
-        imaged = np.flatnonzero(mirror & (turns % steps[labels] == 0))
-        features = np.empty((n_copies * len(labels) + len(imaged), n_features), np.float32)
-        copies, images = np.split(features, [n_copies * len(labels)])
-        return cls(labels, imaged, features, copies.reshape(n_copies, len(labels), -1), images)
+    def add_images(self, copier: Copier, of_all: bool) -> None:
+        """Encode the mirror images of all recordings, or of a few from each class."""
+        steps = np.clip(np.bincount(self.labels) // _FEW_IMAGES, 1, _WIDEST_STEP)
+        turns = pd.Series(self.labels).groupby(self.labels).cumcount()
+        new = np.setdiff1d(np.flatnonzero(of_all | (turns % steps[self.labels] == 0)), self.imaged)
+        if new.size:
+            free_rows = self._images[len(self.imaged) :]
+            self._image_profiles += [*copier.encode(self.X.subset(new), free_rows, (), True)[1]]
+            self.imaged = np.append(self.imaged, new)
+
+    def choose(self, profiled: Array) -> tuple[Confidence, float, float]:
+        """Calibrate, and choose how far an image keeps its class. Also give the held-out error."""
+        people = pd.factorize(pd.Series(self.X.people, dtype=object), use_na_sentinel=False)[0]
+        imaged, n_sides = self.imaged, 1 + bool(self.imaged.size)
+        # Without an image, a recording is its own second side.
+        features = np.stack([thinned(self.copies[0], _FEW_FEATURES)] * n_sides)
+        profiles = np.stack([profiled] * n_sides)
+        if imaged.size:
+            features[1, imaged] = thinned(self._images[: len(imaged)], _FEW_FEATURES)
+            profiles[1, imaged] = self._image_profiles
+        confidence, is_wrong = Confidence.fit(features, profiles, self.labels, people, imaged)
+        free = imaged[~confidence.sided[self.labels[imaged]]]
+        error = is_wrong[imaged].sum() / max(len(imaged), 1)
+        return confidence, _choose_tie(features, self.labels, free), error
 
     def fit_ridge(
         self, sides: list[int], sided: NDArray[np.bool_], tie: float
     ) -> CovarianceReadout:
         """Fit, which overwrites the features. `sides` marks the copies that are mirrored."""
         # A recording of a sided class stands in for its image, which would teach the wrong label.
-        misleading = sided[self.labels[self.imaged]]
-        self.images[misleading] = self.copies[0, self.imaged[misleading]]
+        misleading = np.flatnonzero(sided[self.labels[self.imaged]])
+        self._images[misleading] = self.copies[0][self.imaged[misleading]]
         labels = np.append(np.tile(self.labels, len(sides)), self.labels[self.imaged])
         each_side = np.append(np.repeat(sides, len(self.labels)), np.ones_like(self.imaged))
-        return CovarianceReadout.fit(self.features, labels, each_side, tie)
-
-
-def _choose(copier: Copier, X: Checked, rows: _Rows, profiled: Array) -> tuple[Confidence, float]:
-    """Fill in the mirror images. Calibrate, and choose how far an image keeps its class."""
-    people = pd.factorize(pd.Series(X.people, dtype=object), use_na_sentinel=False)[0]
-    imaged, own = rows.imaged, thinned(rows.copies[0], _FEW_FEATURES)
-    if not imaged.size:
-        return Confidence.fit(own[None], profiled[None], rows.labels, people, imaged), 0.0
-    # Without an image, a recording is its own second side.
-    features, profiles = np.stack([own, own]), np.stack([profiled, profiled])
-    _, profiles[1, imaged] = copier.encode(X.subset(imaged), rows.images, mirrored=True)
-    features[1, imaged] = thinned(rows.images, _FEW_FEATURES)
-    confidence = Confidence.fit(features, profiles, rows.labels, people, imaged)
-    free = imaged[~confidence.sided[rows.labels[imaged]]]
-    return confidence, _choose_tie(features, rows.labels, free)
+        return CovarianceReadout.fit(self._features[: len(labels)], labels, each_side, tie)
 
 
 def _deal(labels: Integers, n_parts: int) -> list[Integers]:
