@@ -150,9 +150,10 @@ report.table(
 # %% [markdown]
 # The package's default is [a stronger reservoir model](../notebooks/beyond/default_model.ipynb) of
 # our own, which we designed knowing these datasets. It needs no tuning, and does not quite reach
-# the published figures. Its mean accuracy is above MiniRocket's and MultiRocket's, though on
-# Florence3D its lead over MiniRocket could be chance. Its gain seems to come from the features that
-# it takes from the body and from the echo states, and not from the reservoirs themselves.
+# the published figures. Its mean accuracy is above MiniRocket's and MultiRocket's, though its
+# lead over MiniRocket could be chance. Its gain seems to come from the features that it takes from
+# the body and from the echo states. Its self-organized reservoirs are
+# [as accurate as random ones](../notebooks/beyond/self_organization.ipynb), but no more so.
 
 # %% [markdown]
 # ## Tuning by cuckoo search

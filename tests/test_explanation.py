@@ -43,10 +43,10 @@ def test_the_cnns_share_lies_in_the_windows_that_won_the_pooling(paper):
 
 @pytest.mark.parametrize("n_frames", [1, 9, None])
 def test_the_ridges_share_adds_up_to_its_score(default, n_frames):
-    x, ridge = TEST.X[3][:n_frames], default.ridge_
+    x = TEST.X[3][:n_frames]
     ((_, reading),) = default.scorer_.read(check_sequences([x]))
     slope = default.scorer_.confidence.slope * reading.trust[0]
-    score = 0.9 * slope * (reading.ridge_scores[0] - ridge.intercepts)
+    score = 0.9 * slope * reading.ridge_scores[0]
     for label, expected in zip(default.classes_, score - score.mean(), strict=True):
         assert default.explain(x, label).ridge.sum() == pytest.approx(expected, abs=0.02)
 

@@ -15,8 +15,9 @@
 # and at a mean area under the ROC curve (AUROC) of 0.9 for detecting a new action in the UTKinect
 # dataset. Both measures are defined below.
 #
-# **In short:** both targets are met. Faulty input lowers the confidence and brings a warning,
-# though the confidence does not always fall as far as the accuracy.
+# **In short:** both targets are met, except on Handwriting, where the model is underconfident.
+# Faulty input lowers the confidence and brings a warning, though the confidence does not always
+# fall as far as the accuracy.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -27,6 +28,7 @@ seeds = None
 n_jobs = 1
 
 # %%
+import math
 import warnings
 
 import matplotlib.pyplot as plt
@@ -158,21 +160,16 @@ diagrams = {name: reliability(rows) for name, rows in runs.groupby("dataset", so
 # %% tags=["hide-input"]
 bins = pd.concat({report.title(name): bins for name, bins in diagrams.items()}, names=["dataset"])
 bins["share"] = bins["count"] / bins.groupby("dataset")["count"].transform("sum")
-grid = sns.relplot(
-    bins.reset_index("dataset").reset_index(drop=True),
-    x="confidence",
-    y="correct",
-    size="share",
-    sizes=(10, 150),
-    col="dataset",
-    col_wrap=3,
-    height=1.9,
-    legend=False,
-)
-for ax in grid.axes:
+n_rows = math.ceil(len(diagrams) / 3)
+fig, axes = plt.subplots(n_rows, 3, figsize=(5.6, 1.9 * n_rows), sharey=True, squeeze=False)
+dots = {"x": "confidence", "y": "correct", "size": "share", "sizes": (10, 150), "size_norm": (0, 1)}
+for ax, (title, rows) in zip(axes.flat, bins.groupby("dataset", sort=False), strict=False):
     ax.axline((0, 0), slope=1, color="0.6", lw=0.8, zorder=0)
-grid.set(xlim=(-0.05, 1.1), ylim=(-0.05, 1.1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
-fig = grid.set_titles("{col_name}").set_ylabels("share right").figure
+    sns.scatterplot(rows.reset_index(drop=True), legend=False, ax=ax, **dots)
+    ax.set(title=title, ylabel="share right", xlim=(-0.05, 1.1), ylim=(-0.05, 1.1))
+    ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+for ax in axes.flat[len(diagrams) :]:
+    ax.remove()
 report.figure(
     fig,
     None,
@@ -209,6 +206,9 @@ report.say(
 )
 
 # %% [markdown]
+# Handwriting has only about six training examples of each letter. The held-out fits get fewer
+# still, so they are less accurate than the final model, which probably explains its low confidence.
+#
 # ## Recordings unlike the training data
 
 # %% tags=["hide-input"]
@@ -322,7 +322,7 @@ report.say(
 #
 # ## Rerun this page
 #
-# The whole grid takes about a minute and a half on one core.
+# The whole grid takes about two minutes on one core.
 #
 # ```bash
 # make run NB=beyond/confidence ARGS="-p profile quick"

@@ -80,12 +80,13 @@ if profile == "quick":
 # | `distances+velocity` | those distances, and the velocities relative to the hips |
 # | `speed` | the velocities alone, at the pace of the recording before it was stretched |
 #
-# **It learns from mirror images** of some training recordings. These get almost full weight if the
-# training data shows people who use the other hand or leg, and a small weight otherwise. If the
-# model is unsure of a new recording, it also scores that recording's mirror image, so a left-hander
-# is recognised even if training had none. Classes that mirror one another, such as "wave left" and
-# "wave right", are detected in the training data, and are mirrored neither in training nor in
-# prediction.
+# **It learns from mirror images** of the training recordings. These get almost full weight if the
+# training data shows people who use the other hand or leg, and a small weight otherwise. To save
+# time it mirrors only a third of a large class, unless people use either side and the model still
+# makes errors on held-out training data. If the model is unsure of a new recording, it also scores
+# that recording's mirror image, so a left-hander is recognised even if training had none. Classes
+# that mirror one another, such as "wave left" and "wave right", are detected in the training data,
+# and are mirrored neither in training nor in prediction.
 #
 # **Each view has its own CNN**, and their scores are averaged. For a body these CNNs are very small
 # and train for a few epochs, because larger ones take most of the time and gain nothing that we can
@@ -231,12 +232,13 @@ report.say("\n".join(lines))
 # the figures for UTKinect and UI-PRMD are optimistic, and no dataset here is new to us. We also
 # chose the ingredients knowing the two benchmarks, and what the earlier chapters found on them.
 #
-# We scored the test sets of the two benchmarks nine times in all: for eight drafts, and for this
-# model. The pages on confidence, noise and explanations score the finished model again. One weak
-# test score prompted us to develop on harder folds, but the recipe was decided on development
-# data. The exceptions are two changes to [its repairs of damaged recordings](noise.ipynb). Some
-# drafts scored up to a point higher on a benchmark than this model does. Going back to one of them
-# would have meant selecting the model on the test set.
+# We scored the test sets of the two benchmarks ten times in all: for nine drafts, and for this
+# model. The pages on confidence, noise and explanations score the finished model again. Twice, a
+# weak test score prompted us to develop on harder data: once on folds with fewer people, and once
+# on recordings that we mirrored at random. But the recipe was decided on development data. The
+# exceptions are two changes to [its repairs of damaged recordings](noise.ipynb). Some drafts scored
+# up to a point higher on a benchmark than this model does. Going back to one of them would have
+# meant selecting the model on the test set.
 #
 # ## What each part contributes
 #
@@ -339,18 +341,20 @@ report.figure(
 
 # %% tags=["remove-input"]
 if profile != "quick":
-    gain = (-effect).map("{:.1f} points".format).str.replace("-", "−")
+    gain = (-effect).map("{:z.1f} points".format).str.replace("-", "−")
     report.say(
         f"""On average over these datasets, though none of it is proven:
 
-        - **The views and ridge regression matter most.** Five views gain
+        - **The views and ridge regression matter most.** Four views gain
           {gain["only the pose as a view"]} over the pose alone, and adding ridge regression gains
           {gain["large CNNs alone"]} over large CNNs alone.
-        - **The reservoirs add nothing that we can measure.** They gain {gain["no reservoirs"]} over
-          feeding the views straight to the readouts. They stay because this is a reservoir model,
-          and because they give the readouts one size for any number of channels.
-        - **The other parts add little or nothing.** The small CNNs add {gain["the ridge alone"]},
-          and large ones {(effect["large CNNs"] - effect["the ridge alone"]):+.1f}."""
+        - **The reservoirs add little.** They gain {gain["no reservoirs"]} over feeding the views
+          straight to the readouts, and their recurrence gains {gain["no recurrence"]}.
+        - **The CNNs add nothing that we can measure**, whether they are small or large. The default
+          keeps small ones, which cost little time. For the ridge regression alone, set
+          `cnn_share=0`.
+        - **Turning and resizing** are there to make heading and units irrelevant, and this
+          experiment varies neither."""
     )
 
 # %% [markdown]
@@ -375,17 +379,18 @@ if profile != "quick":
 # - One view sees the true pace, so record new data at the frame rate of the training data.
 # - The model assumes that each class is as common in new data as in training, unless you set
 #   `class_weight="balanced"`.
-# - The model is built for hundreds of short recordings of one action each. Above about 200
-#   recordings it makes fewer distorted copies, and thousands are
+# - `n_jobs=-1` shares the work among all cores, and gives the same result.
+# - The model is built for hundreds of short recordings of one action each. Thousands are
 #   [fitted in parts](../../book/limits.md), so that its memory use stays bounded.
 #
-# The next pages ask [how sure it is](confidence.ipynb) and [why](explanations.ipynb), and try it
+# The next pages ask [what self-organization adds](self_organization.ipynb),
+# [how sure the model is](confidence.ipynb) and [why](explanations.ipynb). They try it
 # [under noise](noise.ipynb), on [other time series](time_series.ipynb) and on
 # [your own data](own_data.ipynb). [The speed page](speed.ipynb) times it.
 #
 # ## Rerun this page
 #
-# The whole grid takes about 13 minutes on one core. A changed setting is a new experiment.
+# The whole grid takes about 11 minutes on one core. A changed setting is a new experiment.
 #
 # ```bash
 # make run NB=beyond/default_model ARGS="-p profile quick"

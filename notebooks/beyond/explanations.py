@@ -49,7 +49,7 @@ if profile == "quick":
 #
 # [The default model](default_model.ipynb) has a second readout, on the covariance of the states. A
 # covariance is a mean over frames, so its score can be split the same way. `evidence` adds up both
-# readouts, and is positive where it supports the class.
+# readouts, and is positive where it supports the class more than an average recording does.
 
 # %%
 data = report.live_dataset(dataset_name)
@@ -84,7 +84,9 @@ report.figure(
 #
 # On MSR-Action3D, most of the evidence for a kick lies in the kicking leg, and for picking up it
 # lies in the trunk. Evidence is what sets an action apart from the others. Many actions use the
-# right arm, so the model recognises a tennis serve by the left arm.
+# right arm, so the model recognises a tennis serve by the left arm. It may even recognise a throw
+# by the parts that stay still, while the throwing arm speaks for a serve or a swing. Such small or
+# negative shares change with the seed.
 
 # %% tags=["hide-input"]
 by_part = pd.DataFrame(model.explain(x, y).by_part for x, y in zip(test.X, test.y, strict=True))
@@ -192,13 +194,12 @@ report.table(
 )
 
 # %% [markdown]
-# For our default model, removing the named frames does more harm at every share, though only a
-# little more when a tenth of the frames are removed. For the paper's model the difference is clear
-# only when two fifths are removed.
+# For our default model, removing the named frames does clearly more harm from a fifth of the frames
+# on. For the paper's model the difference is clear only when two fifths are removed.
 #
 # ## Rerun this page
 #
-# The whole grid takes about a minute and a half on one core.
+# The whole grid takes about three minutes on one core.
 #
 # ```bash
 # make run NB=beyond/explanations ARGS="-p recording 70"

@@ -235,7 +235,7 @@ if "our default" in model_names and share == 0.2:
 #
 # ## Rerun this page
 #
-# The whole grid takes about 7 minutes on one core.
+# The whole grid takes about 8 minutes on one core.
 #
 # ```bash
 # make run NB=beyond/noise ARGS="-p profile quick"

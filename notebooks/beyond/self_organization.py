@@ -12,7 +12,10 @@
 # gain in accuracy from it. [Our default model](default_model.ipynb) uses SORN in another form. This
 # page describes that form, and compares it with random weights.
 #
-# SUMMARY
+# **In short:** at the default size, SORN is as accurate as random weights, and with very few
+# neurons it is more accurate. It does not help with few examples, and it is not clearly steadier
+# over seeds. Each of its neurons does stand for a real pose, but one neuron seldom explains a
+# prediction.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -188,7 +191,8 @@ papers = mean_lead(usual, "the paper's SORN")
 report.say(
     f"""**The requirement is {"met" if is_level else "missed"}.** Our form of SORN differs from
     random weights by {mean_lead(usual):+.1f} points, and the paper's form by {papers:+.1f}. The
-    95% intervals on this page are over seeds, so they hold for these people and recordings only."""
+    95% intervals here and in the next figure are over seeds, so they hold only for these people
+    and recordings."""
 )
 
 # %% [markdown]
@@ -221,8 +225,8 @@ report.figure(
     fig,
     None,
     f"""Each dot is a mean over the datasets. SORN is clearly ahead with
-    {", ".join(ahead) or "none of these"}, and clearly behind with
-    {", ".join(behind) or "none of them"}.""",
+    {" or ".join(ahead) or "none of these"}. It is clearly behind with
+    {" or ".join(behind) or "none of them"}.""",
     alt="SORN's lead over random weights for each size of reservoir and of training set.",
 )
 
@@ -255,7 +259,7 @@ report.table(
 )
 report.say(
     f"""**SORN is {"steadier" if fewer_disagreements.low > 0 else "not clearly steadier"}.** It
-    lowers the share of labels that differ by {fewer_disagreements:+.1f} points, with a 95% interval
+    lowers the share of labels that differ by {fewer_disagreements:.1f} points. This interval is
     over the {len(change)} halves."""
 )
 
@@ -349,11 +353,14 @@ report.figure(
 )
 
 # %% [markdown]
-# POSES
+# So SORN gives each neuron a meaning that a random neuron lacks. But the strongest neuron's pose
+# usually comes from another action than the predicted one. Many actions share a pose of one limb,
+# and the ridge regression reads pairs of neurons, of which there are thousands. The
+# [evidence by body part and frame](explanations.ipynb) remains the better explanation.
 #
 # ## Rerun this page
 #
-# The whole grid takes about MINUTES minutes on one core.
+# The whole grid takes about 7 minutes on one core.
 #
 # ```bash
 # make run NB=beyond/self_organization ARGS="-p profile quick"

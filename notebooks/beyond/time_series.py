@@ -10,12 +10,13 @@
 # time series as future work. With `skeleton=None`, the default model takes any series of shape
 # `(frames, channels)`. Is it still worth using there?
 #
-# We try it on three problems from the UEA archive {cite:p}`bagnall2018`, beside two strong general
-# classifiers, MiniRocket and MultiRocket, which we call its *peers*. Our target, set beforehand, is
-# to be at least level with the better one on average.
+# We try it on five problems from the UEA archive {cite:p}`bagnall2018`, beside two strong general
+# classifiers, MiniRocket and MultiRocket, which we call its *peers*. We set two targets beforehand:
+# to be at least level with the better peer on average, and to make half as many errors as
+# HIVE-COTE 2.0, a large ensemble that is among the archive's most accurate published methods.
 #
-# **In short:** our model is about as accurate as both peers, and slightly ahead on average. These
-# test sets are too small to show that the lead is real.
+# **In short:** our model is ahead of both peers on average, mostly through one problem. It is about
+# as accurate as HIVE-COTE 2.0 or better, but does not halve its errors.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -124,6 +125,12 @@ with warnings.catch_warnings():
 # at any point passes for a rhythm. Training series of varied lengths remove this ambiguity, and
 # setting `n_frames` forces the model to stretch.
 #
+# ### Padding
+#
+# Series are often padded to one length, with zeros or with their last frame. If the training series
+# look padded, the model leaves out a run of equal frames at the end of any series. It keeps the run
+# if its place or its value goes with the class, and always with `trim_padding=False`.
+#
 # ### Outliers and real peaks
 #
 # Once a channel is standardised, a single reading of −9999 would shrink all its other values to
@@ -147,14 +154,13 @@ print(f"{detector.score(knocks[30:], heights[30:]):.0%} right")
 # ## The experiment
 #
 # Each problem comes as a training file and a test file. We fit the default model to the first and
-# score it on the second. For the two smart-watch problems we also try one group of channels for
+# score it on the second. For BasicMotions and RacketSports we also try one group of channels for
 # each sensor.
 #
-# We developed the defaults for series on folds of these three training files, on simulated series,
+# We developed the defaults for series on folds of these five training files, on simulated series,
 # and on six one-channel problems that come with aeon (ACSF1, ArrowHead, GunPoint, ItalyPowerDemand,
-# OSULeaf and PickupGestureWiimoteZ). The rule for stretching also drew on the training files of
-# NATOPS and Handwriting. We scored the test files three times, with fixes for faulty and uneven
-# data in between. No choice was based on those test scores.
+# OSULeaf and PickupGestureWiimoteZ). Earlier versions of the model were scored on the test files,
+# up to three times each, but no choice was based on a test score.
 
 
 # %%
@@ -170,11 +176,10 @@ points += results.grid(watches, groups=[[[0, 1, 2], [3, 4, 5]]], seed=range(seed
 ours = results.run("series_default", default_model, points, n_jobs, varies=["accuracy"])
 
 # %% [markdown]
-#
 # The peers are aeon's MiniRocket and MultiRocket, as in [§4.7](../soconvesn/4_7_comparison.ipynb).
 # They need series of one length. So that our preprocessing does not put them at a disadvantage, we
 # try three set-ups: stretching each series to the longest, padding it with zeros, and stretching it
-# with standardised channels.
+# with standardised channels. Handwriting comes padded, so there we also cut the padding off.
 
 
 # %%
@@ -320,20 +325,64 @@ plain = 100 * stretched.groupby("dataset").accuracy.mean().mean()
 doubt = (
     "That interval includes zero, so these test files cannot tell the two apart."
     if margin.low <= 0 <= margin.high
-    else "That interval lies on one side of zero."
+    else "That interval excludes zero, so the difference is unlikely to be chance."
 )
 report.say(
-    f"""**The target is {"met" if margin.mean >= 0 else "not met"}.** The default model averages
-    {means["Default model"]:.1f}% and {better_peer} {means[better_peer]:.1f}%, a difference of
-    {margin:+.1f} points. {doubt} With plain stretching on every problem, {better_peer} averages
+    f"""**The first target is {"met" if margin.mean >= 0 else "not met"}.** The default model
+    averages {means["Default model"]:.1f}% and {better_peer} {means[better_peer]:.1f}%, a difference
+    of {margin:+.1f} points. {doubt} With plain stretching on every problem, {better_peer} averages
     {plain:.1f}%."""
 )
 
 # %% [markdown]
-# Grouping the channels by sensor gains nothing over the default grouping.
+# Grouping the channels by sensor makes little difference.
 #
-# Three small problems are little evidence, and BasicMotions is too easy to separate good methods.
-# The series are also short, with 100 frames at most. On data of your own, run a peer too.
+# ## Against the published record
+#
+# HIVE-COTE 2.0 {cite:p}`middlehurst2021` combines four families of classifiers. We did not run it,
+# but its authors publish its accuracy on the same training and test files, for all of our problems
+# but JapaneseVowels.
+
+# %%
+published = report.published["hive_cote_2"]["accuracy"]
+record = pd.DataFrame(
+    [
+        (report.title(name), evaluation.accuracy(run["Default model"]).mean, published[name])
+        for name, run in runs.items()
+        if name in published
+    ],
+    columns=["problem", "ours", "theirs"],
+)
+record["target"] = 100 - (100 - record.theirs) / 2
+record["is_met"] = record.ours >= record.target
+
+# %% tags=["remove-input"]
+if len(record):
+    names = {"ours": "Default model", "theirs": "HIVE-COTE 2.0", "target": "With half its errors"}
+    report.table(
+        record.set_index("problem")[list(names)]
+        .map("{:.1f}".format)
+        .rename(columns=names)
+        .rename_axis("Problem"),
+        None,
+        "Accuracy on the test files, in %. HIVE-COTE 2.0's figures are from one published run.",
+    )
+    met, missed = (", ".join(record.problem[record.is_met == flag]) for flag in (True, False))
+    report.say(
+        f"""**The second target is {"missed" if missed else "met"}.** Our model has at most half of
+        HIVE-COTE 2.0's errors on {met or "no problem"}, and more than half on
+        {missed or "none"}."""
+    )
+
+# %% [markdown]
+# The gap to that target is widest on Handwriting, which has about six training examples of each
+# letter. On folds of its training file, leaving out the padding helped by several points, and is
+# now the default. Larger reservoirs, one group for all three axes, smoothing, fewer frames and
+# copies at other paces each helped less, or not at all.
+#
+# Five small problems are little evidence, and BasicMotions is too easy to separate good methods.
+# The series are also short, with 152 frames at most. On data of your own, run a peer too. For
+# series, MultiRocket also [fits faster](speed.ipynb) than our model.
 #
 # ## Rerun this page
 #

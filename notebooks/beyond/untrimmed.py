@@ -123,8 +123,8 @@ print(f"The delay is {model.stream().delay} frames, and {same:.0%} of the labels
 #
 # 1. **Reservoirs turn the recording into echo states.** As in
 #    [the default model](default_model.ipynb), each body part has several reservoirs, which are fed
-#    different measurements of it. In each frame, we first normalise the body's size and the
-#    direction that it faces.
+#    different measurements of it. Here their weights are random. In each frame, we first normalise
+#    the body's size and the direction that it faces.
 # 2. **Each frame is described by a window around it.** By default, the window is 1.4 times as long
 #    as the median action. The features are the mean echo states in four parts of the window.
 # 3. **Linear discriminant analysis scores each frame.** We cut each action into six *phases* of

@@ -38,7 +38,8 @@ class Explanation:
         The evidence that passes through the CNN. Each filter's contribution is credited to the
         frames at which it responded most strongly.
     ridge : (frames, parts)
-        The evidence that passes through the ridge regression. It is all zero in the paper's model.
+        The evidence through the ridge regression, beyond that of an average training recording. It
+        is all zero in the paper's model.
     """
 
     label: Any

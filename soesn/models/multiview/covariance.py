@@ -87,10 +87,13 @@ class CovarianceReadout:
     ----------
     weights : (classes, features)
     intercepts : (classes,)
+    centre : (features,)
+        The features of an average training recording. Files before format 4 have None.
     """
 
     weights: Floats
     intercepts: Array
+    centre: Floats | None = None
 
     @classmethod
     def fit(cls, features: Floats, labels: Integers, sides: Integers, tie: float) -> Self:
@@ -129,30 +132,34 @@ class CovarianceReadout:
                 shared = ties[side, :, None] * step[:, None].astype(np.float32)
                 weights += rows.T @ shared.reshape(len(rows), -1)
         unscaled = np.ascontiguousarray(weights[:, :n_classes].T * scale, np.float32)
-        return cls(unscaled, -(unscaled @ mean))
+        return cls(unscaled, -(unscaled @ mean), mean.astype(np.float32))
 
     def scores(self, features: Floats) -> Array:
         """The `(sequences, classes)` scores, each computed on its own."""
         return np.asarray((self.weights @ features[:, :, None])[:, :, 0] + self.intercepts)
 
     def trace(self, states: Floats, blocks: Sequence[Integers], direction: Array) -> Array:
-        """Split `scores @ direction`, less its intercept, among the frames and neurons of `states`.
+        """Split `scores @ direction` among the frames and neurons of `states`.
 
         A block adds tr(W L) to the score, where L is the soft logarithm of C. As L = L C⁺ C, and C
-        is a mean over frames, frame x adds xᵀ W L C⁺ x divided by the number of frames.
+        is a mean over frames, frame x adds xᵀ W L C⁺ x divided by the number of frames. From each
+        neuron, what it adds for an average recording is taken away, evenly over the frames.
         """
         shares, first = np.zeros(states.shape), 0
-        pairs = np.stack([direction @ self.weights, log_covariances([states], blocks)[0]])
+        (features,) = log_covariances([states], blocks)
+        centre = np.zeros_like(features) if self.centre is None else self.centre
+        triangles = np.stack([direction @ self.weights, features, centre])
         for block in blocks:
             upper, x = np.triu_indices(len(block)), states[:, block].astype(np.float64)
-            matrices = np.zeros((2, len(block), len(block)))
-            matrices[:, upper[0], upper[1]] = pairs[:, first : first + len(upper[0])]
+            matrices = np.zeros((3, len(block), len(block)))
+            matrices[:, upper[0], upper[1]] = triangles[:, first : first + len(upper[0])]
             first += len(upper[0])
             matrices += matrices.swapaxes(1, 2)
             matrices[:, np.eye(len(block), dtype=bool)] /= np.sqrt(2)
-            w, log = matrices
+            w, log, usual = matrices
             form = w @ log @ np.linalg.pinv(x.T @ x, rcond=1e-6, hermitian=True) / 2
             shares[:, block] += x * (x @ (form + form.T) / 2)
+            shares[:, block] -= (w * usual).sum(axis=1) / 2 / len(x)
         return shares
 
 
