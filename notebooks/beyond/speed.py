@@ -167,7 +167,8 @@ def race_predict(dataset, scale, turns):
 
 # %% [markdown]
 # **The paper's CNN.** The peer trains [the plain module](../soconvesn/3_3_network.ipynb) with
-# PyTorch's Adam for four epochs, from the same weights and in the same order.
+# PyTorch's Adam for four epochs, from the same weights and in the same order. The recordings are
+# not padded.
 
 
 # %% tags=["hide-input"]
@@ -189,7 +190,7 @@ def plain_training(network, states, labels, batch_size, n_epochs):
 
 def race_cnn(dataset, scale, turns):
     X, y, skeleton = draw(dataset, 300 * scale)
-    encoder = EchoStateEncoder(skeleton, reservoir="random", random_state=0)
+    encoder = EchoStateEncoder(skeleton, reservoir="random", pad_to=None, random_state=0)
     # A recording shorter than the widest filter holds its last frame, as it does in `Training`.
     states = [
         np.pad(x, [(0, max(0, 4 - len(x))), (0, 0)], "edge") for x in encoder.fit_transform(X)
@@ -213,7 +214,8 @@ def race_cnn(dataset, scale, turns):
 # %% tags=["hide-input"]
 def arm_inputs(dataset, n_recordings):
     X, _, skeleton = draw(dataset, n_recordings)
-    return EchoStateEncoder(skeleton, reservoir=None).fit(X).inputs(X)["right_arm"]
+    encoder = EchoStateEncoder(skeleton, reservoir=None, pad_to=None)
+    return encoder.fit(X).inputs(X)["right_arm"]
 
 
 def race_reservoir(dataset, scale, turns):
@@ -564,7 +566,7 @@ report.table(
 # ## Rerun this page
 #
 # The timings above are read from the stored results. Change a parameter to time your own machine,
-# which takes a few minutes. `make test` installs the peers.
+# which takes about a quarter of an hour. `make test` installs the peers.
 #
 # ```bash
 # make run NB=beyond/speed ARGS="-p turns 3"
