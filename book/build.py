@@ -45,6 +45,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         "names", nargs="*", help="only these notebooks, and only the rows that are not yet stored"
     )
     commands["rekey"].add_argument("names", nargs="+", help="the notebooks that were edited")
+    commands["check"].add_argument(
+        "--minutes", type=float, help="replay only cheap points, and start no quick run after this"
+    )
     if arguments[:1] == ["test"]:
         return argparse.Namespace(command="test", rest=arguments[1:])
     return parser.parse_args(arguments)
@@ -70,6 +73,8 @@ def main(arguments: list[str]) -> int:
         commands.run(options.name, given)
     elif options.command == "page":
         commands.page(options.name, given, options.phone, options.dark)
+    elif options.command == "check":
+        commands.check(options.minutes)
     elif options.command in ("reproduce", "rekey"):
         getattr(commands, options.command)(options.names)
     else:

@@ -196,6 +196,12 @@ def test_a_book_is_reproduced_then_read_then_rerun(page, tmp_path, capsys):
     assert len(results.read("squares")) == 2
 
 
+def test_no_quick_run_starts_after_the_deadline(page, monkeypatch, capsys):
+    monkeypatch.setattr(execution, "execute", lambda *_: pytest.fail("it was started"))
+    execution.execute_quick([page], {}, deadline=0)
+    assert "quick: not run" in capsys.readouterr().out
+
+
 def test_a_second_full_run_is_refused_while_one_is_under_way(page, monkeypatch):
     monkeypatch.setattr(execution, "execute", lambda *_, **__: commands.reproduce([]))
     with pytest.raises(BuildError, match="already running"):

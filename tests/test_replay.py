@@ -142,3 +142,14 @@ def test_small_noisy_folds_neither_raise_false_alarms_nor_hide_a_loss(
         except results.ReplayError:
             n_alarms += 1
     assert least <= n_alarms <= most
+
+
+def test_a_time_limit_leaves_dear_points_out(monkeypatch):
+    monkeypatch.setenv("DRIFT", "0")
+    results.run("t", from_environment, results.grid(seed=[0]))
+    monkeypatch.setenv("DRIFT", "0.5")
+    monkeypatch.setenv("SOESN_REPLAY_SECONDS", "-1")
+    assert results.run("t", from_environment, results.grid(seed=[0])).accuracy[0] == 0.5
+    monkeypatch.setenv("SOESN_REPLAY_SECONDS", "5")
+    with pytest.raises(results.ReplayError):
+        results.run("t", from_environment, results.grid(seed=[0]))

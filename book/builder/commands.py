@@ -1,7 +1,11 @@
 """What each command of ``book/build.py`` does."""
 
+import math
 import shutil
+import subprocess
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,6 +33,7 @@ from soesn.results.store import Store
 # Notebooks never wait for the network: the build has already tried it, once.
 _OFFLINE = {"SOESN_OFFLINE": "1"}
 _READ_ONLY = {"SOESN_READ_ONLY": "1"}
+_CHEAP_REPLAY = {"SOESN_REPLAY_SECONDS": "5"}
 REPLAYED_POINTS = 1  # of each table, at least; the replay adds more while they are cheap
 # What readers search for, and the page that they expect.
 SEARCHES = {
@@ -81,32 +86,50 @@ def publish() -> None:
     print(f"The site to publish is in {html}")
 
 
-def check() -> None:
-    """Build the book from stored rows alone, replay some, browse it, and run the quick profiles."""
-    from builder import browser
+def check(minutes: float | None = None) -> None:
+    """Build the book from stored rows alone, replay some, browse it, and run the quick profiles.
 
+    With ``minutes``, only cheap points are replayed, and no quick run starts after that time.
+    """
+    deadline = math.inf if minutes is None else time.monotonic() + 60 * minutes
+    replay = {"SOESN_REPLAY": str(REPLAYED_POINTS)} | ({} if minutes is None else _CHEAP_REPLAY)
     present = assets.present_datasets()
     has_data = not assets.absent_titles(present)
     shutil.rmtree(execution.CACHE, ignore_errors=True)
-    with _stored_rows_only() as clean:
-        executed = _build_book(present, clean | _READ_ONLY | {"SOESN_REPLAY": str(REPLAYED_POINTS)})
+    with _stored_rows_only() as clean, ThreadPoolExecutor(1) as beside:
+        executed = _build_book(present, clean | _READ_ONLY | replay)
         _report_replays(executed)
         problems = list(scorecard.problems(executed, has_data))
         lacking = scorecard.pages_named() - executed.keys()
         problems += [f"claims.toml names {page.name}, which is not in the book" for page in lacking]
-        with browser.reading(site.html_folder(ROOT)) as reader:
-            # The API's pages share one form, so those of the top-level names stand for all.
-            names = [page.name for page in contents.pages()]
-            names += [name for name in api.pages() if name.count(".") == 1]
-            problems += [fault for name in names for fault in reader.check(name)]
-            problems += [fault for pair in SEARCHES.items() for fault in reader.check_search(*pair)]
-            problems += reader.check_download(SEARCHES["vigilance"])
-        _fail_on(problems)
-        print(f"Checked {len(names)} pages, the search and a download in Chromium")
-        execution.execute_visible(list(executed), clean | _READ_ONLY)
+        visible = beside.submit(execution.execute_visible, list(executed), clean | _READ_ONLY)
+        _fail_on(problems + _browse())
+        visible.result()
         if has_data:
             profiled = [page for page in executed if "profile" in _declared(page)]
-            execution.execute_quick(profiled, clean)
+            execution.execute_quick(_last_changed_first(profiled), clean, deadline)
+
+
+def _browse() -> list[str]:
+    from builder import browser
+
+    # The API's pages share one form, so those of the top-level names stand for all.
+    names = [page.name for page in contents.pages()]
+    names += [name for name in api.pages() if name.count(".") == 1]
+    with browser.reading(site.html_folder(ROOT)) as reader:
+        problems = [fault for name in names for fault in reader.check(name)]
+        problems += [fault for pair in SEARCHES.items() for fault in reader.check_search(*pair)]
+        problems += reader.check_download(SEARCHES["vigilance"])
+    print(f"Checked {len(names)} pages, the search and a download in Chromium")
+    return problems
+
+
+def _last_changed_first(pages: Sequence[Page]) -> list[Page]:
+    def changed(page: Page) -> str:
+        command = ["git", "log", "-1", "--format=%ct", "--", page.source]
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+
+    return sorted(pages, key=changed, reverse=True)
 
 
 def page(name: str, given: Mapping[str, Any], phone: bool, dark: bool) -> None:
@@ -203,6 +226,8 @@ def _report_replays(executed: scorecard.Executed) -> None:
         f"Replayed {sum(table['n_points'] for table in replayed)} points of {len(replayed)} of the "
         f"{len(tables)} stored tables, in {sum(table['seconds'] for table in replayed):.0f} s"
     )
+    if left_out := [table["name"] for table in tables if not table["n_points"]]:
+        print(f"Not replayed: {', '.join(left_out)}")
     if undecided := [table["name"] for table in replayed if not table["decided"]]:
         print(f"Too few points to rule out a change of five points in: {', '.join(undecided)}")
 

@@ -97,10 +97,13 @@ def execute_all(
     return _on_all_cores(cached, pages)
 
 
-def execute_quick(pages: Sequence[Page], environment: Mapping[str, str]) -> None:
-    """Run each notebook's quick profile."""
+def execute_quick(pages: Sequence[Page], environment: Mapping[str, str], deadline: float) -> None:
+    """Run each notebook's quick profile, but start none after ``deadline``."""
 
     def quick(page: Page) -> NotebookNode:
+        if time.monotonic() > deadline:
+            print(f"{page.short_name}, quick: not run, for lack of time", flush=True)
+            return read_source(page)
         notebook = execute(page, {"profile": "quick"}, _ONE_THREAD | dict(environment))
         print(f"{page.short_name}, quick: {seconds(notebook):.0f} s", flush=True)
         return notebook

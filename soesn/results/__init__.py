@@ -12,6 +12,8 @@ variables say where rows are kept and how they are checked:
 ``SOESN_REPLAY``
     The least number of stored points in each table that are computed again, to check that they
     still give the same result. The book calls this a replay. Default: 0.
+``SOESN_REPLAY_SECONDS``
+    If set, a point that took longer than this is not computed again.
 ``SOESN_READ_ONLY``
     If 1, a point that is not on disk raises an error instead of being computed.
 ``SOESN_PRUNE``

@@ -1,6 +1,7 @@
 """Compute stored points again, to catch a change in the package's behaviour."""
 
 import itertools
+import os
 import random
 import textwrap
 from collections import defaultdict
@@ -128,7 +129,7 @@ def check(
             drift.add(stored, fresh, column)
         # Every point is another look at the evidence, so an early alarm must be all the surer.
         _fail_on_change(store, drifts, RISK / 10)
-        decided = all(drift.rules_out_change() for drift in drifts.values())
+        decided = exact or all(drift.rules_out_change() for drift in drifts.values())
         outcome = Outcome(outcome.n_points + 1, outcome.seconds + seconds, decided)
         if outcome.n_points == 1:
             warm_up = seconds  # it may have had to compile
@@ -167,7 +168,8 @@ def differences(stored: Sequence[Row], fresh: Sequence[Row], exact: bool) -> str
 
 def _in_order(points: Mapping[str, Point], records: Mapping[str, Record]) -> list[str]:
     """Let the datasets take turns, each with its cheap points first, in a fixed random order."""
-    keys = [key for key in records if has_data(points[key])]
+    most = float(os.environ.get("SOESN_REPLAY_SECONDS") or np.inf)
+    keys = [key for key in records if has_data(points[key]) and records[key].seconds <= most]
     random.Random(0).shuffle(keys)
     keys.sort(key=lambda key: max(records[key].seconds, CHEAP_SECONDS))
     counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
