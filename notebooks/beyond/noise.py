@@ -178,9 +178,9 @@ plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    f"""Lost frames cost little. Heavy damage of any other kind costs our default less than it
-    costs MiniRocket. Each point is a mean over all folds and {seeds} seed{"s" * (seeds > 1)}, and
-    the bands are 95% intervals over test subjects.""",
+    f"""Lost frames cost little. Heavy jitter, lost joints and turns cost our default less than they
+    cost MiniRocket, but wrong labels harm both. Each point is a mean over all folds and {seeds}
+    seed{"s" * (seeds > 1)}, and the bands are 95% intervals over test subjects.""",
     alt="Accuracy against the amount of each kind of damage, with a line for each model.",
 )
 

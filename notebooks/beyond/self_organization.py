@@ -220,6 +220,7 @@ plots.intervals(
     reference_label="level",
     xlabel="our SORN minus random weights (points of accuracy)",
 )
+plots.legend_below(fig)
 ahead, behind = leads.condition[leads.low > 0], leads.condition[leads.high < 0]
 report.figure(
     fig,
@@ -253,7 +254,11 @@ fewer_disagreements = evaluation.mean_interval(-change.disagreement)
 # %% tags=["hide-input"]
 columns = {"sd": "Standard deviation (points)", "disagreement": "Labels that differ (%)"}
 report.table(
-    steadiness.groupby("reservoir").mean().rename(columns=columns).rename_axis("Reservoir"),
+    steadiness.groupby("reservoir")
+    .mean()
+    .map("{:.1f}".format)
+    .rename(columns=columns)
+    .rename_axis("Reservoir"),
     None,
     f"Variation over {seeds} seeds with 32 neurons, as a mean over all halves of all datasets.",
 )
@@ -344,6 +349,7 @@ for ax, label, neuron in zip(axes, labels, neurons.loc[strongest].itertuples(), 
     plots.skeleton(pose, data.skeleton, ax, colour="0.7")
     ax.plot(*pose[list(data.skeleton.parts[part]), :2].T, "o-", color=plots.COLOURS[1], ms=4)
     ax.set_title(f"predicted: {label}\npose from: {train.y[neuron.recording]}", fontsize=9)
+    ax.set_axis_off()
 report.figure(
     fig,
     None,

@@ -131,7 +131,9 @@ def race_read_ts(dataset, scale, turns):
 # one length, so we stretch them to 64 frames for it and do not count that time. Ours starts from
 # the raw joints. [Another page](default_model.ipynb) compares their accuracy. We made the fit
 # faster while timing it on UI-PRMD, so we also time it on MSR-Action3D, and on NATOPS as a plain
-# time series. For a series the model trains larger CNNs.
+# time series. For a series the model trains larger CNNs, which take most of its time. A fit to
+# skeletons takes longer than here if the model decides to
+# [mirror every recording](default_model.ipynb).
 
 
 # %% tags=["hide-input"]

@@ -252,7 +252,7 @@ def methods(name):
     mine, theirs = ours[ours.dataset == name], peers[peers.dataset == name]
     return {
         "Default model": mine[mine.groups.isna()],
-        "Default model, a group for each sensor": mine[mine.groups.notna()],
+        "Grouped by sensor": mine[mine.groups.notna()],
         **{method: best_setup(rows) for method, rows in theirs.groupby("method")},
         "Nearest neighbour": simple[simple.dataset == name],
     }
@@ -283,9 +283,13 @@ scores = pd.DataFrame(
     }
 )
 means = scores.map(lambda score: score.mean, na_action="ignore").mean(axis=1, skipna=False)
-table = scores.map(format, na_action="ignore").assign(Mean=means.round(1)).dropna(how="all")
+table = (
+    scores.map(format, na_action="ignore")
+    .assign(Mean=means.map("{:.1f}".format, na_action="ignore"))
+    .dropna(how="all")
+)
 report.table(
-    table.rename_axis("Method"),
+    table.astype(object).T.rename_axis("Problem"),
     None,
     f"""Accuracy on the test files in %, over {seeds} seed{"s" * (seeds > 1)}, with 95% intervals
     over test series. An interval has no width where every answer is right.""",
@@ -298,7 +302,7 @@ differences = pd.DataFrame(
     for method, intervals in lead.items()
     for problem, interval in zip(problems, [*intervals, average(intervals)], strict=True)
 )
-fig, ax = plt.subplots(figsize=(7, 1.2 + 0.45 * len(problems)))
+fig, ax = plt.subplots(figsize=(5.6, 1.4 + 0.45 * len(problems)))
 plots.intervals(
     differences,
     "problem",
@@ -309,6 +313,7 @@ plots.intervals(
     reference_label="level",
     xlabel="default model minus peer (percentage points)",
 )
+plots.legend_below(fig)
 margin = average(lead[better_peer])
 report.figure(
     fig,
@@ -340,8 +345,7 @@ report.say(
 # ## Against the published record
 #
 # HIVE-COTE 2.0 {cite:p}`middlehurst2021` combines four families of classifiers. We did not run it,
-# but its authors publish its accuracy on the same training and test files, for all of our problems
-# but JapaneseVowels.
+# but we have its authors' results on the same training and test files for four of our problems.
 
 # %%
 published = report.published["hive_cote_2"]["accuracy"]
@@ -376,8 +380,8 @@ if len(record):
 
 # %% [markdown]
 # The gap to that target is widest on Handwriting, which has about six training examples of each
-# letter. On folds of its training file, leaving out the padding helped by several points, and is
-# now the default. Larger reservoirs, one group for all three axes, smoothing, fewer frames and
+# letter. On folds of its training file, leaving out the padding helped by several points, so the
+# model does that. Larger reservoirs, one group for all three axes, smoothing, fewer frames and
 # copies at other paces each helped less, or not at all.
 #
 # Five small problems are little evidence, and BasicMotions is too easy to separate good methods.
