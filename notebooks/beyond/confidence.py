@@ -15,9 +15,9 @@
 # and at a mean area under the ROC curve (AUROC) of 0.9 for detecting a new action in the UTKinect
 # dataset. Both measures are defined below.
 #
-# **In short:** both targets are met, except on Handwriting, where the model is underconfident.
-# Faulty input lowers the confidence and brings a warning, though the confidence does not always
-# fall as far as the accuracy.
+# **In short:** the target for new actions is met. The calibration target is missed on one dataset,
+# Handwriting, where the model is underconfident. A fault that does much harm lowers the confidence
+# and brings a warning, though the confidence does not always fall as far as the accuracy.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -64,8 +64,8 @@ seeds = pick(seeds, paper=2, quick=1)
 #
 # where $f_c$ is the share of class $c$ in the training data. For a new recording, $s$ blends the
 # ridge regression with the CNNs. If the scores do no better than chance, $a$ stays near zero and
-# the model answers with those shares. That test allows for one person's repetitions of an action
-# being right or wrong together.
+# the model answers with those shares. In comparing them with chance, `fit` does not take one
+# person's repetitions of an action to be independent.
 #
 # Recordings that come from `soesn.datasets` carry their subject with them. With arrays of your own,
 # pass the subjects to `fit` as `groups=`. Otherwise single recordings are held out, and the
@@ -79,8 +79,8 @@ seeds = pick(seeds, paper=2, quick=1)
 # ## The experiment
 #
 # We fit the model once, and let it predict the test recordings as they are and with several faults.
-# On the skeleton datasets we train on every second person, with all actions, and test on the
-# others.
+# The fault "noise" replaces a whole recording by noise. On the skeleton datasets we train on every
+# second person, with all actions, and test on the others.
 
 
 # %%
@@ -168,6 +168,7 @@ for ax, (title, rows) in zip(axes.flat, bins.groupby("dataset", sort=False), str
     sns.scatterplot(rows.reset_index(drop=True), legend=False, ax=ax, **dots)
     ax.set(title=title, ylabel="share right", xlim=(-0.05, 1.1), ylim=(-0.05, 1.1))
     ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    ax.label_outer()
 for ax in axes.flat[len(diagrams) :]:
     ax.remove()
 report.figure(
@@ -196,7 +197,8 @@ report.table(
         }
     ),
     None,
-    "All seeds are pooled. With few test recordings, chance alone makes the error larger.",
+    """All folds and seeds are pooled, so the accuracies differ slightly from the means on other
+    pages. With few test recordings, chance alone makes the error larger.""",
 )
 errors = calibration.loc[calibration["Test recordings"] >= 150, "Calibration error"]
 report.say(
@@ -237,8 +239,8 @@ report.table(
 # The confidence stays too high where a fault makes one class look like another. For example,
 # accelerations from running resemble a gentler activity once they are divided by 9.81, as in a
 # change of unit. The probabilities cannot reveal this, because each recording is scored on its own.
-# The warning is based on all the recordings of a call together, so heed it even if the
-# probabilities look sound.
+# The warning is based on all the recordings that are passed to one call of `predict`, so heed it
+# even if the probabilities look sound.
 #
 # ## An action that was not taught
 #
@@ -285,7 +287,8 @@ report.figure(
 
 # %% tags=["remove-input"]
 auroc = novel.groupby("dataset").auroc.mean()
-judged = f" Our target is **{'met' if auroc.get('utkinect', 0) >= 0.9 else 'missed'}**."
+outcome = "met" if auroc.get("utkinect", 0) >= 0.9 else "missed"
+judged = f" Our target on UTKinect is **{outcome}**."
 report.say(
     f"""The mean AUROC is {report.on_each(novelty_names, lambda name: f"{auroc[name]:.2f}")}."""
     + judged * ("utkinect" in auroc)

@@ -11,7 +11,7 @@
 # selected on the test set?
 #
 # This page describes `SOConvESNClassifier()` with its default settings, scores it, and measures
-# what each part contributes. It uses the same defaults on every dataset, and needs no
+# what each part contributes. The model uses the same defaults on every dataset, and needs no
 # hyperparameter search.
 #
 # **In short:** its mean accuracy is higher than MiniRocket's and MultiRocket's on all four
@@ -82,20 +82,20 @@ if profile == "quick":
 #
 # **It learns from mirror images** of the training recordings. These get almost full weight if the
 # training data shows people who use the other hand or leg, and a small weight otherwise. To save
-# time it mirrors only a third of a large class, unless people use either side and the model still
-# makes errors on held-out training data. If the model is unsure of a new recording, it also scores
-# that recording's mirror image, so a left-hander is recognised even if training had none. Classes
-# that mirror one another, such as "wave left" and "wave right", are detected in the training data,
-# and are mirrored neither in training nor in prediction.
+# time, it mirrors only a third of a large class. It mirrors the rest too if people use either side
+# and errors remain on held-out training data. If the model is unsure of a new recording, it also
+# scores that recording's mirror image, so a left-hander is recognised even if training had none.
+# Classes that mirror one another, such as "wave left" and "wave right", are detected in the
+# training data, and are mirrored neither in training nor in prediction.
 #
 # **Each view has its own CNN**, and their scores are averaged. For a body these CNNs are very small
 # and train for a few epochs, because larger ones take most of the time and gain nothing that we can
 # measure. [Other time series](time_series.ipynb) get larger ones.
 #
-# **A second readout does most of the work.** This classifier needs no training loop, and uses which
-# neurons rise and fall together. Let $x(t)$ be the states of a part's $n$ neurons in frame $t$ of
-# $T$. For each part, and for a sample of the neurons of both arms and of the whole body, it takes
-# the covariance
+# **A second readout does most of the work.** It is a ridge regression, which needs no training
+# loop. Its input says which neurons rise and fall together. Let $x(t)$ be the states of a part's
+# $n$ neurons in frame $t$ of $T$. For each part, and for a sample of the neurons of both arms and
+# of the whole body, it takes the covariance
 #
 # $$
 # C = \frac{1}{T} \sum_{t=1}^{T} x(t)\, x(t)^\top .
@@ -161,8 +161,8 @@ ours = results.run("default_model", default_model, points, n_jobs, varies=["accu
 # %% [markdown]
 # We compare it with two strong general classifiers of time series, its *peers*. They are MiniRocket
 # and MultiRocket from the aeon library, set up as in [§4.7](../soconvesn/4_7_comparison.ipynb).
-# They get hip-centred coordinates, but none of our views or mirror images, which might help
-# them too. Our target on the paper's two benchmarks, MSR-Action3D and Florence3D, was its best
+# They get hip-centred coordinates, but none of our views or mirror images, which might help them
+# too. On MSR-Action3D and Florence3D, the paper's two benchmarks, our target was the paper's best
 # accuracy. On the other datasets it was half the error rate of the better peer.
 
 
@@ -235,16 +235,18 @@ report.say("\n".join(lines))
 # We scored the test sets of the two benchmarks ten times in all: for nine drafts, and for this
 # model. The pages on confidence, noise and explanations score the finished model again. Twice, a
 # weak test score prompted us to develop on harder data: once on folds with fewer people, and once
-# on recordings that we mirrored at random. But the recipe was decided on development data. The
-# exceptions are two changes to [its repairs of damaged recordings](noise.ipynb). Some drafts scored
-# up to a point higher on a benchmark than this model does. Going back to one of them would have
-# meant selecting the model on the test set.
+# on recordings that we mirrored at random. But development data decided the recipe, except for two
+# changes to [its repairs of damaged recordings](noise.ipynb). Some drafts scored up to a point
+# higher on a benchmark than this model does. Going back to one of them would have meant selecting
+# the model on the test set.
 #
 # ## What each part contributes
 #
 # In these ablations we change one thing at a time, on the development data only. We train on every
 # second person and score the others, and then swap the two halves. That leaves two or three
 # training people on MSR-Action3D, with all 20 actions, which is harder than the benchmark's task.
+# Any `cnn_share` above 0.1 also selects the large CNNs. *Distorted copies* repeat each training
+# recording at another pace, size and angle, and *whitened* states are made uncorrelated.
 
 
 # %%
@@ -318,7 +320,7 @@ report.table(
 )
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(7, 1.2 + 0.42 * len(table)))
+fig, ax = plt.subplots(figsize=(6, 1.2 + 0.42 * len(table)))
 plots.intervals(
     effects,
     "variant",
@@ -346,15 +348,15 @@ if profile != "quick":
         f"""On average over these datasets, though none of it is proven:
 
         - **The views and ridge regression matter most.** Four views gain
-          {gain["only the pose as a view"]} over the pose alone, and adding ridge regression gains
+          {gain["only the pose as a view"]} over the pose alone, and the default gains
           {gain["large CNNs alone"]} over large CNNs alone.
         - **The reservoirs add little.** They gain {gain["no reservoirs"]} over feeding the views
           straight to the readouts, and their recurrence gains {gain["no recurrence"]}.
         - **The CNNs add nothing that we can measure**, whether they are small or large. The default
           keeps small ones, which cost little time. For the ridge regression alone, set
           `cnn_share=0`.
-        - **Turning and resizing** are there to make heading and units irrelevant, and this
-          experiment varies neither."""
+        - **Turning and resizing** change little here. They make heading and units irrelevant, and
+          these datasets vary little in either."""
     )
 
 # %% [markdown]

@@ -48,8 +48,9 @@ if profile == "quick":
 # ## One recording
 #
 # [The default model](default_model.ipynb) has a second readout, on the covariance of the states. A
-# covariance is a mean over frames, so its score can be split the same way. `evidence` adds up both
-# readouts, and is positive where it supports the class more than an average recording does.
+# covariance is a mean over frames, so its score can be split the same way. `explain` adds up both
+# readouts. The evidence is positive where it supports the class more than an average recording
+# does.
 
 # %%
 data = report.live_dataset(dataset_name)
@@ -85,8 +86,8 @@ report.figure(
 # On MSR-Action3D, most of the evidence for a kick lies in the kicking leg, and for picking up it
 # lies in the trunk. Evidence is what sets an action apart from the others. Many actions use the
 # right arm, so the model recognises a tennis serve by the left arm. It may even recognise a throw
-# by the parts that stay still, while the throwing arm speaks for a serve or a swing. Such small or
-# negative shares change with the seed.
+# by the parts that stay still, while the throwing arm is evidence for a serve or a swing. Negative
+# shares in the table, such as that arm's, change with the seed.
 
 # %% tags=["hide-input"]
 by_part = pd.DataFrame(model.explain(x, y).by_part for x, y in zip(test.X, test.y, strict=True))
@@ -194,8 +195,8 @@ report.table(
 )
 
 # %% [markdown]
-# For our default model, removing the named frames does clearly more harm from a fifth of the frames
-# on. For the paper's model the difference is clear only when two fifths are removed.
+# For our default model, removing the named frames does clearly more harm once a fifth or more are
+# removed. For the paper's model the difference is clear only when two fifths are removed.
 #
 # ## Rerun this page
 #

@@ -13,7 +13,7 @@
 # when a fifth of the test frames are lost.
 #
 # **In short:** the default model meets that target, and is the most accurate of the three under
-# every kind of damage.
+# every kind of damage. With many wrong labels, its lead can be slight.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -211,22 +211,22 @@ if "our default" in model_names and share == 0.2:
     worst = min(interval.mean for interval in changes.loc["our default"])
     report.say(
         f"""**The target is {"met" if worst >= -2 else "not met"}.** The default model loses
-        {f"at most {-worst:.1f} points" if worst < -0.05 else "no accuracy that we can see"}."""
+        {f"{-worst:.1f} points on the worse dataset" if worst < -0.05 else "no accuracy"}."""
     )
 
 # %% [markdown]
 # When joints are lost, our default's lead owes much to the way that it fills them in. The other
 # models could use the same method.
 #
-# The same goes for the repairs. We added them after seeing the model fail on Florence3D under heavy
-# jitter and with the body turned. We tuned them on UTKinect, UI-PRMD, PRECOG (clips of kicks and
-# punches) and MSR-Action3D's training subjects. Scores on the test subjects led to two changes: the
-# repairs act less often on clean recordings, and they do not estimate the tilt of a body whose
-# shoulder is lost.
+# They could also use our repairs of jitter and turning. We added them after seeing the model fail
+# on Florence3D under heavy jitter and with the body turned. We tuned them on UTKinect, UI-PRMD,
+# PRECOG (clips of kicks and punches) and MSR-Action3D's training subjects. Scores on the test
+# subjects led to two changes: the repairs act less often on clean recordings, and they do not
+# estimate the tilt of a body whose shoulder is lost.
 #
 # The repairs act only on clear faults, so mild jitter can cost as much accuracy as heavy jitter
 # does. A small turn can even cost more than a large one, because it may pass for a lean seen in
-# training. The model also warns when recordings differ this much from its training data, but the
+# training. The model also warns when recordings are as damaged as the worst ones here, but the
 # experiment silences that warning.
 #
 # Our damage is random, whereas real trackers fail for many frames in a row: a limb vanishes while

@@ -199,11 +199,11 @@ report.say(
 # ## Is it better with few neurons or few examples?
 #
 # Random weights may waste neurons on directions that the data never takes, which should matter most
-# when there are few of them. We also cut the training set down to a few recordings of each class.
+# when there are few neurons. We also cut the training set down to a few recordings of each class.
 
 # %%
 conditions = {f"{n} neurons": f"n_neurons == {n} and per_class == 0" for n in [*sizes, 32]}
-conditions |= {f"{n} of each class": f"per_class == {n}" for n in examples}
+conditions |= {f"{n} per class": f"per_class == {n}" for n in examples}
 leads = pd.DataFrame(
     {"condition": name, **mean_lead(table.query(query))._asdict()}
     for name, query in conditions.items()
@@ -225,9 +225,10 @@ ahead, behind = leads.condition[leads.low > 0], leads.condition[leads.high < 0]
 report.figure(
     fig,
     None,
-    f"""Each dot is a mean over the datasets. SORN is clearly ahead with
-    {" or ".join(ahead) or "none of these"}. It is clearly behind with
-    {" or ".join(behind) or "none of them"}.""",
+    f"""Each dot is a mean over the datasets, with that many neurons or training examples.
+    SORN is clearly ahead with
+    {" or ".join(ahead) or "none of these"}. It is
+    {"clearly behind with " + " or ".join(behind) if len(behind) else "never clearly behind"}.""",
     alt="SORN's lead over random weights for each size of reservoir and of training set.",
 )
 
@@ -263,9 +264,9 @@ report.table(
     f"Variation over {seeds} seeds with 32 neurons, as a mean over all halves of all datasets.",
 )
 report.say(
-    f"""**SORN is {"steadier" if fewer_disagreements.low > 0 else "not clearly steadier"}.** It
-    lowers the share of labels that differ by {fewer_disagreements:.1f} points. This interval is
-    over the {len(change)} halves."""
+    f"""**SORN is {"steadier" if fewer_disagreements.low > 0 else "not clearly steadier"}.** With
+    it, two seeds disagree on {fewer_disagreements:.1f} percentage points fewer recordings. This
+    interval is over the {len(change)} halves."""
 )
 
 # %% [markdown]
@@ -346,7 +347,7 @@ fig, axes = plt.subplots(1, 3, figsize=(5.6, 3.2))
 for ax, label, neuron in zip(axes, labels, neurons.loc[strongest].itertuples(), strict=True):
     x, part = train.X[neuron.recording], neuron.reservoir.split("/")[1]
     pose = preprocessing.fill_missing(x)[round(neuron.place * (len(x) - 1))]
-    plots.skeleton(pose, data.skeleton, ax, colour="0.7")
+    plots.skeleton(pose, data.skeleton, ax, colour="0.55")
     ax.plot(*pose[list(data.skeleton.parts[part]), :2].T, "o-", color=plots.COLOURS[1], ms=4)
     ax.set_title(f"predicted: {label}\npose from: {train.y[neuron.recording]}", fontsize=9)
     ax.set_axis_off()
@@ -354,7 +355,7 @@ report.figure(
     fig,
     None,
     """The training pose behind the strongest neuron of each prediction. The coloured body part is
-    the one that the neuron reads. It also sees how that part moves, which a still pose omits.""",
+    the one that the neuron reads. The neuron also sees how that part moves.""",
     alt="Three stick figures, each with one body part highlighted.",
 )
 

@@ -10,6 +10,10 @@
 # Each such comparison, or *race*, is run on one thread, on an input of the usual size and on one
 # ten times as large. A feature's target is the speed that we aim for, as a multiple of its peer's.
 # One figure shows [all the results](#speed-results).
+#
+# **In short:** on skeletons, the default model fits at least twice as fast as MultiRocket, but on
+# other time series it is several times slower. Most of the papers' algorithms run several times
+# faster than their peers. Our file readers are slower than bare pandas.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -128,11 +132,11 @@ def race_read_ts(dataset, scale, turns):
 
 # %% [markdown]
 # **The default model.** The peer is aeon's MultiRocket {cite:p}`tan2021`. It needs recordings of
-# one length, so we stretch them to 64 frames for it and do not count that time. Ours starts from
-# the raw joints. [Another page](default_model.ipynb) compares their accuracy. We made the fit
-# faster while timing it on UI-PRMD, so we also time it on MSR-Action3D, and on NATOPS as a plain
-# time series. For a series the model trains larger CNNs, which take most of its time. A fit to
-# skeletons takes longer than here if the model decides to
+# one length, so we stretch skeleton recordings to 64 frames for it and do not count that time. Ours
+# starts from the raw joints. [Another page](default_model.ipynb) compares their accuracy. We
+# optimised the fit on UI-PRMD, which may flatter it there, so we also time it on MSR-Action3D, and
+# on NATOPS as a plain time series. For a series the model trains larger CNNs, which take most of
+# its time. A fit to skeletons takes longer than here if the model decides to
 # [mirror every recording](default_model.ipynb).
 
 
@@ -458,9 +462,9 @@ plots.legend_below(fig)
 report.figure(
     fig,
     None,
-    f"""Ours is faster than its peer in {(races.ratio > 1).sum()} of the {len(races)} races, and
-    meets its target in {len(judged) - len(missed)} of the {len(judged)} that have one. The target
-    of `rqa` applies only at ten times the usual size.""",
+    f"""Ours is at least a tenth faster than its peer in {(races.ratio > 1.1).sum()} of the
+    {len(races)} races, and meets its target in {len(judged) - len(missed)} of the {len(judged)}
+    that have one. The target of `rqa` applies only at ten times the usual size.""",
     alt="Each feature's speed as a multiple of its peer's at each size, with its target marked.",
 )
 

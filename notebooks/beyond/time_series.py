@@ -15,8 +15,8 @@
 # to be at least level with the better peer on average, and to make half as many errors as
 # HIVE-COTE 2.0, a large ensemble that is among the archive's most accurate published methods.
 #
-# **In short:** our model is ahead of both peers on average, mostly through one problem. It is about
-# as accurate as HIVE-COTE 2.0 or better, but does not halve its errors.
+# **In short:** our model is ahead of both peers on average, mostly because of one problem,
+# Handwriting. It is about as accurate as HIVE-COTE 2.0 or better, but does not halve its errors.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
@@ -60,7 +60,7 @@ watch = data.subset(train)
 
 # %% tags=["hide-input"]
 classes = np.unique(watch.y)
-fig, axes = plt.subplots(2, len(classes), sharex=True, sharey="row", figsize=(7.5, 3.2))
+fig, axes = plt.subplots(2, len(classes), sharex=True, sharey="row", figsize=(6.4, 3.2))
 for (upper, lower), label in zip(axes.T, classes, strict=True):
     x = watch.subset(watch.y == label).X[0]
     upper.plot(x[:, :3], lw=0.9)
@@ -128,8 +128,9 @@ with warnings.catch_warnings():
 # ### Padding
 #
 # Series are often padded to one length, with zeros or with their last frame. If the training series
-# look padded, the model leaves out a run of equal frames at the end of any series. It keeps the run
-# if its place or its value goes with the class, and always with `trim_padding=False`.
+# look padded, the model leaves out a run of equal frames at the end of any series. It keeps those
+# frames if their start or their value depends on the class. Set `trim_padding=False` to keep them
+# always.
 #
 # ### Outliers and real peaks
 #
@@ -379,10 +380,10 @@ if len(record):
     )
 
 # %% [markdown]
-# The gap to that target is widest on Handwriting, which has about six training examples of each
-# letter. On folds of its training file, leaving out the padding helped by several points, so the
-# model does that. Larger reservoirs, one group for all three axes, smoothing, fewer frames and
-# copies at other paces each helped less, or not at all.
+# Neither model makes an error on BasicMotions. The gap to the target is widest on Handwriting,
+# which has about six training examples of each letter. On folds of its training file, leaving out
+# the padding helped by several points, so the model does that. Larger reservoirs, one group for all
+# three axes, smoothing, fewer frames and copies at other paces each helped less, or not at all.
 #
 # Five small problems are little evidence, and BasicMotions is too easy to separate good methods.
 # The series are also short, with 152 frames at most. On data of your own, run a peer too. For
