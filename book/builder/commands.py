@@ -126,7 +126,7 @@ def _browse() -> list[str]:
 
 def _last_changed_first(pages: Sequence[Page]) -> list[Page]:
     def changed(page: Page) -> str:
-        command = ["git", "log", "-1", "--format=%ct", "--", page.source]
+        command = ["git", "log", "-1", "--format=%ct", "--", str(page.source)]
         return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
 
     return sorted(pages, key=changed, reverse=True)
