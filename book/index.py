@@ -31,8 +31,8 @@ stated = " and ".join(f"{row['ASHA']:.0f}%" for row in table4.values())
 report.say(
     f"""
     - **Lee & Loo's self-organizing network nears its published accuracy on one of two datasets.**
-      They report {stated}. We get {on_both(asha.query("protocol == 'paper'"))} with their best
-      tuning method, and {on_both(bo)} with their second best.
+      They report {stated}. We get {on_both(asha.query("protocol == 'paper'"))} with the tuning
+      method that they rank first, and {on_both(bo)} with the one that they rank second.
     - **Tong & Yu's cuckoo search improves the models that it tunes,** but in our short searches it
       does not beat Optuna, the usual tool for tuning.
     """
@@ -87,7 +87,7 @@ heat.set_xlabel("frame")
 report.figure(
     fig,
     None,
-    f"""A recording of a “{report.literal(data.y[index])}”, and the response of five untrained
+    f"""A recording of a “{report.literal(data.y[index])}”, and the response of five fixed
     recurrent networks, or *reservoirs*, one for each body part. Each row is a neuron, red above its
     mean and blue below. A classifier learns to name the action from these *echo states*.""",
     alt="A row of stick figures in motion, above a heatmap of the neurons' activity over time.",
@@ -102,7 +102,7 @@ report.figure(
 #
 # The paper's text can be implemented in many ways, which we call
 # [readings](../notebooks/soconvesn/4_7_readings.ipynb). Our *main* reading keeps as close to the
-# text as we can. The *kindest* is the most accurate of those that we tried.
+# text as we can. The *kindest* is the most accurate of those that we tried, before any search.
 
 # %% tags=["remove-input"]
 choices = ["distance", "pruning", "top_up", "pad_to", "rescale", "origin", "remove_mean_pose"]
@@ -149,8 +149,8 @@ report.table(
 
 # %% [markdown]
 # The package's default is [a stronger reservoir model](../notebooks/beyond/default_model.ipynb) of
-# our own, which we designed knowing these datasets. It needs no tuning, and does not quite reach
-# the published figures. Its mean accuracy is above MiniRocket's and MultiRocket's, though its
+# our own, whose drafts we also scored on these test sets. It needs no tuning, and does not quite
+# reach the published figures. Its mean accuracy is above MiniRocket's and MultiRocket's, though its
 # lead over MiniRocket could be chance. Its gain seems to come from the features that it takes from
 # the body and from the echo states. Its self-organized reservoirs are
 # [as accurate as random ones](../notebooks/beyond/self_organization.ipynb), but no more so.

@@ -1,7 +1,6 @@
-"""Delay embedding, which makes states from a measured series, and the choice of its settings.
+"""Delay embedding, which makes states from a measured series, and the choice of its settings."""
 
-`rqa` imports this module, so scipy is imported only where it is used.
-"""
+# `rqa` imports this module, so scipy is imported only where it is used.
 
 import math
 from itertools import pairwise

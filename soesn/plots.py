@@ -139,7 +139,7 @@ def evidence(
     bottom.set_yticks(range(len(parts)), [literal(part.replace("_", " ")) for part in parts])
     bottom.set_xlabel("frame")
     bottom.locator_params(axis="x", integer=True)
-    fig.colorbar(shade, ax=axes, label="evidence (log-probability a frame)")
+    fig.colorbar(shade, ax=axes, label="evidence (log-probability per frame)")
     if skeleton is None:
         return fig
     points = _project(np.asarray(sequence), skeleton, view, n_axes=3)

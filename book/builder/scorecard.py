@@ -164,6 +164,6 @@ def _exhibit_row(exhibit: Entry, paper: Entry, executed: Executed) -> list[str]:
         return [exhibit["label"], exhibit["text"], badge(NOT_BUILT)]
     resting = [c for c in paper["claims"] if exhibit["label"] in exhibits.named(c["where"])]
     counts = Counter(_outcome(claim, executed) for claim in resting)
-    verdicts = ", ".join(f"{count} {badge(outcome)}" for outcome, count in counts.items())
+    verdicts = "<br>".join(f"{count}\u00a0{badge(outcome)}" for outcome, count in counts.items())
     link = f'<a href="../notebooks/{exhibit["page"]}.html#{anchor}">{exhibit["label"]}</a>'
     return [link, exhibit["text"], verdicts or "–"]

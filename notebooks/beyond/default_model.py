@@ -228,9 +228,10 @@ report.say("\n".join(lines))
 # %% [markdown]
 # ### How far to trust these figures
 #
-# We developed the recipe on UTKinect, UI-PRMD and folds inside MSR-Action3D's training subjects. So
-# the figures for UTKinect and UI-PRMD are optimistic, and no dataset here is new to us. We also
-# chose the ingredients knowing the two benchmarks, and what the earlier chapters found on them.
+# We developed the recipe on UTKinect, UI-PRMD, clips of PRECOG, hand gestures and folds inside
+# MSR-Action3D's training subjects. So the figures for UTKinect and UI-PRMD are optimistic, and no
+# dataset here is new to us. We also chose the ingredients knowing the two benchmarks, and what the
+# earlier chapters found on them.
 #
 # We scored the test sets of the two benchmarks ten times in all: for nine drafts, and for this
 # model. The pages on confidence, noise and explanations score the finished model again. Twice, a

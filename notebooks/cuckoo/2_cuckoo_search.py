@@ -241,7 +241,11 @@ for ax, ((variant, so_far), (nests, trials)) in zip(axes.flat, snapshots.items()
     ax.plot(*funnel.minimum, "+", color="black", ms=13, label="minimum")
     lowest = min(trial.value for trial in trials)
     ax.set_title(f"after {so_far} trials\nlowest value {lowest:.2g}")
-    ax.set(xlabel="first parameter", ylabel=f"{LABELS[variant]}\nsecond parameter", aspect="equal")
+    ax.set(
+        xlabel="first parameter",
+        ylabel=f"{LABELS[variant]} search:\nsecond parameter",
+        aspect="equal",
+    )
     ax.label_outer()
 bar = {"location": "top", "shrink": 0.6, "aspect": 30, "ticks": range(0, 25, 5)}
 fig.colorbar(ground, ax=axes, label="value of the function", **bar)

@@ -211,7 +211,7 @@ if ours.attrs["book_grid"]:  # What this page's text and the sampler's reference
 # ## When to choose it
 #
 # Choose our sampler when you can afford a few hundred trials, above all if the objective has many
-# local minima. For a hundred trials or fewer, keep TPE. For one smooth, narrow valley, take CMA-ES.
+# local minima. For 50 to 100 trials, keep TPE. For one smooth, narrow valley, take CMA-ES.
 #
 # ## What a trial costs
 #

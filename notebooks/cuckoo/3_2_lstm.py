@@ -78,8 +78,9 @@ print(f"validation accuracy: {model.score(validation.X, validation.y):.1%}")
 #
 # $$ h_t = \sigma(o) \odot \tanh c_t $$
 #
-# The first gate says how much of the cell to keep, the second how much to write, and the third how
-# much to output. We read the activity at the last time step, as the softmax of $y_T$.
+# The gate $\sigma(f)$ says how much of the cell to keep, $\sigma(i)$ how much to write, and
+# $\sigma(o)$ how much to output. We read the activity at the last time step, as the softmax of
+# $y_T$.
 
 # %%
 weights = {name: values.numpy() for name, values in model.network_.state_dict().items()}

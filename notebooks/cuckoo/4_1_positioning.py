@@ -279,9 +279,9 @@ n_stuck = (longest.training[longest.search == SHORT] > start_error - 1e-6).sum()
 report.verdict(
     "cuckoo-iterations",
     report.CANNOT_BE_TESTED,
-    f"""{on_stand_in(longest_is_best)} With a step size of 0.01, the mean training error after
-    {lengths} iterations is {short_errors} m, and {n_stuck} of the {seeds} runs never improve on the
-    starting values. With a step size of 1 it is {long_errors} m.""",
+    f"""{on_stand_in(longest_is_best)} With a step size of 0.01, the training error after {lengths}
+    iterations is {short_errors} m as a mean over seeds, and {n_stuck} of the {seeds} runs never
+    improve on the starting values. With a step size of 1 it is {long_errors} m.""",
     based_on=[searches],
 )
 
@@ -461,7 +461,7 @@ report.verdict(
     positions to within {within:g} m. After the paper's search it locates {counts[LONG]:g} of them
     with a step size of 1, and {counts[SHORT]:g} with 0.01. Our cross-validated search locates
     {counts[VALIDATED]:g}, and nearest neighbours {counts[NEIGHBOURS]:g}. The searches' counts are
-    medians of {seeds} seeds.""",
+    medians of {seeds} seeds, so they can differ from the figure, which shows one.""",
     based_on=[given, searches, held_out],
 )
 if searches.attrs["book_grid"] and held_out.attrs["book_grid"]:  # What the text says.

@@ -294,8 +294,8 @@ report.verdict(
     "lstm-initial",
     outcome,
     f"""Our untuned LSTM scores {report.on_each(untuned.index, lambda n: f"{untuned[n]:.1f}%")}.
-    The encoding of its input is our own choice, and another would change these accuracies by many
-    points.""",
+    The encoding of its input and the window length are our own choices, and others can lower these
+    accuracies by many points.""",
     based_on=[baselines],
 )
 

@@ -78,15 +78,15 @@ report.say(
     The paper compares its search with Optuna {len(leads)} times, and finds it ahead every time. We
     gave each optimiser {by_paper.n_trials.max()} trials. The paper's search then has the higher
     mean accuracy in {sum(lead.mean > 0 for lead in leads) or "none"} of the {len(leads)}
-    comparisons. The difference is clear, with a 95% interval that excludes zero, in
-    {sum(lead.low > 0 or lead.high < 0 for lead in leads) or "none"} of them.
+    comparisons. In {sum(lead.low > 0 or lead.high < 0 for lead in leads) or "none"} of them does
+    the 95% interval exclude zero.
     """
 )
 
 # %% [markdown]
 # We compare gains, because our accuracies and the paper's are not directly comparable. The paper
-# does not say how it encodes the sensor events as the network's input, and
-# [that choice](4_2_smart_homes.ipynb) changes the accuracy more than any search does.
+# does not say how it encodes the sensor events as the network's input, or how many it reads at
+# once, and [that choice](4_2_smart_homes.ipynb) changes the accuracy more than any search does.
 #
 # Our adaptive variant is not part of the paper. On test functions it
 # [beats Optuna's default sampler](2_sampler_benchmark.ipynb) once it has a few hundred trials.

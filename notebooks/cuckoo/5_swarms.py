@@ -139,9 +139,10 @@ beats_random = medians.lt(medians.random, axis=0).sum()
 report.say(
     f"""Cuckoo search has the lowest error on {wins["cuckoo"] or "none"} of the {len(medians)}
     problems, the particle swarm on {wins["particle swarm"] or "none"} and the grey wolf optimiser
-    on {wins["grey wolf"] or "none"}. A tie counts for each tied method. Cuckoo search beats random
-    search on {beats_random["cuckoo"]} of the problems, the particle swarm on
-    {beats_random["particle swarm"]} and the grey wolf optimiser on {beats_random["grey wolf"]}."""
+    on {wins["grey wolf"] or "none"}. A tie counts for each tied method. Random search is beaten by
+    cuckoo search on {beats_random["cuckoo"]} of the problems, by the particle swarm on
+    {beats_random["particle swarm"]} and by the grey wolf optimiser on
+    {beats_random["grey wolf"]}."""
 )
 
 # %% [markdown]

@@ -196,7 +196,10 @@ if benchmarks:
         f"{n} of {repetitions.loc[name].sum()} pairs in {TITLES[name]}"
         for name, n in irregular.items()
     )
-    report.say(f"Each subject performs each action two or three times, except for {exceptions}.")
+    report.say(
+        f"""In the paper's two benchmarks, each subject performs each action two or three times,
+        except for {exceptions}."""
+    )
 
 # %% [markdown]
 # ## The defects

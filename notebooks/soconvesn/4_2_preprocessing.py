@@ -286,9 +286,9 @@ if benchmarks:
     report.verdict(
         "sorn-speed",
         report.judge(fast_enough),
-        f"""For all five body parts together, our SORN's time a frame is {our_times}. That is about
-        {ratio:,g} times as fast as the paper's, or more. The machines and the code differ, so this
-        shows only that the paper's time is easy to meet.""",
+        f"""For all five body parts together, our SORN's time per frame is {our_times}. That is
+        about {ratio:,g} times as fast as the paper's, or more. The machines and the code differ, so
+        this shows only that the paper's time is easy to meet.""",
         based_on=[times],
     )
 

@@ -187,7 +187,9 @@ def percentages(values):
 if judged:
     best = pd.DataFrame([accuracies(ASHA), *other_scores]).max()
     leads = report.on_each(judged, lambda name: f"{lead(ASHA, 'ConvESN', name):+z.1f} points")
-    at_best = f"With the best optimiser and reading that we ran, it scores {percentages(best)}."
+    at_best = (
+        f"With the best optimiser and reading for each dataset, it scores {percentages(best)}."
+    )
     report.verdict(
         "versus-convesn",
         versus_convesn,

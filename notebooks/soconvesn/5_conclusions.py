@@ -14,11 +14,11 @@
 #
 # ## The accuracy
 #
-# On Florence3D we come near the published accuracy, provided that the epoch and the trial are
-# picked on the test set, as they appear to be in the paper. On MSR-Action3D we fall short under
-# [every reading of the paper](4_7_readings.ipynb) that we tried. A *reading* is one way of settling
-# what the text leaves open. Our *main* reading follows fixed rules, and the *kindest* is the most
-# accurate one.
+# On Florence3D our best runs come near the published accuracy, provided that the epoch and the
+# trial are picked on the test set, as they appear to be in the paper. On MSR-Action3D we fall short
+# under [every reading of the paper](4_7_readings.ipynb) that we tried. A *reading* is one way of
+# settling what the text leaves open. Our *main* reading follows fixed rules, and the *kindest* is
+# the most accurate one.
 #
 # The table splits the gap into parts. It uses successive halving (ASHA), which is the paper's best
 # optimiser but the weakest in our runs. We did not run our strongest, Bayesian optimisation (BO),
