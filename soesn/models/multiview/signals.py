@@ -72,9 +72,9 @@ class BodySignals:
         spine = _spine(joints, skeleton)
         if not spine.any():  # Arms alone have none, but they mostly hang.
             arms = _middle(joints, [*skeleton.left_arm[:2], *skeleton.right_arm[:2]])
-            spine = _unit(_middle(joints, skeleton.shoulders) - arms)
-        up = _unit(np.median(spine.reshape(len(joints), -1), axis=1))
-        sides = _unit(_across(joints, skeleton))
+            spine = unit(_middle(joints, skeleton.shoulders) - arms)
+        up = unit(np.median(spine.reshape(len(joints), -1), axis=1))
+        sides = unit(_across(joints, skeleton))
         across = np.linalg.eigh(sides @ sides.T)[1][:, -1]  # A mean would cancel opposite headings.
         across *= -1 if (across @ sides).sum() < 0 else 1
         return cls(skeleton, up if up.any() else np.eye(len(up))[1], across, resize, face_front)
@@ -143,7 +143,7 @@ class BodySignals:
         They are zero where unseen joints would make an upright spine seem to lean.
         """
         joints = axes_first(clips)
-        spine = _unit(np.median(_spine(joints, self.skeleton), axis=2))
+        spine = unit(np.median(_spine(joints, self.skeleton), axis=2))
         axes = np.array(_axes(spine, _across(joints, self.skeleton)))
         unseen = np.isnan(joints[0, :, 0])
         axes[..., unseen[:, _top(self.skeleton)].any(axis=1)] = 0
@@ -329,7 +329,7 @@ def _axes(up: Array, across: Array) -> list[Array]:
     """Right, up and, in space, forward: unit vectors along the first axis, at right angles."""
     if len(up) == 2:
         return [up[::-1] * [[1], [-1]], up]
-    across = _unit(across - up * (up * across).sum(axis=0))
+    across = unit(across - up * (up * across).sum(axis=0))
     return [across, up, np.cross(across, up, axis=0).astype(float)]
 
 
@@ -340,7 +340,7 @@ def _torso(joints: Array, skeleton: Skeleton) -> tuple[Array, Array]:
 
 def _spine(joints: Array, skeleton: Skeleton) -> Array:
     """The direction from the hips to the top of the spine, in every frame."""
-    return _unit(_middle(joints, _top(skeleton)) - _middle(joints, skeleton.hips))
+    return unit(_middle(joints, _top(skeleton)) - _middle(joints, skeleton.hips))
 
 
 def _top(skeleton: Skeleton) -> Sequence[int]:
@@ -359,7 +359,7 @@ def _across(joints: Array, skeleton: Skeleton) -> Array:
     """Each clip's mean direction from its left shoulder and hip to its right ones."""
     hips = zip(skeleton.left_leg[:1], skeleton.right_leg[:1], strict=False)
     left, right = np.transpose([skeleton.shoulders, *hips])
-    return np.asarray(_unit(mean_seen(joints[..., right] - joints[..., left])).mean(axis=2))
+    return np.asarray(unit(mean_seen(joints[..., right] - joints[..., left])).mean(axis=2))
 
 
 def mean_seen(values: Array) -> Array:
@@ -369,7 +369,7 @@ def mean_seen(values: Array) -> Array:
     return np.asarray(np.where(seen, values, 0).sum(axis=-1) / np.maximum(seen.sum(axis=-1), 1))
 
 
-def _unit(vectors: Array) -> Array:
+def unit(vectors: Array) -> Array:
     """Vectors along the first axis, at length 1. Zero stays zero."""
     lengths = np.sqrt((vectors**2).sum(axis=0))
     return vectors / np.where(lengths > 0, lengths, 1)

@@ -51,7 +51,7 @@ class ViewInputs:
         scales, starts, own = [], {}, source.columns()
         for name in names:
             starts[name] = sum(map(len, means))
-            means.append(mean_seen(values := _by_channel(signals[name])))
+            means.append(mean_seen(values := by_channel(signals[name])))
             spread = np.sqrt(mean_seen((values - means[-1][:, None]) ** 2).mean())
             scales.append(np.full(len(means[-1]), 1 / spread if spread > 1e-9 else 0))
         columns = {
@@ -64,7 +64,7 @@ class ViewInputs:
         inputs = cls(names, np.concatenate(means), np.concatenate(scales), columns, _SERIES_GAIN)
         if isinstance(source, SeriesSignals):
             return inputs
-        rows = _by_channel(inputs.standardise(signals))
+        rows = by_channel(inputs.standardise(signals))
         noisy = rows @ rows.T / rows.shape[1] + _FILL_NOISE * np.eye(len(inputs.mean))
         return replace(inputs, gain=1.0, precision=np.asarray(np.linalg.inv(noisy), np.float64))
 
@@ -95,7 +95,8 @@ class ViewInputs:
         return inputs
 
 
-def _by_channel(values: Array) -> Array:
+def by_channel(values: Array) -> Array:
+    """`(clips, frames, channels)` as a row for each channel."""
     return values.T.reshape(values.shape[2], -1)
 
 

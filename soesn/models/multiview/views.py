@@ -21,7 +21,7 @@ from soesn.models.multiview.pace import keeps_rate
 from soesn.models.multiview.padding import is_padded, without_padding
 from soesn.models.multiview.restorer import Restorer
 from soesn.models.multiview.signals import BodySignals, ChannelGroups, SeriesSignals, named_groups
-from soesn.models.multiview.view_inputs import ViewInputs
+from soesn.models.multiview.view_inputs import ViewInputs, by_channel
 from soesn.reservoir import Reservoir, run_together
 from soesn.skeleton import Skeleton
 from soesn.sorn import SORN, Pruning
@@ -107,8 +107,9 @@ class ViewEncoder(Encoder):
 
     Attributes
     ----------
-    sorns_, reservoirs_ : dict
-        By "view/part". A reservoir's last input is a constant 1, which gives its neurons a bias.
+    sorns_ : dict
+    reservoirs_ : dict
+        Both by "view/part". A reservoir's last input is a constant 1, which gives it a bias.
     group_sizes_ : list of int
         Columns of the output that belong to each view.
     column_parts_ : list of str
@@ -285,7 +286,7 @@ class ViewEncoder(Encoder):
             frames = rng.permutation(stack.reshape(-1, stack.shape[2]))[:MAX_FRAMES]
             self.sorns_[name] = SORN(size, self.vigilance, *settings).fit(frames)
             return Reservoir.from_sorn(self.sorns_[name], *scales)
-        frames = wiring.choose_frames(stack.T.reshape(stack.shape[2], -1).T, size, rng)
+        frames = wiring.choose_frames(by_channel(stack).T, size, rng)
         directions = wiring.directions(frames)
         sorn = SORN(size, wiring.choose_vigilance(directions), *settings, top_up=True)
         self.sorns_[name] = sorn.fit(directions)

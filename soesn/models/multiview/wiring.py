@@ -5,6 +5,7 @@ from scipy.spatial.distance import pdist
 
 from soesn._utils.types import Array
 from soesn.checks import check_number
+from soesn.models.multiview.signals import unit
 from soesn.reservoir import Reservoir
 from soesn.sorn import SORN
 
@@ -28,8 +29,7 @@ def choose_frames(frames: Array, n_nodes: int, rng: np.random.Generator) -> Arra
 
 def directions(frames: Array) -> Array:
     """The rows at length 1, so that a slight movement counts as much as a large one."""
-    lengths = np.linalg.norm(frames, axis=1, keepdims=True)
-    return np.asarray(frames / np.where(lengths > 0, lengths, 1))
+    return unit(frames.T).T
 
 
 def choose_vigilance(frames: Array) -> float:
