@@ -129,7 +129,7 @@ def check(
             drift.add(stored, fresh, column)
         # Every point is another look at the evidence, so an early alarm must be all the surer.
         _fail_on_change(store, drifts, RISK / 10)
-        decided = exact or all(drift.rules_out_change() for drift in drifts.values())
+        decided = all(drift.rules_out_change() for drift in drifts.values())
         outcome = Outcome(outcome.n_points + 1, outcome.seconds + seconds, decided)
         if outcome.n_points == 1:
             warm_up = seconds  # it may have had to compile
