@@ -20,6 +20,7 @@ profile = "paper"  # or "quick"
 features = None  # names from the figure; None takes the profile's value, below
 scales = None  # times the usual size of each input
 turns = None
+thread_turns = None  # fits for each number of threads
 
 # %%
 import io
@@ -68,6 +69,7 @@ pick = results.picker(profile)
 features = pick(features, paper=[], quick=["read_csv", "SORN"])  # An empty list means all.
 scales = pick(scales, paper=[1, 10], quick=[1])
 turns = pick(turns, paper=5, quick=1)
+thread_turns = pick(thread_turns, paper=3, quick=1)
 
 # %% [markdown]
 # ## The races
@@ -501,7 +503,7 @@ def threaded_fit(dataset, n_recordings, threads, turns):
 # %%
 names = ["simulated"] if profile == "quick" else ["ui_prmd", "natops"]
 n_recordings = round(100 * max(scales))
-points = results.grid(dataset=names, n_recordings=n_recordings, threads=[1, 2], turns=min(turns, 3))
+points = results.grid(dataset=names, n_recordings=n_recordings, threads=[1, 2], turns=thread_turns)
 threaded = results.run("speed_threads", threaded_fit, points, replay=False)
 
 # %% tags=["remove-input"]
