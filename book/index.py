@@ -171,7 +171,8 @@ gains = {n: f"from {score['none', n]:.1f}% to {score[theirs, n]:.1f}%" for n in 
 report.say(
     f"""Their search handles integers as they say, and it helps. On their two smart-home datasets,
     tuning all four hyperparameters of the LSTM raises its accuracy
-    {report.on_each(logs, gains.get)}. But the paper also finds it ahead of the Optuna library, and
+    {report.on_each(logs, gains.get)}, as a mean over the {lstm.seed.nunique()} seeds that we
+    searched. But the paper also finds it ahead of the Optuna library, and
     we do not: Optuna reaches {" and ".join(f"{score['TPE', name]:.1f}%" for name in logs)} in the
     same {lstm.n_trials.max()} trials. Our own variant of cuckoo search
     [overtakes Optuna on test functions](../notebooks/cuckoo/2_sampler_benchmark.ipynb), but only

@@ -265,8 +265,8 @@ report.table(
 )
 report.say(
     f"""**SORN is {"steadier" if fewer_disagreements.low > 0 else "not clearly steadier"}.** With
-    it, two seeds disagree on {fewer_disagreements:.1f} percentage points fewer recordings. This
-    interval is over the {len(change)} halves."""
+    it, the share of recordings on which two seeds disagree is lower by {fewer_disagreements:.1f}
+    percentage points. This interval is over the {len(change)} halves."""
 )
 
 # %% [markdown]

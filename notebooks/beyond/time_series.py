@@ -372,11 +372,10 @@ if len(record):
         None,
         "Accuracy on the test files, in %. HIVE-COTE 2.0's figures are from one published run.",
     )
-    met, missed = (", ".join(record.problem[record.is_met == flag]) for flag in (True, False))
+    n_met = record.is_met.sum()
     report.say(
-        f"""**The second target is {"missed" if missed else "met"}.** Our model has at most half of
-        HIVE-COTE 2.0's errors on {met or "no problem"}, and more than half on
-        {missed or "none"}."""
+        f"""**The second target is {"met" if record.is_met.all() else "missed"}.** Our model has at
+        most half of HIVE-COTE 2.0's errors on {n_met} of the {len(record)} problems."""
     )
 
 # %% [markdown]

@@ -243,7 +243,7 @@ for ax, ((variant, so_far), (nests, trials)) in zip(axes.flat, snapshots.items()
     ax.set_title(f"after {so_far} trials\nlowest value {lowest:.2g}")
     ax.set(
         xlabel="first parameter",
-        ylabel=f"{LABELS[variant]} search:\nsecond parameter",
+        ylabel=f"{LABELS[variant]}:\nsecond parameter",
         aspect="equal",
     )
     ax.label_outer()

@@ -201,9 +201,9 @@ if ours.attrs["book_grid"]:  # What this page's text and the sampler's reference
 # minimum lies in a narrow valley, as in Rosenbrock's function and the ellipsoid. CMA-ES learns the
 # direction of such a valley, and is the best sampler there.
 #
-# Our sampler is far ahead of both on Rastrigin's function, which can be minimised one parameter at
-# a time. That suits its step 4, which redraws one parameter of the best nest. On Ackley's function,
-# which is rotated, it is level with CMA-ES.
+# In a long search our sampler is far ahead of both on Rastrigin's function, which can be minimised
+# one parameter at a time. That suits its step 4, which redraws one parameter of the best nest. On
+# Ackley's function, which is rotated, it is level with CMA-ES.
 #
 # Yang and Deb's search is no better than random search at these budgets. One of its iterations
 # costs two trials for each of the 25 nests, so it completes few iterations.

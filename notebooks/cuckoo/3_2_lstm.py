@@ -225,7 +225,9 @@ report.table(
     """Test accuracy with each hyperparameter's best value minus that with its worst, in points (95%
     interval).""",
 )
-n_clear = report.on_each(titles, lambda name: f"{is_clear[name].sum()} of 4 hyperparameters")
+n_clear = report.on_each(
+    titles, lambda name: f"{is_clear[name].sum()} of {len(VALUES)} hyperparameters"
+)
 nowhere = " or ".join(f"the {LABELS[setting]}" for setting in matters.index[~matters])
 report.verdict(
     "lstm-settings-matter",

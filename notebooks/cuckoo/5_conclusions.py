@@ -86,7 +86,7 @@ report.say(
 # %% [markdown]
 # We compare gains, because our accuracies and the paper's are not directly comparable. The paper
 # does not say how it encodes the sensor events as the network's input, or how many it reads at
-# once, and [that choice](4_2_smart_homes.ipynb) changes the accuracy more than any search does.
+# once, and [those choices](4_2_smart_homes.ipynb) change the accuracy more than any search does.
 #
 # Our adaptive variant is not part of the paper. On test functions it
 # [beats Optuna's default sampler](2_sampler_benchmark.ipynb) once it has a few hundred trials.

@@ -147,7 +147,7 @@ class SOConvESNClassifier(EchoStateClassifier):
 
     Attributes
     ----------
-    classes_ : (classes,)
+    classes_ : array of labels
     columns_ : tuple of str
         The names of the joints or channels, if the training data had any. New recordings that
         name theirs are put in this order.
@@ -156,8 +156,9 @@ class SOConvESNClassifier(EchoStateClassifier):
         One CNN for each view. Kept on the CPU, whatever `device` is. Predictions on the CPU use a
         copy of its weights, taken at the fit.
     ridge_ : CovarianceReadout or None
-    cnn_share_, settings_
-        The share and the parameters as they were at the fit. `set_params` does not change them.
+    cnn_share_ : float
+    settings_ : dict
+        The parameters as they were at the fit. `set_params` changes neither them nor `cnn_share_`.
 
     Examples
     --------

@@ -98,7 +98,9 @@ class EchoStateEncoder(Encoder):
 
     Attributes
     ----------
-    sorns_, reservoirs_, tunings_ : dict
+    sorns_ : dict
+    reservoirs_ : dict
+    tunings_ : dict
         The fitted SORN, the reservoir and the result of the tuner, by body part. Each is empty if
         the settings do not use it.
     group_sizes_ : list of int
