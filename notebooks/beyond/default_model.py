@@ -234,12 +234,12 @@ report.say("\n".join(lines))
 # earlier chapters found on them.
 #
 # We scored the test sets of the two benchmarks ten times in all: for nine drafts, and for this
-# model. The pages on confidence, noise and explanations score the finished model again. Twice, a
-# weak test score prompted us to develop on harder data: once on folds with fewer people, and once
-# on recordings that we mirrored at random. But development data decided the recipe, except for two
-# changes to [its repairs of damaged recordings](noise.ipynb). Some drafts scored up to a point
-# higher on a benchmark than this model does. Going back to one of them would have meant selecting
-# the model on the test set.
+# model. The pages on confidence, noise and explanations score this model again, as they did some
+# drafts. Twice, a weak test score prompted us to develop on harder data: once on folds with fewer
+# people, and once on recordings that we mirrored at random. But development data decided the
+# recipe, except for two changes to [its repairs of damaged recordings](noise.ipynb). Some drafts
+# scored up to a point higher on a benchmark than this model does. Going back to one of them would
+# have meant selecting the model on the test set.
 #
 # ## What each part contributes
 #

@@ -14,7 +14,7 @@
 #
 # **In short:** at the default size, SORN is as accurate as random weights, and with very few
 # neurons it is more accurate. It does not help with few examples, and it is not clearly steadier
-# over seeds. Each of its neurons does stand for a real pose, but one neuron seldom explains a
+# over seeds. Its neurons do lie close to real poses on average, but one neuron seldom explains a
 # prediction.
 
 # %% tags=["parameters"]
@@ -360,7 +360,7 @@ report.figure(
 )
 
 # %% [markdown]
-# So SORN gives each neuron a meaning that a random neuron lacks. But the strongest neuron's pose
+# So SORN's neurons lie much closer to real poses than random ones. But the strongest neuron's pose
 # usually comes from another action than the predicted one. Many actions share a pose of one limb,
 # and the ridge regression reads pairs of neurons, of which there are thousands. The
 # [evidence by body part and frame](explanations.ipynb) remains the better explanation.

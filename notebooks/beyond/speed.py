@@ -11,9 +11,9 @@
 # ten times as large. A feature's target is the speed that we aim for, as a multiple of its peer's.
 # One figure shows [all the results](#speed-results).
 #
-# **In short:** on skeletons, the default model fits at least twice as fast as MultiRocket, but on
-# other time series it is several times slower. Most of the papers' algorithms run several times
-# faster than their peers. Our file readers are slower than bare pandas.
+# **In short:** on the skeletons that we time, the default model fits at least twice as fast as
+# MultiRocket, but on a plain time series it is several times slower. Most of the papers' algorithms
+# run several times faster than their peers. Our file readers are slower than bare pandas.
 
 # %% tags=["parameters"]
 profile = "paper"  # or "quick"
