@@ -5,6 +5,7 @@ import re
 
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from sphinx.cmd.build import build_main as sphinx_build
 
 from builder import address, api, contents, downloads, execution, exhibits, ranking, rendering
 
@@ -48,6 +49,17 @@ def test_each_public_name_has_a_page_that_the_index_links_to():
     assert "data:: TITLES" in index and "data:: SOURCES" not in index
     # Some file systems take two names that differ in case alone for one.
     assert len({name.lower() for name in pages}) == len(pages)
+
+
+def test_a_second_build_keeps_the_figures_of_unchanged_pages_in_the_search(tmp_path):
+    (tmp_path / "notebooks").mkdir()
+    (tmp_path / "conf.py").write_text("extensions = ['builder.ranking']")
+    (tmp_path / "notebooks/a.rst").write_text(":orphan:\n\nA\n=\n\n.. index:: ! Table 2\n\nText")
+    for text in ("first", "second"):
+        (tmp_path / "index.rst").write_text(f"Front\n=====\n\n{text}")
+        assert sphinx_build(["-q", str(tmp_path), str(tmp_path / "html")]) == 0
+        index = (tmp_path / "html/searchindex.js").read_text()
+        assert text in index and '"table 2"' in index
 
 
 def test_a_word_weighs_most_on_the_page_that_is_about_it():

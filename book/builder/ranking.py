@@ -9,6 +9,7 @@ from typing import Any
 
 from sklearn.feature_extraction.text import TfidfVectorizer, strip_accents_unicode
 from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
 from sphinx.search.en import SearchEnglish
 
 _WORDS_A_PAGE = 200
@@ -58,6 +59,13 @@ def script(texts: Mapping[str, str]) -> str:
 def setup(app: Sphinx) -> None:
     app.add_search_language(_English)
     app.connect("html-page-context", _add_script)
+    app.connect("env-updated", _pages_with_exhibits)
+
+
+def _pages_with_exhibits(app: Sphinx, env: BuildEnvironment) -> list[str]:
+    """Have these written in every build: Sphinx's search forgets the entries of other pages."""
+    entries = env.domaindata["index"]["entries"]
+    return [page for page, own in entries.items() if own and page.startswith("notebooks/")]
 
 
 def _add_script(app: Sphinx, page: str, *_: Any) -> None:
